@@ -1,0 +1,1 @@
+//! The C interface: pointers, buffers, handles and error codes.

@@ -1,0 +1,3 @@
+//! The operator's tool and daemon host.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The data dictionary: objects, users and their secrets.

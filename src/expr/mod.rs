@@ -1,0 +1,1 @@
+//! xBase expressions for index keys and filters, compiled once.

@@ -1,0 +1,7 @@
+//! The bytes of tables, memo files and indexes.
+
+mod bytes;
+mod layout;
+
+pub use bytes::{MemoryFile, Sink, Source};
+pub use layout::Layout;

@@ -1,0 +1,1 @@
+//! The replication stream over TCP and TLS, the server and the daemon.

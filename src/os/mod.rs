@@ -1,0 +1,132 @@
+//! Files, locks, mappings, clock, sockets, threads and randomness, as small traits.
+//!
+//! Nothing above this layer touches the system directly, so a test can stand in for all of it.
+
+mod disk_file;
+pub mod paths;
+mod real;
+mod sockets;
+#[cfg(unix)]
+mod unix;
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+pub use disk_file::{DiskFile, read_file, remove_if_present, replace_file, sync_folder_of};
+pub use real::RealOs;
+#[cfg(unix)]
+use unix as platform;
+
+/// One process's view of its machine.
+pub trait Os: Send + Sync {
+    fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>>;
+    fn stat(&self, path: &Path) -> io::Result<Stat>;
+    /// Replaces `to` if it exists.
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+    fn remove(&self, path: &Path) -> io::Result<()>;
+    fn list(&self, folder: &Path) -> io::Result<Vec<OsString>>;
+    /// Makes the folder's new, renamed and removed entries survive a power cut.
+    fn sync_folder(&self, folder: &Path) -> io::Result<()>;
+    /// The absolute path of something that exists, with links resolved.
+    fn canonical(&self, path: &Path) -> io::Result<PathBuf>;
+    fn is_on_network(&self, folder: &Path) -> bool;
+
+    /// Microseconds since 1970 in UTC. It may jump.
+    fn now_us(&self) -> i64;
+    /// Seconds to add to UTC for the local time now.
+    fn utc_offset_s(&self) -> i32;
+    /// Time since some fixed instant. It never runs backwards.
+    fn elapsed(&self) -> Duration;
+    fn sleep(&self, time: Duration);
+    /// Differs after each restart of the system. `None` when the system cannot tell.
+    fn boot_id(&self) -> Option<u64>;
+    /// Bytes fit for keys.
+    fn fill_random(&self, bytes: &mut [u8]) -> io::Result<()>;
+
+    fn connect(&self, host: &str, port: u16, timeout: Duration) -> io::Result<Box<dyn Stream>>;
+    fn listen(&self, host: &str, port: u16) -> io::Result<Box<dyn Listener>>;
+    fn spawn(&self, name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<Box<dyn Thread>>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+    /// Like `Write`, but a missing file is created empty.
+    Create,
+    /// Like `Create`, but only the owner may read a new file.
+    CreatePrivate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stat {
+    pub is_folder: bool,
+    pub size: u64,
+    pub modified_us: i64,
+    /// Equal for two names of one file, and different for a copy.
+    pub identity: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    Shared,
+    Exclusive,
+}
+
+/// An open file.
+///
+/// Locks belong to this handle and end with it. Callers keep to what every system allows: they lock
+/// only beyond the data, never overlap their own ranges, and unlock exactly what they locked.
+pub trait File: Send + Sync {
+    /// Reads less than asked only at the end of the file.
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
+    fn stat(&self) -> io::Result<Stat>;
+    fn set_size(&self, size: u64) -> io::Result<()>;
+    fn sync(&self) -> io::Result<()>;
+    /// False when another handle is in the way.
+    fn try_lock(&self, offset: u64, length: u64, sharing: Sharing) -> io::Result<bool>;
+    fn lock(&self, offset: u64, length: u64, sharing: Sharing) -> io::Result<()>;
+    fn unlock(&self, offset: u64, length: u64) -> io::Result<()>;
+    /// Maps the first `count` words, which must exist, for reading and writing.
+    fn map(&self, count: usize) -> io::Result<Box<dyn SharedWords>>;
+}
+
+/// Memory that all processes on one machine share.
+pub trait SharedWords: Send + Sync {
+    fn words(&self) -> &[AtomicU64];
+    /// Returns once the word may differ from `seen`, or after `timeout`.
+    fn wait(&self, index: usize, seen: u64, timeout: Duration);
+    fn wake(&self, index: usize);
+}
+
+/// A connected socket. A read or write that runs out of time fails with `TimedOut`.
+pub trait Stream: Read + Write + Send {
+    fn set_read_timeout(&mut self, timeout: Duration) -> io::Result<()>;
+    fn set_write_timeout(&mut self, timeout: Duration) -> io::Result<()>;
+    fn peer(&self) -> io::Result<SocketAddr>;
+}
+
+pub trait Listener: Send {
+    /// `None` when nobody came within `timeout`.
+    fn accept(&mut self, timeout: Duration) -> io::Result<Option<Box<dyn Stream>>>;
+    fn address(&self) -> io::Result<SocketAddr>;
+}
+
+pub trait Thread: Send {
+    fn is_finished(&self) -> bool;
+    fn join(self: Box<Self>);
+}
+
+/// A random number that is not zero, so that zero can mean "none".
+pub fn random_id(os: &dyn Os) -> crate::error::Result<u64> {
+    let mut bytes = [0; 8];
+    os.fill_random(&mut bytes).map_err(|cause| {
+        crate::error::Error::new(crate::codes::DEUCE_INTERNAL, format!("the system gave no random bytes: {cause}"))
+    })?;
+    Ok(u64::from_le_bytes(bytes).max(1))
+}

@@ -1,0 +1,178 @@
+//! Files, locks and mappings on Linux.
+
+use std::ffi::CString;
+use std::net::TcpListener;
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+use std::{fs, io, mem, slice};
+
+use memmap2::{MmapOptions, MmapRaw};
+
+use super::{Access, File, SharedWords, Sharing, Stat};
+
+/// NFS, SMB, CIFS, SMB2, 9P, Ceph and AFS, as `statfs` names them.
+const NETWORK_FILE_SYSTEMS: [u32; 7] =
+    [0x6969, 0x517B, 0xFF53_4D42, 0xFE53_4D42, 0x0102_1997, 0x00C3_6400, 0x5346_414F];
+
+struct UnixFile(fs::File);
+
+struct Mapping(MmapRaw);
+
+pub fn open(path: &Path, access: Access) -> io::Result<Box<dyn File>> {
+    let file = fs::OpenOptions::new()
+        .read(true)
+        .write(access != Access::Read)
+        .create(matches!(access, Access::Create | Access::CreatePrivate))
+        .mode(if access == Access::CreatePrivate { 0o600 } else { 0o666 })
+        // Without this, opening a pipe by mistake would hang the host.
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)?;
+    Ok(Box::new(UnixFile(file)))
+}
+
+pub fn stat(path: &Path) -> io::Result<Stat> {
+    fs::metadata(path).map(describe)
+}
+
+fn describe(metadata: fs::Metadata) -> Stat {
+    Stat {
+        is_folder: metadata.is_dir(),
+        size: metadata.len(),
+        modified_us: metadata.mtime().saturating_mul(1_000_000) + metadata.mtime_nsec() / 1000,
+        identity: metadata.ino() ^ metadata.dev().rotate_left(40),
+    }
+}
+
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    match fs::File::open(folder)?.sync_all() {
+        // Some network file systems cannot sync a folder, and need not.
+        Err(cause) if cause.raw_os_error() == Some(libc::EINVAL) => Ok(()),
+        result => result,
+    }
+}
+
+pub fn canonical(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path)
+}
+
+pub fn is_on_network(folder: &Path) -> bool {
+    let Ok(name) = CString::new(folder.as_os_str().as_bytes()) else {
+        return false;
+    };
+    // SAFETY: the struct is plain data, and both pointers outlive the call.
+    unsafe {
+        let mut about: libc::statfs = mem::zeroed();
+        libc::statfs(name.as_ptr(), &mut about) == 0 && NETWORK_FILE_SYSTEMS.contains(&(about.f_type as u32))
+    }
+}
+
+pub fn boot_id() -> Option<u64> {
+    let text = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
+    let id = u128::from_str_radix(&text.trim().replace('-', ""), 16).ok()?;
+    Some(id as u64 ^ (id >> 64) as u64)
+}
+
+/// Returns when a client may be waiting, or after `timeout`.
+pub fn await_client(listener: &TcpListener, timeout: Duration) {
+    let mut wanted = libc::pollfd { fd: listener.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: the pointer is to one live `pollfd`.
+    unsafe { libc::poll(&mut wanted, 1, timeout.as_millis().try_into().unwrap_or(i32::MAX)) };
+}
+
+impl UnixFile {
+    /// Open-file-description locks belong to the handle, as on Windows, and not to the process.
+    fn set_lock(&self, command: i32, kind: i32, offset: u64, length: u64) -> io::Result<()> {
+        // SAFETY: the struct is plain data.
+        let mut range: libc::flock = unsafe { mem::zeroed() };
+        range.l_type = kind as i16;
+        range.l_start = offset as i64;
+        range.l_len = length as i64;
+        // SAFETY: the descriptor is open, and the pointer outlives the call.
+        while unsafe { libc::fcntl(self.0.as_raw_fd(), command, &range) } != 0 {
+            let cause = io::Error::last_os_error();
+            if cause.kind() != io::ErrorKind::Interrupted {
+                return Err(cause);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn lock_kind(sharing: Sharing) -> i32 {
+    match sharing {
+        Sharing::Shared => libc::F_RDLCK,
+        Sharing::Exclusive => libc::F_WRLCK,
+    }
+}
+
+impl File for UnixFile {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut done = 0;
+        while done < buffer.len() {
+            match self.0.read_at(&mut buffer[done..], offset + done as u64) {
+                Ok(0) => break,
+                Ok(count) => done += count,
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                Err(cause) => return Err(cause),
+            }
+        }
+        Ok(done)
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.0.write_all_at(bytes, offset)
+    }
+
+    fn stat(&self) -> io::Result<Stat> {
+        self.0.metadata().map(describe)
+    }
+
+    fn set_size(&self, size: u64) -> io::Result<()> {
+        self.0.set_len(size)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.0.sync_data()
+    }
+
+    fn try_lock(&self, offset: u64, length: u64, sharing: Sharing) -> io::Result<bool> {
+        match self.set_lock(libc::F_OFD_SETLK, lock_kind(sharing), offset, length) {
+            Err(cause) if matches!(cause.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) => Ok(false),
+            result => result.map(|()| true),
+        }
+    }
+
+    fn lock(&self, offset: u64, length: u64, sharing: Sharing) -> io::Result<()> {
+        self.set_lock(libc::F_OFD_SETLKW, lock_kind(sharing), offset, length)
+    }
+
+    fn unlock(&self, offset: u64, length: u64) -> io::Result<()> {
+        self.set_lock(libc::F_OFD_SETLK, libc::F_UNLCK, offset, length)
+    }
+
+    fn map(&self, count: usize) -> io::Result<Box<dyn SharedWords>> {
+        Ok(Box::new(Mapping(MmapOptions::new().len(count * 8).map_raw(&self.0)?)))
+    }
+}
+
+impl SharedWords for Mapping {
+    fn words(&self) -> &[AtomicU64] {
+        // SAFETY: the mapping is page-aligned, lives as long as `self`, and is only used atomically.
+        unsafe { slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len() / 8) }
+    }
+
+    fn wait(&self, index: usize, seen: u64, timeout: Duration) {
+        let limit = libc::timespec { tv_sec: timeout.as_secs() as _, tv_nsec: timeout.subsec_nanos().into() };
+        // SAFETY: both pointers outlive the call. A futex is the word's low half.
+        unsafe { libc::syscall(libc::SYS_futex, self.words()[index].as_ptr(), libc::FUTEX_WAIT, seen as u32, &limit) };
+    }
+
+    fn wake(&self, index: usize) {
+        // SAFETY: the pointer is into the live mapping.
+        unsafe { libc::syscall(libc::SYS_futex, self.words()[index].as_ptr(), libc::FUTEX_WAKE, i32::MAX) };
+    }
+}

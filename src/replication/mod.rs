@@ -1,0 +1,1 @@
+//! Catalog, capture, queue and apply.

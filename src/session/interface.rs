@@ -1,0 +1,103 @@
+//! What a connection can do with tables. A client holds the current record and edits it itself.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::format::Layout;
+use crate::storage::{
+    CursorId, MemoEdit, Move, OpenOptions, OrderDefinition, OrderId, OrderInfo, Row, SeekKey, SeekMode,
+};
+
+#[derive(Clone, Debug)]
+pub struct TableInfo {
+    pub cursor: CursorId,
+    /// Its name in the dictionary, or the stem of a free table's file.
+    pub name: String,
+    pub path: PathBuf,
+    pub layout: Arc<Layout>,
+    /// As opened: a table that cannot be written is read-only whatever was asked.
+    pub options: OpenOptions,
+    /// 0 without a memo file.
+    pub memo_block_size: u32,
+    pub in_dictionary: bool,
+}
+
+/// A record number of 0 means the row's own wherever a [`Row`] is passed with it.
+pub trait Tables {
+    /// `name` is a dictionary's table, or a file. `.adt` is implied.
+    fn open_table(&mut self, name: &str, options: OpenOptions) -> Result<TableInfo>;
+    /// Returns the table opened exclusively. On a dictionary connection it joins the dictionary, as
+    /// `object_name` or else its file's stem, unless `free` is set.
+    fn create_table(&mut self, table: &NewTable) -> Result<TableInfo>;
+    /// Changes that a transaction made through the cursor stay part of it.
+    fn close_table(&mut self, cursor: CursorId) -> Result<()>;
+    /// Live records, or the keys of an order.
+    fn count(&mut self, cursor: CursorId, order: Option<OrderId>) -> Result<u32>;
+    /// Puts all that was committed on the disk.
+    fn flush(&mut self, cursor: CursorId) -> Result<()>;
+
+    /// Drops an unwritten edit, with its implicit lock or reserved slot.
+    fn go(&mut self, cursor: CursorId, order: Option<OrderId>, to: Move, row: &mut Row) -> Result<()>;
+    fn seek(&mut self, cursor: CursorId, order: OrderId, key: SeekKey, mode: SeekMode, row: &mut Row) -> Result<()>;
+    /// The stored bytes of a memo field of the current record; none for NULL.
+    fn read_memo(&mut self, cursor: CursorId, field: usize, row: &Row) -> Result<Vec<u8>>;
+
+    /// Starts a new, blank record with its AutoInc value.
+    fn append(&mut self, cursor: CursorId, row: &mut Row) -> Result<()>;
+    /// Gives an appended record its number before it is written.
+    fn reserve(&mut self, cursor: CursorId, row: &mut Row) -> Result<()>;
+    /// Comes before the first change to an existing record: locks it, and reads it again.
+    fn edit(&mut self, cursor: CursorId, row: &mut Row) -> Result<()>;
+    /// Stores the appended or edited record. After a failure the edit is still open.
+    fn write(&mut self, cursor: CursorId, row: &mut Row, memos: &[MemoEdit]) -> Result<()>;
+    /// Drops the open edit, and reads the record that was current before it.
+    fn cancel(&mut self, cursor: CursorId, row: &mut Row) -> Result<()>;
+    /// The cursor stays on the deleted record until it moves.
+    fn delete(&mut self, cursor: CursorId, row: &mut Row) -> Result<()>;
+
+    /// Locking the current record reads it again, unless it is being edited.
+    fn lock_record(&mut self, cursor: CursorId, number: u32, row: &mut Row) -> Result<()>;
+    fn unlock_record(&mut self, cursor: CursorId, number: u32) -> Result<()>;
+    fn lock_table(&mut self, cursor: CursorId) -> Result<()>;
+    /// Releases the table lock and every record lock of this cursor.
+    fn unlock_table(&mut self, cursor: CursorId) -> Result<()>;
+    fn is_table_locked(&mut self, cursor: CursorId) -> Result<bool>;
+    /// This cursor's record locks, explicit and implicit, in ascending order.
+    fn locked_records(&mut self, cursor: CursorId) -> Result<Vec<u32>>;
+
+    /// In the order of opening, and within a file in the order of creation.
+    fn orders(&mut self, cursor: CursorId) -> Result<Vec<OrderInfo>>;
+    /// An empty `file` is the table's own. A tag of the same name is replaced. A `page_size` of 0
+    /// is the default; it counts only for a new file.
+    fn create_order(
+        &mut self,
+        cursor: CursorId,
+        file: &str,
+        definition: &OrderDefinition,
+        page_size: usize,
+    ) -> Result<OrderId>;
+    fn delete_order(&mut self, cursor: CursorId, order: OrderId) -> Result<()>;
+    fn open_index_file(&mut self, cursor: CursorId, file: &str) -> Result<Vec<OrderId>>;
+    /// Closes the file that holds `order`. One that opens with the table is refused, with 5089.
+    fn close_index_file(&mut self, cursor: CursorId, order: OrderId) -> Result<()>;
+
+    /// Transactions nest: only the outermost commit stores anything, and a rollback ends them all.
+    fn begin(&mut self) -> Result<()>;
+    /// A commit that fails has rolled the transaction back, unless its text says otherwise.
+    fn commit(&mut self) -> Result<()>;
+    fn rollback(&mut self) -> Result<()>;
+    fn transaction_depth(&self) -> u32;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NewTable {
+    pub file: String,
+    pub object_name: Option<String>,
+    /// In the vendor's form: `id,Integer;name,Character,30`.
+    pub fields: String,
+    pub oem: bool,
+    /// 0 for the default.
+    pub memo_block_size: u32,
+    pub free: bool,
+}

@@ -1,0 +1,59 @@
+//! What an installation may choose.
+
+use std::time::Duration;
+
+use crate::value::CodePage;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    /// On the disk before the call returns.
+    Full,
+    /// With the system before the call returns, so it survives the process but not a power cut.
+    Normal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QueueFailure {
+    /// The write stands, and the gap is counted and marked.
+    Mark,
+    Fail,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// When unset: full for transactions and published tables, normal for other writes.
+    pub durability: Option<Durability>,
+    pub on_queue_failure: QueueFailure,
+    /// Forces share mode on or off. When unset, the folder and its location decide.
+    pub share_mode: Option<bool>,
+    /// For each connection.
+    pub cache_bytes: usize,
+    pub ansi: CodePage,
+    pub oem: CodePage,
+    /// Delivered entries are kept until they are this old, or exceed `retention_bytes`.
+    pub retention: Duration,
+    pub retention_bytes: u64,
+    pub queue_segment_bytes: u64,
+    /// The journal is checkpointed once it holds this much.
+    pub checkpoint_bytes: u64,
+    /// The error log is rotated at this size.
+    pub error_log_bytes: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            durability: None,
+            on_queue_failure: QueueFailure::Mark,
+            share_mode: None,
+            cache_bytes: if cfg!(target_pointer_width = "64") { 32 << 20 } else { 8 << 20 },
+            ansi: CodePage::WESTERN,
+            oem: CodePage::OEM_US,
+            retention: Duration::from_secs(24 * 3600),
+            retention_bytes: 1 << 30,
+            queue_segment_bytes: 8 << 20,
+            checkpoint_bytes: 16 << 20,
+            error_log_bytes: 1 << 20,
+        }
+    }
+}

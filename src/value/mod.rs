@@ -1,0 +1,32 @@
+//! Field types, values, NULL, code pages, collations and dates.
+
+mod code_page;
+mod field;
+
+pub use code_page::CodePage;
+pub use field::{Field, FieldType};
+use rust_decimal::Decimal;
+
+/// The content of one field, apart from any table format or code page.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Null,
+    Logical(bool),
+    Integer(i64),
+    Double(f64),
+    /// Numeric and Money.
+    Decimal(Decimal),
+    /// Fixed-width text comes without its trailing spaces.
+    Text(String),
+    Bytes(Vec<u8>),
+    /// A Julian day number.
+    Date(i32),
+    /// Milliseconds since midnight.
+    Time(u32),
+    Timestamp {
+        day: i32,
+        ms: u32,
+    },
+    /// In the Windows order: the first three groups are little-endian.
+    Guid([u8; 16]),
+}

@@ -1,0 +1,1 @@
+//! Tests of the built library and program. They share one binary, because linking is slow.
