@@ -1,1 +1,74 @@
-//! The data dictionary: objects, users and their secrets.
+//! The `.add`: objects, users, rights, constraints.
+//!
+//! A [`Dictionary`] is plain data. Whoever holds the commit lock reads and writes its files.
+
+mod codec;
+mod database;
+mod object;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod users;
+pub mod verifier;
+
+pub use codec::FILE_LIMIT_BYTES;
+pub use object::{NAME_LIMIT_CHARACTERS, Object, TEXT_LIMIT_BYTES, check_name, check_text, kind, same_name};
+pub use tables::TableEntry;
+pub use users::ADMINISTRATOR;
+pub use verifier::{ClientProof, Verifier};
+
+use crate::codes::AE_INVALID_OBJECT_NAME;
+use crate::error::{Error, Result};
+
+#[derive(Clone, PartialEq)]
+pub struct Dictionary {
+    /// In file order, with those of types that we do not know.
+    objects: Vec<Object>,
+}
+
+impl Dictionary {
+    pub fn new(description: &str) -> Self {
+        let mut dictionary = Self { objects: Vec::new() };
+        dictionary.record_format();
+        dictionary.set_property(database::COMMENT, description);
+        dictionary
+    }
+
+    pub fn objects(&self) -> &[Object] {
+        &self.objects
+    }
+
+    pub fn objects_of<'d>(&'d self, kind: &'d str) -> impl Iterator<Item = &'d Object> {
+        self.objects.iter().filter(move |object| object.kind == kind)
+    }
+
+    pub fn find(&self, kind: &str, name: &str) -> Option<&Object> {
+        self.objects.iter().find(|object| object.is(kind, name))
+    }
+
+    /// The object that `wanted` picks. When there is none, `new` is added.
+    pub fn find_or_add(&mut self, wanted: impl Fn(&Object) -> bool, new: Object) -> &mut Object {
+        let position = self.objects.iter().position(wanted).unwrap_or_else(|| {
+            self.objects.push(new);
+            self.objects.len() - 1
+        });
+        &mut self.objects[position]
+    }
+
+    pub fn remove(&mut self, unwanted: impl Fn(&Object) -> bool) {
+        self.objects.retain(|object| !unwanted(object));
+    }
+
+    pub fn require(&self, kind: &str, name: &str) -> Result<&Object> {
+        self.find(kind, name).ok_or_else(|| missing(kind, name))
+    }
+
+    fn require_mut(&mut self, kind: &str, name: &str) -> Result<&mut Object> {
+        self.objects.iter_mut().find(|object| object.is(kind, name)).ok_or_else(|| missing(kind, name))
+    }
+}
+
+/// The error for a name that no object of this kind has.
+pub fn missing(kind: &str, name: &str) -> Error {
+    Error::new(AE_INVALID_OBJECT_NAME, format!("the dictionary has no {} named \"{name}\"", kind.to_lowercase()))
+}

@@ -1,1 +1,3 @@
 //! Catalog, capture, queue and apply.
+
+pub mod catalog;

@@ -1,0 +1,97 @@
+//! Where a subscription sends its changes.
+
+use std::net::Ipv6Addr;
+use std::path::Path;
+
+use crate::codes::DEUCE_BAD_ADDRESS;
+use crate::error::{Error, Result};
+use crate::os::paths::has_extension;
+
+pub const DEFAULT_PORT: u16 = 6262;
+const ADDRESS_LIMIT_BYTES: usize = 4096;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TargetAddress {
+    /// A `.add` that this machine opens itself. A relative path starts at the source dictionary's folder.
+    Path(String),
+    Server {
+        /// An IPv6 address has no brackets.
+        host: String,
+        port: u16,
+        tls: Option<Trust>,
+        /// With `/` between its parts and none in front. The share of a UNC address is its first part.
+        dictionary: String,
+    },
+}
+
+/// Which certificates a `tls://` target may show.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Trust {
+    SystemRoots,
+    CaFile(String),
+    /// The SHA-256 of the server's certificate.
+    Fingerprint([u8; 32]),
+}
+
+impl TargetAddress {
+    pub fn parse(address: &str) -> Result<Self> {
+        // The text is not quoted back, because someone may have put a password in it.
+        parse(address.trim())
+            .map_err(|cause| Error::new(DEUCE_BAD_ADDRESS, format!("the target address is not valid: {cause}")))
+    }
+}
+
+fn parse(address: &str) -> Result<TargetAddress, &'static str> {
+    if address.len() > ADDRESS_LIMIT_BYTES || address.contains(char::is_control) {
+        return Err("it is too long, or holds a control character");
+    }
+    if let Some((scheme, rest)) = address.split_once("://").filter(|(scheme, _)| scheme.len() > 1) {
+        let (place, option) = rest.split_once('?').map_or((rest, None), |(place, option)| (place, Some(option)));
+        return match (scheme.to_ascii_lowercase().as_str(), option) {
+            ("tcp", None) => server(place, None),
+            ("tcp", Some(_)) => Err("only a tls:// address takes an option"),
+            ("tls", _) => server(place, Some(option.map_or(Ok(Trust::SystemRoots), trust)?)),
+            _ => Err("the scheme must be tcp:// or tls://"),
+        };
+    }
+    match address.strip_prefix(['\\', '/']).and_then(|rest| rest.strip_prefix(['\\', '/'])) {
+        // `\\?\` and `\\.\` start local paths on Windows.
+        Some(place) if !place.starts_with(['?', '.']) => server(place, None),
+        _ => dictionary(address).map(TargetAddress::Path),
+    }
+}
+
+fn server(place: &str, tls: Option<Trust>) -> Result<TargetAddress, &'static str> {
+    let (authority, path) = place.split_once(['/', '\\']).unwrap_or((place, ""));
+    if authority.contains('@') {
+        return Err("the user and password do not belong in it; give them separately");
+    }
+    let (host, port) = match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
+        Some((host, port)) => (host, port.parse().ok().filter(|port| *port > 0).ok_or("the port must be 1 to 65535")?),
+        None => (authority, DEFAULT_PORT),
+    };
+    let is_name = |host: &str| !host.is_empty() && host.chars().all(|c| c.is_alphanumeric() || "-._".contains(c));
+    let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
+        Some(numbers) if numbers.parse::<Ipv6Addr>().is_ok() => numbers,
+        None if is_name(host) => host,
+        _ => return Err("the host must be a name, an IPv4 address, or an IPv6 address in brackets"),
+    };
+    let dictionary = dictionary(path.replace('\\', "/").trim_start_matches('/'))?;
+    Ok(TargetAddress::Server { host: host.to_owned(), port, tls, dictionary })
+}
+
+fn dictionary(path: &str) -> Result<String, &'static str> {
+    has_extension(Path::new(path), "add").then(|| path.to_owned()).ok_or("it must end in the name of a .add file")
+}
+
+fn trust(option: &str) -> Result<Trust, &'static str> {
+    match option.split_once('=') {
+        Some(("ca", file)) if !file.is_empty() && !file.contains('&') => Ok(Trust::CaFile(file.to_owned())),
+        Some(("fingerprint", value)) => {
+            let digits = value.strip_prefix("sha256:").map(|digits| digits.replace(':', ""));
+            let bytes = digits.and_then(|digits| hex::FromHex::from_hex(digits).ok());
+            bytes.map(Trust::Fingerprint).ok_or("a fingerprint is sha256: and 64 hexadecimal digits")
+        }
+        _ => Err("it takes one option, ?ca=FILE or ?fingerprint=sha256:HEX"),
+    }
+}

@@ -1,0 +1,52 @@
+//! What is published, and where it goes.
+
+mod address;
+mod objects;
+mod seal;
+#[cfg(test)]
+mod tests;
+
+pub use address::{DEFAULT_PORT, TargetAddress, Trust};
+pub use objects::{Article, Publication, Rules, Stored, Subscription};
+pub use seal::{password, seal};
+
+use crate::dictionary::{Dictionary, same_name};
+use crate::error::Result;
+
+/// The replication objects of a dictionary, in the order of their creation.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Catalog {
+    pub publications: Vec<Publication>,
+    pub articles: Vec<Article>,
+    pub subscriptions: Vec<Subscription>,
+}
+
+impl Catalog {
+    pub fn read(dictionary: &Dictionary) -> Result<Self> {
+        Ok(Self {
+            publications: objects::read_all(dictionary)?,
+            articles: objects::read_all(dictionary)?,
+            subscriptions: objects::read_all(dictionary)?,
+        })
+    }
+
+    pub fn publication(&self, name: &str) -> Option<&Publication> {
+        self.publications.iter().find(|publication| same_name(&publication.name, name))
+    }
+
+    pub fn subscription(&self, name: &str) -> Option<&Subscription> {
+        self.subscriptions.iter().find(|subscription| same_name(&subscription.name, name))
+    }
+
+    pub fn articles_of(&self, publication: &str) -> impl Iterator<Item = &Article> {
+        self.articles.iter().filter(move |article| same_name(&article.publication, publication))
+    }
+
+    /// The table's enabled articles in enabled publications.
+    pub fn live_articles(&self, table: &str) -> Vec<(&Publication, &Article)> {
+        let articles =
+            self.articles.iter().filter(|article| article.enabled && same_name(&article.source_table, table));
+        let pairs = articles.filter_map(|article| Some((self.publication(&article.publication)?, article)));
+        pairs.filter(|(publication, _)| publication.enabled).collect()
+    }
+}
