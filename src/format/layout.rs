@@ -1,8 +1,27 @@
 //! The shape of a table's records.
 
+mod definition;
+mod read;
+mod write;
+
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::value::{CodePage, Field};
+use super::adm::COMPRESSED_REFERENCE_LENGTH;
+use super::adt::{NAME_LIMIT, PREFIX_LENGTH};
+use crate::codes::{AE_INVALID_FIELDDEF, AE_INVALID_FIELDNUMBER};
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::value::{CodePage, Field, FieldType};
+
+/// With the prefix.
+const RECORD_LIMIT: usize = 65_535;
+const NUMERIC_LIMIT: usize = 32;
+const MONEY_DECIMALS: u16 = 4;
+/// The count that ends a field of variable length.
+const COUNT_LENGTH: usize = 2;
+const NULL_COUNT: u16 = 0xFFFF;
+const NULL_DOUBLE: [u8; 8] = [0x20, 0, 0, 0, 0, 0, 0, 0x80];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
@@ -10,4 +29,79 @@ pub struct Layout {
     pub record_length: usize,
     /// Of the 8-bit text in records and memos.
     pub code_page: CodePage,
+}
+
+impl Layout {
+    /// After this, no accessor can panic on a record of `record_length` bytes.
+    pub fn validate(&self) -> Result<()> {
+        if CodePage::from_number(self.code_page.number()).is_none() {
+            fail!(AE_INVALID_FIELDDEF, "code page {} is not supported", self.code_page.number());
+        }
+        if self.fields.is_empty() {
+            fail!(AE_INVALID_FIELDDEF, "a table needs at least one field");
+        }
+        let mut names = FxHashSet::default();
+        let mut end = PREFIX_LENGTH;
+        for field in &self.fields {
+            let name = &field.name;
+            if !(1..=NAME_LIMIT).contains(&name.chars().count()) || name.contains('\0') {
+                fail!(AE_INVALID_FIELDDEF, "the field name {name:?} must have 1 to {NAME_LIMIT} characters, none NUL");
+            }
+            if !names.insert(name.to_ascii_lowercase()) {
+                fail!(AE_INVALID_FIELDDEF, "two fields are named {name}");
+            }
+            if field.offset != end {
+                fail!(AE_INVALID_FIELDDEF, "field {name} starts at byte {} instead of {end}", field.offset);
+            }
+            if field.size > RECORD_LIMIT - end {
+                fail!(AE_INVALID_FIELDDEF, "field {name} makes the record longer than {RECORD_LIMIT} bytes");
+            }
+            if !has_possible_size(field) {
+                let (kind, size, decimals) = (field.kind.name(), field.size, field.decimals);
+                fail!(AE_INVALID_FIELDDEF, "field {name} cannot be {kind} with {size} bytes and {decimals} decimals");
+            }
+            end += field.size;
+        }
+        if end != self.record_length {
+            fail!(AE_INVALID_FIELDDEF, "the fields end at byte {end} of a record of {}", self.record_length);
+        }
+        Ok(())
+    }
+
+    /// The position of a field, named in any letter case.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        let found = self.fields.iter().position(|field| field.name.eq_ignore_ascii_case(name));
+        if found.is_some() || name.is_ascii() {
+            return found;
+        }
+        self.fields.iter().position(|field| folded(&field.name).eq(folded(name)))
+    }
+
+    fn field(&self, position: usize) -> Result<&Field> {
+        match self.fields.get(position) {
+            Some(field) => Ok(field),
+            None => fail!(AE_INVALID_FIELDNUMBER, "there is no field {}", position.saturating_add(1)),
+        }
+    }
+}
+
+fn folded(name: &str) -> impl Iterator<Item = char> {
+    name.chars().flat_map(char::to_uppercase)
+}
+
+fn has_possible_size(field: &Field) -> bool {
+    let size = field.size;
+    match field.kind {
+        kind if kind.is_memo() && size == COMPRESSED_REFERENCE_LENGTH => true,
+        FieldType::Numeric => (1..=NUMERIC_LIMIT).contains(&size) && usize::from(field.decimals) < size,
+        FieldType::VarChar | FieldType::VarBinary | FieldType::ObsoleteVarChar => size > COUNT_LENGTH,
+        FieldType::NChar => size > 0 && size.is_multiple_of(2),
+        FieldType::NVarChar => size > COUNT_LENGTH && size.is_multiple_of(2),
+        kind => kind.fixed_size().map_or(size > 0, |fixed| size == fixed),
+    }
+}
+
+#[cold]
+fn naming(field: &Field, error: Error) -> Error {
+    error.within(format_args!("field {} ({})", field.name, field.kind.name()))
 }

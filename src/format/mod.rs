@@ -1,6 +1,9 @@
 //! The bytes of tables, memo files and indexes.
 
+pub mod adm;
+pub mod adt;
 mod bytes;
+mod integers;
 mod layout;
 
 pub use bytes::{MemoryFile, Sink, Source};

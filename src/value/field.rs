@@ -36,6 +36,91 @@ pub enum FieldType {
 }
 
 impl FieldType {
+    pub const ALL: [Self; 27] = [
+        Self::Logical,
+        Self::Numeric,
+        Self::Date,
+        Self::Character,
+        Self::Memo,
+        Self::Binary,
+        Self::Image,
+        Self::ObsoleteVarChar,
+        Self::Double,
+        Self::Integer,
+        Self::ShortInt,
+        Self::Time,
+        Self::Timestamp,
+        Self::AutoInc,
+        Self::Raw,
+        Self::CurDouble,
+        Self::Money,
+        Self::LongInt,
+        Self::CiCharacter,
+        Self::RowVersion,
+        Self::ModTime,
+        Self::VarChar,
+        Self::VarBinary,
+        Self::NChar,
+        Self::NVarChar,
+        Self::NMemo,
+        Self::Guid,
+    ];
+
+    pub fn from_code(code: u16) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.code() == code)
+    }
+
+    pub fn code(self) -> u16 {
+        self as u16
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Logical => "Logical",
+            Self::Numeric => "Numeric",
+            Self::Date => "Date",
+            Self::Character => "Character",
+            Self::Memo => "Memo",
+            Self::Binary => "Binary",
+            Self::Image => "Image",
+            Self::ObsoleteVarChar => "ObsoleteVarChar",
+            Self::Double => "Double",
+            Self::Integer => "Integer",
+            Self::ShortInt => "ShortInt",
+            Self::Time => "Time",
+            Self::Timestamp => "TimeStamp",
+            Self::AutoInc => "AutoInc",
+            Self::Raw => "Raw",
+            Self::CurDouble => "CurDouble",
+            Self::Money => "Money",
+            Self::LongInt => "LongInt",
+            Self::CiCharacter => "CICharacter",
+            Self::RowVersion => "RowVersion",
+            Self::ModTime => "ModTime",
+            Self::VarChar => "VarChar",
+            Self::VarBinary => "VarBinary",
+            Self::NChar => "NChar",
+            Self::NVarChar => "NVarChar",
+            Self::NMemo => "NMemo",
+            Self::Guid => "GUID",
+        }
+    }
+
+    /// Bytes in the record, unless the definition chooses them. A memo's are those of a plain reference.
+    pub fn fixed_size(self) -> Option<usize> {
+        match self {
+            Self::Logical => Some(1),
+            Self::ShortInt => Some(2),
+            Self::Date | Self::Time | Self::Integer | Self::AutoInc => Some(4),
+            Self::Double | Self::CurDouble | Self::Money | Self::LongInt => Some(8),
+            Self::Timestamp | Self::ModTime | Self::RowVersion => Some(8),
+            Self::Memo | Self::Binary | Self::Image | Self::NMemo => Some(9),
+            Self::Guid => Some(16),
+            Self::Character | Self::CiCharacter | Self::NChar | Self::Numeric | Self::Raw => None,
+            Self::VarChar | Self::VarBinary | Self::NVarChar | Self::ObsoleteVarChar => None,
+        }
+    }
+
     /// Whether the record holds a reference, and the memo file the value.
     pub fn is_memo(self) -> bool {
         matches!(self, Self::Memo | Self::Binary | Self::Image | Self::NMemo)
@@ -53,6 +138,16 @@ pub struct Field {
 }
 
 impl Field {
+    /// The length as a definition gives it: without a count, and in UTF-16 units for Unicode text.
+    pub fn declared_length(&self) -> usize {
+        match self.kind {
+            FieldType::VarChar | FieldType::VarBinary => self.size.saturating_sub(2),
+            FieldType::NChar => self.size / 2,
+            FieldType::NVarChar => self.size.saturating_sub(2) / 2,
+            _ => self.size,
+        }
+    }
+
     pub fn range(&self) -> std::ops::Range<usize> {
         self.offset..self.offset + self.size
     }

@@ -1,7 +1,10 @@
 //! Field types, values, NULL, code pages, collations and dates.
 
 mod code_page;
+mod convert;
+pub mod date;
 mod field;
+mod text;
 
 pub use code_page::CodePage;
 pub use field::{Field, FieldType};
@@ -29,4 +32,12 @@ pub enum Value {
     },
     /// In the Windows order: the first three groups are little-endian.
     Guid([u8; 16]),
+}
+
+impl Value {
+    /// The timestamp of a moment given in microseconds since 1970, local time.
+    pub fn timestamp_at(local_us: i64) -> Self {
+        let (ms, day_ms) = (local_us.div_euclid(1000), i64::from(date::DAY_MS));
+        Self::Timestamp { day: date::UNIX_EPOCH_DAY + ms.div_euclid(day_ms) as i32, ms: ms.rem_euclid(day_ms) as u32 }
+    }
 }

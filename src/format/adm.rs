@@ -1,0 +1,5 @@
+//! The memo file.
+
+mod reference;
+
+pub use reference::{COMPRESSED_REFERENCE_LENGTH, MemoRef};
