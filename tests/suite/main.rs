@@ -1,1 +1,6 @@
 //! Tests of the built library and program. They share one binary, because linking is slow.
+
+pub mod support;
+
+mod c_programs;
+mod layering;
