@@ -1,1 +1,24 @@
-//! The C interface: pointers, buffers, handles and error codes.
+//! The `Ads*` exports: pointers, buffers, handles and error codes.
+//!
+//! An export decodes its arguments, makes one call and encodes the result, all inside [`guard::guard`].
+//! build.rs reads the exports from this folder for the header and for docs/compatibility.md, where one
+//! whose comment ends in a paragraph that starts `Partial:` is listed with that text.
+//!
+//! # Safety
+//!
+//! Every unsafe function here has the contract of the C interface: a pointer is null, or valid for the
+//! length that comes with it, or for text without a length up to a NUL.
+
+// The contract above holds for all of them, and the vendor chose the parameters.
+#![allow(clippy::missing_safety_doc, clippy::too_many_arguments)]
+
+pub mod constants;
+mod errors;
+mod float_state;
+pub mod guard;
+pub mod host;
+mod missing;
+pub mod pointers;
+pub mod types;
+
+pub use errors::*;

@@ -3,4 +3,5 @@
 pub mod support;
 
 mod c_programs;
+mod exports;
 mod layering;

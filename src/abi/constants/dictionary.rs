@@ -1,0 +1,339 @@
+//! Dictionary objects, their properties and their options.
+
+// Validate option
+pub const ADS_NO_VALIDATE: u16 = 0;
+pub const ADS_VALIDATE_NO_SAVE: u16 = 1;
+pub const ADS_VALIDATE_WRITE_FAIL: u16 = 2;
+pub const ADS_VALIDATE_APPEND_FAIL: u16 = 3;
+pub const ADS_VALIDATE_RETURN_ERROR: u16 = 4;
+
+// Procedure type
+pub const ADS_STORED_PROC: u32 = 0x0000_0001;
+pub const ADS_COMSTORED_PROC: u32 = 0x0000_0002;
+pub const ADS_SCRIPT_PROC: u32 = 0x0000_0004;
+pub const ADS_PROC_VARYING_OUTPUT: u32 = 0x0000_1000;
+
+// Object type
+pub const ADS_DD_UNKNOWN_OBJECT: u16 = 0;
+pub const ADS_DD_TABLE_OBJECT: u16 = 1;
+pub const ADS_DD_RELATION_OBJECT: u16 = 2;
+pub const ADS_DD_INDEX_FILE_OBJECT: u16 = 3;
+pub const ADS_DD_FIELD_OBJECT: u16 = 4;
+pub const ADS_DD_COLUMN_OBJECT: u16 = 4;
+pub const ADS_DD_INDEX_OBJECT: u16 = 5;
+pub const ADS_DD_VIEW_OBJECT: u16 = 6;
+pub const ADS_DD_VIEW_OR_TABLE_OBJECT: u16 = 7;
+pub const ADS_DD_USER_OBJECT: u16 = 8;
+pub const ADS_DD_USER_GROUP_OBJECT: u16 = 9;
+pub const ADS_DD_PROCEDURE_OBJECT: u16 = 10;
+pub const ADS_DD_DATABASE_OBJECT: u16 = 11;
+pub const ADS_DD_LINK_OBJECT: u16 = 12;
+pub const ADS_DD_TABLE_VIEW_OR_LINK_OBJECT: u16 = 13;
+pub const ADS_DD_TRIGGER_OBJECT: u16 = 14;
+pub const ADS_DD_PUBLICATION_OBJECT: u16 = 15;
+pub const ADS_DD_ARTICLE_OBJECT: u16 = 16;
+pub const ADS_DD_SUBSCRIPTION_OBJECT: u16 = 17;
+pub const ADS_DD_FUNCTION_OBJECT: u16 = 18;
+pub const ADS_DD_PACKAGE_OBJECT: u16 = 19;
+pub const ADS_DD_QUALIFIED_TRIGGER_OBJ: u16 = 20;
+pub const ADS_DD_PERMISSION_OBJECT: u16 = 21;
+pub const ADS_DD_DATABASE_TRIGGER_OBJ: u16 = 22;
+
+// Common property
+pub const ADS_DD_COMMENT: u16 = 1;
+pub const ADS_DD_VERSION: u16 = 2;
+pub const ADS_DD_USER_DEFINED_PROP: u16 = 3;
+pub const ADS_DD_OBJECT_NAME: u16 = 4;
+pub const ADS_DD_TRIGGERS_DISABLED: u16 = 5;
+pub const ADS_DD_OBJECT_ID: u16 = 6;
+pub const ADS_DD_OPTIONS: u16 = 7;
+
+// Query via root
+pub const ADS_DD_QVR_OPT_QUERY: u32 = 0x0000_0001;
+pub const ADS_DD_QVR_OPT_PROCEDURE: u32 = 0x0000_0002;
+
+// Database property
+pub const ADS_DD_DEFAULT_TABLE_PATH: u16 = 100;
+pub const ADS_DD_ADMIN_PASSWORD: u16 = 101;
+pub const ADS_DD_TEMP_TABLE_PATH: u16 = 102;
+pub const ADS_DD_LOG_IN_REQUIRED: u16 = 103;
+pub const ADS_DD_VERIFY_ACCESS_RIGHTS: u16 = 104;
+pub const ADS_DD_ENCRYPT_TABLE_PASSWORD: u16 = 105;
+pub const ADS_DD_ENCRYPT_NEW_TABLE: u16 = 106;
+pub const ADS_DD_ENABLE_INTERNET: u16 = 107;
+pub const ADS_DD_INTERNET_SECURITY_LEVEL: u16 = 108;
+pub const ADS_DD_MAX_FAILED_ATTEMPTS: u16 = 109;
+pub const ADS_DD_ALLOW_ADSSYS_NET_ACCESS: u16 = 110;
+pub const ADS_DD_VERSION_MAJOR: u16 = 111;
+pub const ADS_DD_VERSION_MINOR: u16 = 112;
+pub const ADS_DD_LOGINS_DISABLED: u16 = 113;
+pub const ADS_DD_LOGINS_DISABLED_ERRSTR: u16 = 114;
+pub const ADS_DD_FTS_DELIMITERS: u16 = 115;
+pub const ADS_DD_FTS_NOISE: u16 = 116;
+pub const ADS_DD_FTS_DROP_CHARS: u16 = 117;
+pub const ADS_DD_FTS_CONDITIONAL_CHARS: u16 = 118;
+pub const ADS_DD_ENCRYPTED: u16 = 119;
+pub const ADS_DD_ENCRYPT_INDEXES: u16 = 120;
+pub const ADS_DD_QUERY_LOG_TABLE: u16 = 121;
+pub const ADS_DD_ENCRYPT_COMMUNICATION: u16 = 122;
+pub const ADS_DD_DEFAULT_TABLE_RELATIVE_PATH: u16 = 123;
+pub const ADS_DD_TEMP_TABLE_RELATIVE_PATH: u16 = 124;
+pub const ADS_DD_DISABLE_DLL_CACHING: u16 = 125;
+pub const ADS_DD_DATA_ENCRYPTION_TYPE: u16 = 126;
+pub const ADS_DD_FTS_DELIMITERS_W: u16 = 127;
+pub const ADS_DD_FTS_NOISE_W: u16 = 128;
+pub const ADS_DD_FTS_DROP_CHARS_W: u16 = 129;
+pub const ADS_DD_FTS_CONDITIONAL_CHARS_W: u16 = 130;
+pub const ADS_DD_QUERY_VIA_ROOT: u16 = 131;
+pub const ADS_DD_ENFORCE_MAX_FAILED_LOGINS: u16 = 132;
+pub const ADS_DD_DATABASE_TRIGGER_TYPES: u16 = 133;
+
+// Table property
+pub const ADS_DD_TABLE_VALIDATION_EXPR: u16 = 200;
+pub const ADS_DD_TABLE_VALIDATION_MSG: u16 = 201;
+pub const ADS_DD_TABLE_PRIMARY_KEY: u16 = 202;
+pub const ADS_DD_TABLE_AUTO_CREATE: u16 = 203;
+pub const ADS_DD_TABLE_TYPE: u16 = 204;
+pub const ADS_DD_TABLE_PATH: u16 = 205;
+pub const ADS_DD_TABLE_FIELD_COUNT: u16 = 206;
+pub const ADS_DD_TABLE_RI_GRAPH: u16 = 207;
+pub const ADS_DD_TABLE_OBJ_ID: u16 = 208;
+pub const ADS_DD_TABLE_RI_XY: u16 = 209;
+pub const ADS_DD_TABLE_IS_RI_PARENT: u16 = 210;
+pub const ADS_DD_TABLE_RELATIVE_PATH: u16 = 211;
+pub const ADS_DD_TABLE_CHAR_TYPE: u16 = 212;
+pub const ADS_DD_TABLE_DEFAULT_INDEX: u16 = 213;
+pub const ADS_DD_TABLE_ENCRYPTION: u16 = 214;
+pub const ADS_DD_TABLE_MEMO_BLOCK_SIZE: u16 = 215;
+pub const ADS_DD_TABLE_PERMISSION_LEVEL: u16 = 216;
+pub const ADS_DD_TABLE_TRIGGER_TYPES: u16 = 217;
+pub const ADS_DD_TABLE_TRIGGER_OPTIONS: u16 = 218;
+pub const ADS_DD_TABLE_CACHING: u16 = 219;
+pub const ADS_DD_TABLE_TXN_FREE: u16 = 220;
+pub const ADS_DD_TABLE_VALIDATION_EXPR_W: u16 = 221;
+pub const ADS_DD_TABLE_WEB_DELTA: u16 = 222;
+pub const ADS_DD_TABLE_CONCURRENCY_ENABLED: u16 = 223;
+
+// Field option
+pub const ADS_DD_FIELD_OPT_VFP_BINARY: u32 = 0x0000_0001;
+pub const ADS_DD_FIELD_OPT_VFP_NULLABLE: u32 = 0x0000_0002;
+pub const ADS_DD_FIELD_OPT_COMPRESSED: u32 = 0x0001_0000;
+
+// Field property
+pub const ADS_DD_FIELD_DEFAULT_VALUE: u16 = 300;
+pub const ADS_DD_FIELD_CAN_NULL: u16 = 301;
+pub const ADS_DD_FIELD_MIN_VALUE: u16 = 302;
+pub const ADS_DD_FIELD_MAX_VALUE: u16 = 303;
+pub const ADS_DD_FIELD_VALIDATION_MSG: u16 = 304;
+pub const ADS_DD_FIELD_DEFINITION: u16 = 305;
+pub const ADS_DD_FIELD_TYPE: u16 = 306;
+pub const ADS_DD_FIELD_LENGTH: u16 = 307;
+pub const ADS_DD_FIELD_DECIMAL: u16 = 308;
+pub const ADS_DD_FIELD_NUM: u16 = 309;
+pub const ADS_DD_FIELD_OPTIONS: u16 = 310;
+pub const ADS_DD_FIELD_DEFAULT_VALUE_W: u16 = 311;
+pub const ADS_DD_FIELD_MIN_VALUE_W: u16 = 312;
+pub const ADS_DD_FIELD_MAX_VALUE_W: u16 = 313;
+
+// Index property
+pub const ADS_DD_INDEX_FILE_NAME: u16 = 400;
+pub const ADS_DD_INDEX_EXPRESSION: u16 = 401;
+pub const ADS_DD_INDEX_CONDITION: u16 = 402;
+pub const ADS_DD_INDEX_OPTIONS: u16 = 403;
+pub const ADS_DD_INDEX_KEY_LENGTH: u16 = 404;
+pub const ADS_DD_INDEX_KEY_TYPE: u16 = 405;
+pub const ADS_DD_INDEX_FTS_MIN_LENGTH: u16 = 406;
+pub const ADS_DD_INDEX_FTS_DELIMITERS: u16 = 407;
+pub const ADS_DD_INDEX_FTS_NOISE: u16 = 408;
+pub const ADS_DD_INDEX_FTS_DROP_CHARS: u16 = 409;
+pub const ADS_DD_INDEX_FTS_CONDITIONAL_CHARS: u16 = 410;
+pub const ADS_DD_INDEX_COLLATION: u16 = 411;
+pub const ADS_DD_INDEX_FTS_DELIMITERS_W: u16 = 412;
+pub const ADS_DD_INDEX_FTS_NOISE_W: u16 = 413;
+pub const ADS_DD_INDEX_FTS_DROP_CHARS_W: u16 = 414;
+pub const ADS_DD_INDEX_FTS_CONDITIONAL_CHARS_W: u16 = 415;
+
+// Ri property
+pub const ADS_DD_RI_PARENT_GRAPH: u16 = 500;
+pub const ADS_DD_RI_PRIMARY_TABLE: u16 = 501;
+pub const ADS_DD_RI_PRIMARY_INDEX: u16 = 502;
+pub const ADS_DD_RI_FOREIGN_TABLE: u16 = 503;
+pub const ADS_DD_RI_FOREIGN_INDEX: u16 = 504;
+pub const ADS_DD_RI_UPDATERULE: u16 = 505;
+pub const ADS_DD_RI_DELETERULE: u16 = 506;
+pub const ADS_DD_RI_NO_PKEY_ERROR: u16 = 507;
+pub const ADS_DD_RI_CASCADE_ERROR: u16 = 508;
+
+// User property
+pub const ADS_DD_USER_GROUP_NAME: u16 = 600;
+pub const ADS_DD_USER_PASSWORD: u16 = 1101;
+pub const ADS_DD_USER_GROUP_MEMBERSHIP: u16 = 1102;
+pub const ADS_DD_USER_BAD_LOGINS: u16 = 1103;
+pub const ADS_DD_CURRENT_USER_PASSWORD: u16 = 1104;
+pub const ADS_DD_REQUIRE_OLD_PASSWORD: u16 = 1105;
+
+// View property
+pub const ADS_DD_VIEW_STMT: u16 = 700;
+pub const ADS_DD_VIEW_STMT_LEN: u16 = 701;
+pub const ADS_DD_VIEW_TRIGGER_TYPES: u16 = 702;
+pub const ADS_DD_VIEW_TRIGGER_OPTIONS: u16 = 703;
+pub const ADS_DD_VIEW_STMT_W: u16 = 704;
+
+// Procedure property
+pub const ADS_DD_PROC_INPUT: u16 = 800;
+pub const ADS_DD_PROC_OUTPUT: u16 = 801;
+pub const ADS_DD_PROC_DLL_NAME: u16 = 802;
+pub const ADS_DD_PROC_DLL_FUNCTION_NAME: u16 = 803;
+pub const ADS_DD_PROC_INVOKE_OPTION: u16 = 804;
+pub const ADS_DD_PROC_SCRIPT: u16 = 805;
+pub const ADS_DD_PROC_SCRIPT_W: u16 = 806;
+
+// Index file property
+pub const ADS_DD_INDEX_FILE_PATH: u16 = 900;
+pub const ADS_DD_INDEX_FILE_PAGESIZE: u16 = 901;
+pub const ADS_DD_INDEX_FILE_RELATIVE_PATH: u16 = 902;
+pub const ADS_DD_INDEX_FILE_TYPE: u16 = 903;
+
+// Rights property
+pub const ADS_DD_TABLES_RIGHTS: u16 = 1001;
+pub const ADS_DD_VIEWS_RIGHTS: u16 = 1002;
+pub const ADS_DD_PROCS_RIGHTS: u16 = 1003;
+pub const ADS_DD_OBJECTS_RIGHTS: u16 = 1004;
+pub const ADS_DD_FREE_TABLES_RIGHTS: u16 = 1005;
+
+// Link property
+pub const ADS_DD_LINK_PATH: u16 = 1300;
+pub const ADS_DD_LINK_OPTIONS: u16 = 1301;
+pub const ADS_DD_LINK_USERNAME: u16 = 1302;
+pub const ADS_DD_LINK_RELATIVE_PATH: u16 = 1303;
+
+// Trigger property
+pub const ADS_DD_TRIG_TABLEID: u16 = 1400;
+pub const ADS_DD_TRIG_EVENT_TYPE: u16 = 1401;
+pub const ADS_DD_TRIG_TRIGGER_TYPE: u16 = 1402;
+pub const ADS_DD_TRIG_CONTAINER_TYPE: u16 = 1403;
+pub const ADS_DD_TRIG_CONTAINER: u16 = 1404;
+pub const ADS_DD_TRIG_FUNCTION_NAME: u16 = 1405;
+pub const ADS_DD_TRIG_PRIORITY: u16 = 1406;
+pub const ADS_DD_TRIG_OPTIONS: u16 = 1407;
+pub const ADS_DD_TRIG_TABLENAME: u16 = 1408;
+pub const ADS_DD_TRIG_CONTAINER_W: u16 = 1409;
+
+// Publication property
+pub const ADS_DD_PUBLICATION_OPTIONS: u16 = 1500;
+
+// Article property
+pub const ADS_DD_ARTICLE_FILTER: u16 = 1600;
+pub const ADS_DD_ARTICLE_ID_COLUMNS: u16 = 1601;
+pub const ADS_DD_ARTICLE_ID_COLUMN_NUMBERS: u16 = 1602;
+pub const ADS_DD_ARTICLE_FILTER_SHORT: u16 = 1603;
+pub const ADS_DD_ARTICLE_INCLUDE_COLUMNS: u16 = 1604;
+pub const ADS_DD_ARTICLE_EXCLUDE_COLUMNS: u16 = 1605;
+pub const ADS_DD_ARTICLE_INC_COLUMN_NUMBERS: u16 = 1606;
+pub const ADS_DD_ARTICLE_INSERT_MERGE: u16 = 1607;
+pub const ADS_DD_ARTICLE_UPDATE_MERGE: u16 = 1608;
+pub const ADS_DD_ARTICLE_FILTER_W: u16 = 1609;
+
+// Subscription property
+pub const ADS_DD_SUBSCR_PUBLICATION_NAME: u16 = 1700;
+pub const ADS_DD_SUBSCR_TARGET: u16 = 1701;
+pub const ADS_DD_SUBSCR_USERNAME: u16 = 1702;
+pub const ADS_DD_SUBSCR_PASSWORD: u16 = 1703;
+pub const ADS_DD_SUBSCR_FORWARD: u16 = 1704;
+pub const ADS_DD_SUBSCR_ENABLED: u16 = 1705;
+pub const ADS_DD_SUBSCR_QUEUE_NAME: u16 = 1706;
+pub const ADS_DD_SUBSCR_OPTIONS: u16 = 1707;
+pub const ADS_DD_SUBSCR_QUEUE_NAME_RELATIVE: u16 = 1708;
+pub const ADS_DD_SUBSCR_PAUSED: u16 = 1709;
+pub const ADS_DD_SUBSCR_COMM_TCP_IP: u16 = 1710;
+pub const ADS_DD_SUBSCR_COMM_TCP_IP_V6: u16 = 1711;
+pub const ADS_DD_SUBSCR_COMM_UDP_IP: u16 = 1712;
+pub const ADS_DD_SUBSCR_COMM_IPX: u16 = 1713;
+pub const ADS_DD_SUBSCR_OPTIONS_INTERNAL: u16 = 1714;
+pub const ADS_DD_SUBSCR_COMM_TLS: u16 = 1715;
+pub const ADS_DD_SUBSCR_CONNECTION_STR: u16 = 1716;
+
+// Internet level
+pub const ADS_DD_LEVEL_0: u16 = 0;
+pub const ADS_DD_LEVEL_1: u16 = 1;
+pub const ADS_DD_LEVEL_2: u16 = 2;
+
+// Ri rule
+pub const ADS_DD_RI_CASCADE: u16 = 1;
+pub const ADS_DD_RI_RESTRICT: u16 = 2;
+pub const ADS_DD_RI_SETNULL: u16 = 3;
+pub const ADS_DD_RI_SETDEFAULT: u16 = 4;
+
+// Default value state
+pub const ADS_DD_DFV_UNKNOWN: u16 = 1;
+pub const ADS_DD_DFV_NONE: u16 = 2;
+pub const ADS_DD_DFV_VALUES_STORED: u16 = 3;
+
+// Permission
+pub const ADS_PERMISSION_NONE: u32 = 0x0000_0000;
+pub const ADS_PERMISSION_READ: u32 = 0x0000_0001;
+pub const ADS_PERMISSION_UPDATE: u32 = 0x0000_0002;
+pub const ADS_PERMISSION_EXECUTE: u32 = 0x0000_0004;
+pub const ADS_PERMISSION_INHERIT: u32 = 0x0000_0008;
+pub const ADS_PERMISSION_INSERT: u32 = 0x0000_0010;
+pub const ADS_PERMISSION_DELETE: u32 = 0x0000_0020;
+pub const ADS_PERMISSION_LINK_ACCESS: u32 = 0x0000_0040;
+pub const ADS_PERMISSION_CREATE: u32 = 0x0000_0080;
+pub const ADS_PERMISSION_ALTER: u32 = 0x0000_0100;
+pub const ADS_PERMISSION_DROP: u32 = 0x0000_0200;
+pub const ADS_PERMISSION_WITH_GRANT: u32 = 0x8000_0000;
+pub const ADS_PERMISSION_ALL_WITH_GRANT: u32 = 0x8FFF_FFFF;
+pub const ADS_PERMISSION_ALL: u32 = 0xFFFF_FFFF;
+pub const ADS_GET_PERMISSIONS_WITH_GRANT: u32 = 0x8000_FFFF;
+pub const ADS_GET_PERMISSIONS_CREATE: u32 = 0xFFFF_0080;
+pub const ADS_GET_PERMISSIONS_CREATE_WITH_GRANT: u32 = 0x8FFF_FF8F;
+
+// Link option
+pub const ADS_LINK_GLOBAL: u32 = 0x0000_0001;
+pub const ADS_LINK_AUTH_ACTIVE_USER: u32 = 0x0000_0002;
+pub const ADS_LINK_PATH_IS_STATIC: u32 = 0x0000_0004;
+
+// Trigger event
+pub const ADS_TRIGEVENT_INSERT: u32 = 1;
+pub const ADS_TRIGEVENT_UPDATE: u32 = 2;
+pub const ADS_TRIGEVENT_DELETE: u32 = 3;
+pub const ADS_TRIGEVENT_OPEN_TABLE: u32 = 4;
+pub const ADS_TRIGEVENT_CLOSE_TABLE: u32 = 5;
+pub const ADS_TRIGEVENT_CONNECT: u32 = 6;
+pub const ADS_TRIGEVENT_DISCONNECT: u32 = 7;
+
+// Trigger type
+pub const ADS_TRIGTYPE_BEFORE: u32 = 0x0000_0001;
+pub const ADS_TRIGTYPE_INSTEADOF: u32 = 0x0000_0002;
+pub const ADS_TRIGTYPE_AFTER: u32 = 0x0000_0004;
+pub const ADS_TRIGTYPE_CONFLICTON: u32 = 0x0000_0008;
+
+// Trigger container
+pub const ADS_TRIG_WIN32DLL: u32 = 1;
+pub const ADS_TRIG_COM: u32 = 2;
+pub const ADS_TRIG_SCRIPT: u32 = 3;
+
+// Trigger option
+pub const ADS_TRIGOPTIONS_NO_VALUES: u32 = 0x0000_0000;
+pub const ADS_TRIGOPTIONS_WANT_VALUES: u32 = 0x0000_0001;
+pub const ADS_TRIGOPTIONS_WANT_MEMOS_AND_BLOBS: u32 = 0x0000_0002;
+pub const ADS_TRIGOPTIONS_DEFAULT: u32 = 0x0000_0003;
+pub const ADS_TRIGOPTIONS_NO_TRANSACTION: u32 = 0x0000_0004;
+
+// Table permission level
+pub const ADS_DD_TABLE_PERMISSION_LEVEL_1: u16 = 1;
+pub const ADS_DD_TABLE_PERMISSION_LEVEL_2: u16 = 2;
+pub const ADS_DD_TABLE_PERMISSION_LEVEL_3: u16 = 3;
+
+// Rename option
+pub const ADS_KEEP_TABLE_FILE_NAME: u32 = 0x0000_0001;
+
+// Article option
+pub const ADS_IDENTIFY_BY_PRIMARY: u32 = 0x0000_0001;
+pub const ADS_IDENTIFY_BY_ALL: u32 = 0x0000_0002;
+
+// Subscription option
+pub const ADS_SUBSCR_QUEUE_IS_STATIC: u32 = 0x0000_0001;
+pub const ADS_SUBSCR_AIS_TARGET: u32 = 0x0000_0002;
+pub const ADS_SUBSCR_IGNORE_FAILED_REP: u32 = 0x0000_0004;
+pub const ADS_SUBSCR_LOG_FAILED_REP_DATA: u32 = 0x0000_0008;

@@ -1,0 +1,124 @@
+//! The one way in from the host. Nothing unwinds, prints or traps past it, and it keeps the last error.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::hint::black_box;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+use std::thread;
+
+use super::float_state::DefaultFloatState;
+use crate::codes::{AE_SUCCESS, DEUCE_INTERNAL};
+use crate::error::{Error, Result};
+
+/// The names of the library's own threads start with this, and their panics are not printed either.
+pub const THREAD_NAME_PREFIX: &str = "deuce";
+
+/// What every call touches. It has no destructor, so reaching it is cheap and works while a thread ends.
+struct Calls {
+    is_inside: Cell<bool>,
+    last_code: Cell<u32>,
+}
+
+thread_local! {
+    static CALLS: Calls = const { Calls { is_inside: Cell::new(false), last_code: Cell::new(AE_SUCCESS) } };
+    static LAST_MESSAGE: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+/// Runs an export's work, and makes its outcome the thread's last error.
+#[inline(always)]
+pub fn guard(work: impl FnOnce() -> Result<()>) -> u32 {
+    run(true, work)
+}
+
+/// For the few exports that leave the last error as it is.
+pub fn guard_keeping_error(work: impl FnOnce() -> Result<()>) -> u32 {
+    run(false, work)
+}
+
+/// The outcome of this thread's latest call.
+pub fn last_error() -> Option<Error> {
+    let code = CALLS.with(|calls| calls.last_code.get());
+    let message = || LAST_MESSAGE.try_with(|message| message.borrow().clone()).unwrap_or_default();
+    (code != AE_SUCCESS).then(|| Error::new(code, message()))
+}
+
+#[inline(always)]
+fn run(sets_last_error: bool, work: impl FnOnce() -> Result<()>) -> u32 {
+    static FIRST_CALL: Once = Once::new();
+    let _float_state = DefaultFloatState::enter();
+    FIRST_CALL.call_once(settle_in);
+    let was_inside = CALLS.with(|calls| calls.is_inside.replace(true));
+    // `black_box` keeps arithmetic on the arguments from moving above the change of state.
+    let code = match panic::catch_unwind(AssertUnwindSafe(black_box(work))) {
+        Ok(Ok(())) => AE_SUCCESS,
+        Ok(Err(error)) => failed(error, sets_last_error),
+        Err(payload) => failed(panic_error(payload), sets_last_error),
+    };
+    CALLS.with(|calls| {
+        calls.is_inside.set(was_inside);
+        if sets_last_error {
+            calls.last_code.set(code);
+        }
+    });
+    code
+}
+
+#[cold]
+fn failed(error: Error, keeps_message: bool) -> u32 {
+    if keeps_message {
+        // A thread that is ending has no place for the text, but still gets the code.
+        let _ = LAST_MESSAGE.try_with(|message| message.replace(error.message));
+    }
+    error.code
+}
+
+#[cold]
+fn panic_error(payload: Box<dyn Any + Send>) -> Error {
+    let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
+    Error::new(DEUCE_INTERNAL, format!("a fault in Deuce stopped the call: {}", text.unwrap_or("no details")))
+}
+
+/// Done at the first call, because a DLL may do nothing while it is being loaded.
+#[cold]
+fn settle_in() {
+    // A Rust program that links this crate shares the hook, and its own panics stay its business.
+    if !thread::panicking() {
+        let earlier = panic::take_hook();
+        panic::set_hook(Box::new(move |details| {
+            let is_ours = CALLS.with(|calls| calls.is_inside.get())
+                || thread::current().name().is_some_and(|name| name.starts_with(THREAD_NAME_PREFIX));
+            if !is_ours {
+                earlier(details);
+            }
+        }));
+    }
+    #[cfg(windows)]
+    pin_library();
+}
+
+/// Unloading would pull the code from under a daemon thread, and break sockets after a reload.
+#[cfg(windows)]
+fn pin_library() {
+    use std::ffi::c_void;
+
+    const PIN: u32 = 1;
+    const FROM_ADDRESS: u32 = 4;
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn GetModuleHandleExW(flags: u32, address: *const c_void, module: *mut *mut c_void) -> i32;
+    }
+    let mut module = std::ptr::null_mut();
+    // SAFETY: the address lies in this module, and `module` is ours to write.
+    unsafe { GetModuleHandleExW(PIN | FROM_ADDRESS, pin_library as *const c_void, &mut module) };
+}
+
+#[test]
+fn a_panic_becomes_the_last_error_until_the_next_call() {
+    assert_eq!(guard(|| panic!("out of {}", black_box("range"))), DEUCE_INTERNAL);
+    assert_eq!(guard_keeping_error(|| Ok(())), 0);
+    assert!(last_error().is_some_and(|error| error.message.ends_with("out of range")));
+    assert_eq!(thread::spawn(last_error).join().unwrap(), None);
+    assert_eq!(guard(|| Ok(())), 0);
+    assert_eq!(last_error(), None);
+}
