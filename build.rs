@@ -118,13 +118,15 @@ fn header(exports: &BTreeMap<String, Export>, out: &Path) -> String {
     let text_defines = texts.iter().map(|line| {
         line.replace("pub const", "#define").replace(": &str =", "").trim_end_matches(';').to_owned() + "\n"
     });
-    let mut config = cbindgen::Config::default();
-    config.language = cbindgen::Language::C;
-    config.style = cbindgen::Style::Type;
-    config.header = Some(format!("{}\n{}", PROLOGUE.replace("\r\n", "\n"), text_defines.collect::<String>()));
-    config.trailer = Some("#pragma pack(pop)\n\n#endif\n".into());
-    config.no_includes = true;
-    config.cpp_compat = true;
+    let mut config = cbindgen::Config {
+        language: cbindgen::Language::C,
+        style: cbindgen::Style::Type,
+        header: Some(format!("{}\n{}", PROLOGUE.replace("\r\n", "\n"), text_defines.collect::<String>())),
+        trailer: Some("#pragma pack(pop)\n\n#endif\n".into()),
+        no_includes: true,
+        cpp_compat: true,
+        ..Default::default()
+    };
     config.function.args = cbindgen::Layout::Horizontal;
     let structures = types.iter().filter_map(|line| line.strip_prefix("pub struct ")?.strip_suffix(" {"));
     config.export.include = structures.map(str::to_owned).collect();
