@@ -9,6 +9,8 @@ mod classes;
 mod fragments;
 mod reference;
 mod slabs;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 

@@ -287,3 +287,6 @@ pub fn mark_deleted(record: &mut [u8], next_free: u32) {
     record[0] = STATUS_WRITTEN | STATUS_DELETED;
     put(record, 1, &next_free.to_le_bytes());
 }
+
+#[cfg(test)]
+mod tests;

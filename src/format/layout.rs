@@ -2,6 +2,8 @@
 
 mod definition;
 mod read;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use rustc_hash::FxHashSet;

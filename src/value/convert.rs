@@ -1,4 +1,4 @@
-//! Conversions between types. Each gives the same value in another form, or an error.
+//! Conversions between types. Each gives the same value in another form, or an error, unless it says that it rounds.
 
 use rust_decimal::{Decimal, RoundingStrategy};
 
@@ -52,7 +52,7 @@ impl Value {
         }
     }
 
-    /// The one conversion that loses something: rounds half away from zero.
+    /// Rounds half away from zero.
     pub fn to_rounded(&self, decimals: u32) -> Result<Decimal> {
         let number = match (self.to_decimal(), self) {
             (Err(error), Self::Double(number)) if error.code == AE_PRECISION_LOST => {
@@ -67,6 +67,12 @@ impl Value {
         match self {
             Self::Double(number) => Ok(*number),
             Self::Integer(number) if number.unsigned_abs() <= DOUBLE_WHOLE_LIMIT => Ok(*number as f64),
+            // The text of a double can have more digits than a decimal holds.
+            Self::Text(text)
+                if let Some(number) = self.to_nearest_double().filter(|it| it.to_string() == text.trim()) =>
+            {
+                Ok(number)
+            }
             _ => {
                 let exact = self.to_decimal()?;
                 match exact.to_string().parse() {
@@ -75,6 +81,11 @@ impl Value {
                 }
             }
         }
+    }
+
+    /// For a number, or its text with or without an exponent. Digits may be lost.
+    pub fn to_nearest_double(&self) -> Option<f64> {
+        self.to_text()?.trim().parse().ok().filter(|number: &f64| number.is_finite())
     }
 
     pub fn to_date(&self) -> Result<i32> {

@@ -4,6 +4,8 @@ mod code_page;
 mod convert;
 pub mod date;
 mod field;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use code_page::CodePage;

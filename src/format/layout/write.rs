@@ -36,11 +36,15 @@ impl Layout {
     }
 
     /// Like `set`, but a number for a Numeric, Money or integer field is first rounded to the field's
-    /// decimals, half away from zero.
+    /// decimals, half away from zero, and one for a Double field to the nearest double.
     pub fn set_rounded(&self, record: &mut [u8], field: usize, value: &Value) -> Result<()> {
         let target = self.field(field)?;
         let decimals = match target.kind {
             _ if !matches!(value, Value::Double(_) | Value::Decimal(_) | Value::Text(_)) => None,
+            FieldType::Double | FieldType::CurDouble if !matches!(value, Value::Double(_)) => {
+                let nearest = value.to_nearest_double().map(Value::Double);
+                return self.set(record, field, nearest.as_ref().unwrap_or(value));
+            }
             FieldType::Numeric => Some(target.decimals),
             FieldType::Money => Some(MONEY_DECIMALS),
             FieldType::ShortInt | FieldType::Integer | FieldType::LongInt => Some(0),
