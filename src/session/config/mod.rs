@@ -1,0 +1,14 @@
+//! Configuration: `ads.ini` for the engine's settings, and `deuce.ini` for the daemon and its server.
+
+mod daemon;
+mod environment;
+mod ini;
+mod server;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+pub use daemon::{DaemonConfig, Passwords};
+pub use environment::Environment;
+pub use server::{ListenAddress, Network, ServerConfig};
+pub use settings::{load_settings, load_settings_in};

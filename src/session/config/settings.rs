@@ -1,0 +1,84 @@
+//! The engine's settings: `[SETTINGS]` in `ads.ini`, overridden by `DEUCE_*` variables.
+
+use std::time::Duration;
+
+use super::Environment;
+use super::ini::{self, Entry};
+use crate::error::Result;
+use crate::os::Os;
+use crate::storage::{Durability, QueueFailure, Settings};
+use crate::value::CodePage;
+
+const CACHE_LIMIT_MB: u64 = if cfg!(target_pointer_width = "64") { 1 << 20 } else { 1024 };
+const RETENTION_LIMIT_HOURS: u64 = 24 * 3660;
+const RETENTION_LIMIT_MB: u64 = 1 << 24;
+const FILE_LIMIT_KB: u64 = 1 << 20;
+
+type Setter = fn(&mut Settings, &Entry) -> Result<()>;
+
+const SETTERS: [(&str, Setter); 11] = [
+    ("durability", |settings, entry| {
+        let choices = [("full", Some(Durability::Full)), ("normal", Some(Durability::Normal)), ("auto", None)];
+        entry.choice(&choices).map(|choice| settings.durability = choice)
+    }),
+    ("on_queue_failure", |settings, entry| {
+        let choices = [("mark", QueueFailure::Mark), ("fail", QueueFailure::Fail)];
+        entry.choice(&choices).map(|choice| settings.on_queue_failure = choice)
+    }),
+    ("share_mode", |settings, entry| {
+        let is_auto = entry.text()?.eq_ignore_ascii_case("auto");
+        let flag = if is_auto { Ok(None) } else { entry.flag().map(Some) };
+        flag.map(|flag| settings.share_mode = flag).map_err(|_| entry.wrong_value("one of yes, no, auto"))
+    }),
+    ("cache_mb", |settings, entry| {
+        entry.number(1..=CACHE_LIMIT_MB).map(|mb| settings.cache_bytes = (mb << 20) as usize)
+    }),
+    ("ansi_code_page", |settings, entry| code_page(entry).map(|page| settings.ansi = page)),
+    ("oem_code_page", |settings, entry| code_page(entry).map(|page| settings.oem = page)),
+    ("retention_hours", |settings, entry| {
+        entry.number(0..=RETENTION_LIMIT_HOURS).map(|hours| settings.retention = Duration::from_hours(hours))
+    }),
+    ("retention_mb", |settings, entry| {
+        entry.number(0..=RETENTION_LIMIT_MB).map(|mb| settings.retention_bytes = mb << 20)
+    }),
+    ("queue_segment_kb", |settings, entry| file_size(entry).map(|bytes| settings.queue_segment_bytes = bytes)),
+    ("checkpoint_kb", |settings, entry| file_size(entry).map(|bytes| settings.checkpoint_bytes = bytes)),
+    ("error_log_kb", |settings, entry| file_size(entry).map(|bytes| settings.error_log_bytes = bytes)),
+];
+
+pub fn load_settings(os: &dyn Os) -> Result<Settings> {
+    load_settings_in(os, &Environment::of_process())
+}
+
+pub fn load_settings_in(os: &dyn Os, environment: &Environment) -> Result<Settings> {
+    let mut settings = Settings::default();
+    let entries = match environment.find(os, &["ads.ini"]) {
+        Some(path) => ini::read(os, &path, settings.ansi)?,
+        None => Vec::new(),
+    };
+    for (index, entry) in entries.iter().enumerate() {
+        // Every other key is the vendor's.
+        let Some((_, set)) = SETTERS.iter().find(|(name, _)| *name == entry.name()) else { continue };
+        match entry.section.as_str() {
+            "settings" => entry.refuse_conflict(&entries[..index]).and_then(|()| set(&mut settings, entry))?,
+            "" => return Err(entry.error(format!("{} belongs under the heading [SETTINGS]", entry.key))),
+            _ => {}
+        }
+    }
+    for (key, set) in SETTERS {
+        let name = format!("DEUCE_{}", key.to_uppercase());
+        if let Some(value) = environment.variable(&name) {
+            set(&mut settings, &Entry::from_variable(&name, key, &value.to_string_lossy()))?;
+        }
+    }
+    Ok(settings)
+}
+
+fn file_size(entry: &Entry) -> Result<u64> {
+    entry.number(1..=FILE_LIMIT_KB).map(|kb| kb << 10)
+}
+
+fn code_page(entry: &Entry) -> Result<CodePage> {
+    let page = entry.text()?.parse().ok().and_then(CodePage::from_number);
+    page.ok_or_else(|| entry.wrong_value("one of 1250 to 1257, 437, 850, 852, 866"))
+}
