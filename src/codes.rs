@@ -234,6 +234,14 @@ pub const AE_ROWVERSION_REQUIRED: u32 = 5229;
 pub const AE_FUNCTION_NOT_AVAILABLE: u32 = 5125;
 
 // The vendor numbers these but does not name them.
+pub const DEUCE_SQL_BAD_CONVERSION: u32 = 2109;
+pub const DEUCE_SQL_ENDS_EARLY: u32 = 2113;
+pub const DEUCE_SQL_TOO_LONG: u32 = 2114;
+pub const DEUCE_SQL_TOKEN_EXPECTED: u32 = 2115;
+pub const DEUCE_SQL_BAD_NUMBER: u32 = 2116;
+pub const DEUCE_SQL_EXTRA_TOKEN: u32 = 2117;
+pub const DEUCE_SQL_BAD_ESCAPE: u32 = 2118;
+pub const DEUCE_SQL_PARAMETER_MISSING: u32 = 2141;
 pub const DEUCE_BAD_ADDRESS: u32 = 6097;
 pub const DEUCE_TLS_FAILED: u32 = 6326;
 pub const DEUCE_PROTOCOL_MISMATCH: u32 = 6316;

@@ -5,6 +5,7 @@
 mod codec;
 mod database;
 mod object;
+mod property;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ pub mod verifier;
 
 pub use codec::FILE_LIMIT_BYTES;
 pub use object::{NAME_LIMIT_CHARACTERS, Object, TEXT_LIMIT_BYTES, check_name, check_text, kind, same_name};
+pub use property::{Given, Property, PropertyValue};
 pub use tables::TableEntry;
 pub use users::ADMINISTRATOR;
 pub use verifier::{ClientProof, Verifier};

@@ -8,7 +8,7 @@ mod tests;
 
 pub use address::{DEFAULT_PORT, TargetAddress, Trust};
 pub use objects::{Article, Publication, Rules, Stored, Subscription};
-pub use seal::{password, seal};
+pub use seal::{Secret, password, seal};
 
 use crate::dictionary::{Dictionary, same_name};
 use crate::error::Result;

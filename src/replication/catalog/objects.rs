@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
+use super::Secret;
 use crate::codes::{AE_DATABASE_REQUIRES_NEW_CLIENT, DEUCE_REPLICATION_INCONSISTENT};
 use crate::dictionary::{Dictionary, Object, kind, same_name};
 use crate::error::{Error, Result};
@@ -72,6 +73,9 @@ pub struct Subscription {
     /// Empty for a blank password.
     #[serde(rename = "sealed")]
     pub sealed_password: String,
+    /// Stands in for the sealed one in a trial connection. It is never stored.
+    #[serde(skip)]
+    pub trial_password: Secret,
     pub enabled: bool,
     pub paused: bool,
     pub rules: Rules,

@@ -3,6 +3,7 @@
 //! `<stem>.key` holds a signature, a format version and a ChaCha20-Poly1305 key. A sealed password is
 //! its nonce, text and tag in hexadecimal. It opens only for the subscription that it was sealed for.
 
+use std::fmt;
 use std::path::Path;
 
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
@@ -21,10 +22,20 @@ const VERSION: [u8; 4] = 1u32.to_le_bytes();
 const KEY_LENGTH: usize = 32;
 const FILE_LIMIT_BYTES: u64 = 64 << 10;
 
-/// The password that a subscription logs in with. It is empty, and no file is read, when it has none.
+/// A password that debugging output does not show.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Secret(pub Zeroizing<String>);
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("Secret")
+    }
+}
+
+/// The password that a subscription logs in with. No file is read when it has no sealed one.
 pub fn password(os: &dyn Os, add_path: &Path, subscription: &Subscription) -> Result<Zeroizing<String>> {
     if subscription.sealed_password.is_empty() {
-        return Ok(Zeroizing::default());
+        return Ok(subscription.trial_password.0.clone());
     }
     let path = sibling(os, add_path, "key");
     let opened = read_key(os, &path).and_then(|key| {
