@@ -1,7 +1,9 @@
 //! The bytes of tables, memo files and indexes.
 
+pub mod adi;
 pub mod adm;
 pub mod adt;
+pub mod btree;
 mod bytes;
 mod integers;
 mod layout;
