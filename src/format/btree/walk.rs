@@ -150,11 +150,24 @@ impl Tree {
         walker.state = State::Nowhere;
         self.check_key_length(source, key.len())?;
         self.descend(source, walker, |branch| branch.find((key, record)))?;
-        let outcome = match walker.move_to_target(key, record) {
-            Ok(false) if walker.leaf.head.place.right != NO_PAGE => Err("it ends before the key that its parent holds"),
-            outcome => outcome,
-        };
-        Ok(walker.settle(walker.blame(source, outcome)?, State::AfterLast))
+        let outcome = walker.move_to_target(key, record);
+        let is_on_entry = walker.blame(source, outcome)? || self.seek_in_neighbour(source, walker, (key, record))?;
+        Ok(walker.settle(is_on_entry, State::AfterLast))
+    }
+
+    /// The target lies beyond the leaf. Short of the tree's end, that means that another writer has left a
+    /// removed key in a branch, and the answer starts the next leaf.
+    fn seek_in_neighbour(&self, source: &mut impl Source, walker: &mut Walker, target: (&[u8], u32)) -> Result<bool> {
+        if walker.leaf.head.place.right == NO_PAGE {
+            return Ok(false);
+        }
+        let outcome = walker.move_to_last();
+        walker.blame(source, outcome)?;
+        self.cross(source, walker, true)?;
+        if compare_entries((walker.key(), walker.record()), target).is_lt() {
+            return Err(damaged(source, walker.page, "its keys are below those that its parent gives it"));
+        }
+        Ok(true)
     }
 
     #[inline]

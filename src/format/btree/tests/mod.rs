@@ -1,3 +1,5 @@
+mod damage;
+
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
@@ -332,88 +334,6 @@ fn wrong_requests_change_nothing() {
     entries.push(b"short", 902);
     assert_eq!(tree.insert_all(&mut file, &entries).unwrap_err().code, AE_INVALID_KEY_LENGTH);
     assert!(file.content == before);
-}
-
-#[test]
-fn circles_are_damage() {
-    let link = |file: &mut MemoryFile, page: usize, at: usize, to: u32| {
-        file.content[page * 512 + at..][..4].copy_from_slice(&to.to_le_bytes());
-    };
-    let (sound, tree) = loaded(300);
-    let (mut file, mut walker) = (sound.clone(), Walker::default());
-    link(&mut file, 8, 8, 6);
-    link(&mut file, 6, 4, 8);
-    for step in [Tree::next, Tree::previous] {
-        tree.seek(&mut file, &mut walker, &150_u64.to_be_bytes(), 0).unwrap();
-        let error = (0..300).find_map(|_| step(&tree, &mut file, &mut walker).err());
-        assert_eq!(error.unwrap().code, DEUCE_DAMAGED_INDEX);
-    }
-    assert_eq!(tree.count(&mut file).unwrap_err().code, DEUCE_DAMAGED_INDEX);
-
-    let mut file = sound;
-    file.content.resize(10 * 512, 0);
-    link(&mut file, 3, 4, 9);
-    link(&mut file, 9, 4, 9);
-    assert_eq!(tree.verify(&mut file, &mut |_, _| Ok(())).unwrap_err().code, DEUCE_DAMAGED_INDEX);
-    assert_eq!(tree.insert_all(&mut file, &sorted(8, &numbered(301..900))).unwrap_err().code, DEUCE_DAMAGED_INDEX);
-
-    let (mut file, tree) = loaded(10_000);
-    let branch = levels(&mut file, &tree)[1][0];
-    page_of(&mut file, &tree, branch)[24..28].copy_from_slice(&branch.to_be_bytes());
-    assert!(tree.first(&mut file, &mut walker).unwrap_err().message.contains("deeper"));
-    assert!(tree.insert(&mut file, &[0; 8], 1).unwrap_err().message.contains("deeper"));
-}
-
-fn damage(random: &mut Rng, file: &mut MemoryFile) {
-    let pages = file.content.len() / 512;
-    let start = random.usize(3..pages) * 512;
-    match random.u8(..6) {
-        0 => file.content[start + random.usize(..512)] = random.u8(..),
-        1 => file.content[start + random.usize(..48)] ^= 1 << random.u8(..8),
-        2 => file.content[start + 4 * random.usize(..3)..][..4]
-            .copy_from_slice(&random.u32(..pages as u32).to_le_bytes()),
-        3 => file.content.copy_within(start..start + 512, random.usize(3..pages) * 512),
-        4 => random.fork().fill(&mut file.content[start + random.usize(12..40)..start + 512]),
-        // The low byte of a child's page, if this is a branch.
-        _ => file.content[start + 11 + 38 * random.usize(1..8)] = random.usize(..pages + 2) as u8,
-    }
-}
-
-#[test]
-fn damage_is_an_error_and_never_a_panic() {
-    let random = &mut Rng::with_seed(7);
-    let (mut sound, tree) = new_tree(512, 30, b' ');
-    let all: Vec<Entry> = (0..700).map(|_| random_entry(random, &tree)).collect::<BTreeSet<_>>().into_iter().collect();
-    tree.insert_all(&mut sound, &sorted(30, &all)).unwrap();
-    let (removed, present) = all.split_at(100);
-    removed.iter().for_each(|(key, record)| tree.remove(&mut sound, key, *record).unwrap());
-    assert_eq!(levels(&mut sound, &tree).len(), 3);
-    let mut noticed = 0;
-    for _ in 0..1500 {
-        let file = &mut sound.clone();
-        (0..random.u8(1..4)).for_each(|_| damage(random, file));
-        if random.u8(..20) == 0 {
-            file.content.truncate(random.usize(..file.content.len()));
-        }
-        let mut outcomes = vec![tree.verify(file, &mut |_, _| Ok(())), tree.count(file).map(drop)];
-        noticed += usize::from(outcomes[0].is_err());
-        outcomes.extend([true, false].map(|is_forward| walk(file, &tree, is_forward).map(drop)));
-        for (key, record) in &present[random.usize(..present.len() - 40)..][..40] {
-            let (new, mut walker) = (random_entry(random, &tree), Walker::default());
-            outcomes.push(tree.seek(file, &mut walker, &new.0, new.1).map(drop));
-            outcomes.push(tree.previous(file, &mut walker).map(drop));
-            outcomes.push(tree.remove(file, key, *record));
-            if random.u8(..4) == 0 {
-                outcomes.push(tree.insert(file, &new.0, new.1));
-            }
-        }
-        let batch: BTreeSet<Entry> = (0..150).map(|index| (random_entry(random, &tree).0, 5000 + index)).collect();
-        outcomes.push(tree.insert_all(file, &sorted(30, &batch)));
-        for error in outcomes.into_iter().filter_map(Result::err) {
-            assert_eq!(error.code, DEUCE_DAMAGED_INDEX, "{error}");
-        }
-    }
-    assert!(noticed > 1200, "{noticed}");
 }
 
 #[test]
