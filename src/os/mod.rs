@@ -104,7 +104,8 @@ pub trait SharedWords: Send + Sync {
     fn wake(&self, index: usize);
 }
 
-/// A connected socket. A read or write that runs out of time fails with `TimedOut`.
+/// A connected socket. A read or write that runs out of time fails with `TimedOut`, and has
+/// moved no byte. A timeout of zero does not wait at all.
 pub trait Stream: Read + Write + Send {
     fn set_read_timeout(&mut self, timeout: Duration) -> io::Result<()>;
     fn set_write_timeout(&mut self, timeout: Duration) -> io::Result<()>;

@@ -1,20 +1,38 @@
 //! TCP on the real machine.
+//!
+//! Sockets never block, and waits are polls. The system's own timeouts last at least a clock tick, and
+//! on Windows they leave a socket unfit for further use.
 
 use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Listener, Stream, platform};
 
-/// The system takes a timeout of zero to mean "for ever".
-const SHORTEST_TIMEOUT: Duration = Duration::from_micros(1);
+/// Until the owner sets another.
+const FIRST_TIMEOUT: Duration = Duration::from_secs(60);
 
-struct Socket(TcpStream);
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Readiness {
+    /// For a listener: a client is waiting.
+    Read,
+    Write,
+}
 
+struct Socket {
+    stream: TcpStream,
+    read_timeout: Duration,
+    write_timeout: Duration,
+}
+
+/// A name's addresses share the time.
 pub fn connect(host: &str, port: u16, timeout: Duration) -> io::Result<Box<dyn Stream>> {
+    let addresses: Vec<_> = (host, port).to_socket_addrs()?.collect();
+    let deadline = Instant::now() + timeout;
     let mut failure = io::Error::new(io::ErrorKind::NotFound, "the name has no address");
-    for address in (host, port).to_socket_addrs()? {
-        match TcpStream::connect_timeout(&address, timeout) {
+    for (index, address) in addresses.iter().enumerate() {
+        let share = deadline.saturating_duration_since(Instant::now()) / (addresses.len() - index) as u32;
+        match TcpStream::connect_timeout(address, share.max(Duration::from_millis(1))) {
             Ok(stream) => return wrap(stream),
             Err(cause) => failure = cause,
         }
@@ -29,52 +47,67 @@ pub fn listen(host: &str, port: u16) -> io::Result<Box<dyn Listener>> {
 }
 
 fn wrap(stream: TcpStream) -> io::Result<Box<dyn Stream>> {
-    stream.set_nonblocking(false)?;
+    stream.set_nonblocking(true)?;
     stream.set_nodelay(true)?;
-    Ok(Box::new(Socket(stream)))
+    Ok(Box::new(Socket { stream, read_timeout: FIRST_TIMEOUT, write_timeout: FIRST_TIMEOUT }))
 }
 
-/// Unix reports a socket's timeout as `WouldBlock`.
-fn name_timeout(cause: io::Error) -> io::Error {
-    match cause.kind() {
-        io::ErrorKind::WouldBlock => io::ErrorKind::TimedOut.into(),
-        _ => cause,
+impl Socket {
+    fn when_ready(
+        &self,
+        readiness: Readiness,
+        timeout: Duration,
+        mut transfer: impl FnMut(&TcpStream) -> io::Result<usize>,
+    ) -> io::Result<usize> {
+        let started = Instant::now();
+        loop {
+            match transfer(&self.stream) {
+                Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => {}
+                outcome => return outcome,
+            }
+            match timeout.checked_sub(started.elapsed()).filter(|left| !left.is_zero()) {
+                Some(left) => platform::await_socket(&self.stream, readiness, left),
+                None => return Err(io::ErrorKind::TimedOut.into()),
+            }
+        }
     }
 }
 
 impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(name_timeout)
+        self.when_ready(Readiness::Read, self.read_timeout, |mut stream| stream.read(buffer))
     }
 }
 
 impl Write for Socket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes).map_err(name_timeout)
+        self.when_ready(Readiness::Write, self.write_timeout, |mut stream| stream.write(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
+        self.stream.flush()
     }
 }
 
 impl Stream for Socket {
     fn set_read_timeout(&mut self, timeout: Duration) -> io::Result<()> {
-        self.0.set_read_timeout(Some(timeout.max(SHORTEST_TIMEOUT)))
+        self.read_timeout = timeout;
+        Ok(())
     }
 
     fn set_write_timeout(&mut self, timeout: Duration) -> io::Result<()> {
-        self.0.set_write_timeout(Some(timeout.max(SHORTEST_TIMEOUT)))
+        self.write_timeout = timeout;
+        Ok(())
     }
 
     fn peer(&self) -> io::Result<SocketAddr> {
-        self.0.peer_addr()
+        self.stream.peer_addr()
     }
 }
 
 impl Listener for TcpListener {
     fn accept(&mut self, timeout: Duration) -> io::Result<Option<Box<dyn Stream>>> {
-        platform::await_client(self, timeout);
+        platform::await_socket(self, Readiness::Read, timeout);
         match TcpListener::accept(self) {
             Ok((stream, _)) => wrap(stream).map(Some),
             Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => Ok(None),

@@ -1,7 +1,6 @@
 //! Files, locks and mappings on Linux.
 
 use std::ffi::CString;
-use std::net::TcpListener;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
@@ -12,6 +11,7 @@ use std::{fs, io, mem, slice};
 
 use memmap2::{MmapOptions, MmapRaw};
 
+use super::sockets::Readiness;
 use super::{Access, File, SharedWords, Sharing, Stat};
 
 /// NFS, SMB, CIFS, SMB2, 9P, Ceph and AFS, as `statfs` names them.
@@ -76,11 +76,12 @@ pub fn boot_id() -> Option<u64> {
     Some(id as u64 ^ (id >> 64) as u64)
 }
 
-/// Returns when a client may be waiting, or after `timeout`.
-pub fn await_client(listener: &TcpListener, timeout: Duration) {
-    let mut wanted = libc::pollfd { fd: listener.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+/// Returns when the socket may be ready, or after `timeout`.
+pub fn await_socket(socket: &impl AsRawFd, readiness: Readiness, timeout: Duration) {
+    let events = if readiness == Readiness::Read { libc::POLLIN } else { libc::POLLOUT };
+    let mut wanted = libc::pollfd { fd: socket.as_raw_fd(), events, revents: 0 };
     // SAFETY: the pointer is to one live `pollfd`.
-    unsafe { libc::poll(&mut wanted, 1, timeout.as_millis().try_into().unwrap_or(i32::MAX)) };
+    unsafe { libc::poll(&mut wanted, 1, timeout.as_micros().div_ceil(1000).try_into().unwrap_or(i32::MAX)) };
 }
 
 impl UnixFile {
