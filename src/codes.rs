@@ -233,6 +233,26 @@ pub const AE_ROWVERSION_REQUIRED: u32 = 5229;
 /// Another name for the answer to a dictionary call on a connection without one.
 pub const AE_FUNCTION_NOT_AVAILABLE: u32 = 5125;
 
+// Faults in a key expression. The same fault in a filter is numbered 100 higher.
+pub const DEUCE_KEY_INCOMPLETE: u32 = 3001;
+pub const DEUCE_KEY_ARGUMENT_COUNT: u32 = 3002;
+pub const DEUCE_KEY_OPEN_STRING: u32 = 3003;
+pub const DEUCE_KEY_LITERAL_TOO_LONG: u32 = 3004;
+pub const DEUCE_KEY_UNKNOWN_OPERATOR: u32 = 3006;
+pub const DEUCE_KEY_UNKNOWN_FUNCTION: u32 = 3007;
+pub const DEUCE_KEY_WRONG_OPERAND: u32 = 3009;
+pub const DEUCE_KEY_UNKNOWN_NAME: u32 = 3011;
+pub const DEUCE_KEY_WRONG_FIELD_TYPE: u32 = 3015;
+pub const DEUCE_KEY_OPEN_PARENTHESIS: u32 = 3018;
+pub const DEUCE_KEY_TOO_DEEP: u32 = 3019;
+pub const DEUCE_KEY_COLLATIONS_CLASH: u32 = 3024;
+pub const DEUCE_KEY_UNKNOWN_COLLATION: u32 = 3025;
+pub const DEUCE_KEY_RESULT_TOO_LONG: u32 = 4004;
+pub const DEUCE_KEY_INVALID_VALUE: u32 = 4009;
+pub const DEUCE_KEY_INVALID_DATE: u32 = 4012;
+pub const DEUCE_KEY_INVALID_DAY: u32 = 4013;
+pub const DEUCE_KEY_DIVISION_BY_ZERO: u32 = 4020;
+
 // The vendor numbers these but does not name them.
 pub const DEUCE_SQL_BAD_CONVERSION: u32 = 2109;
 pub const DEUCE_SQL_ENDS_EARLY: u32 = 2113;

@@ -1,0 +1,66 @@
+//! Functions that choose among their arguments or test them, and so may be given a NULL.
+
+use crate::codes::{DEUCE_KEY_UNKNOWN_COLLATION, DEUCE_KEY_WRONG_OPERAND};
+use crate::error::Result;
+use crate::expr::operators::{Comparison, check_logical, common_kind};
+use crate::expr::tree::{Builder, Case, CaseSource, Kind, Node, Operation, Shape};
+use crate::fail;
+
+pub struct Special {
+    pub name: &'static str,
+    pub least: usize,
+    pub most: usize,
+    pub build: fn(&Builder, Vec<Node>) -> Result<Node>,
+}
+
+pub static ALL: &[Special] = &[
+    Special { name: "IF", least: 3, most: 3, build: choose },
+    Special { name: "IIF", least: 3, most: 3, build: choose },
+    Special { name: "COALESCE", least: 1, most: usize::MAX, build: coalesce },
+    Special { name: "INLIST", least: 2, most: usize::MAX, build: in_list },
+    Special { name: "ISNULL", least: 1, most: 1, build: is_null },
+    // In an ADT only NULL is empty: spaces and zero are not.
+    Special { name: "EMPTY", least: 1, most: 1, build: is_null },
+    Special { name: "COLLATE", least: 2, most: 2, build: collate },
+];
+
+fn choose(builder: &Builder, arguments: Vec<Node>) -> Result<Node> {
+    check_logical("IIF()", &arguments[0])?;
+    let shape = any_of(&arguments[1..])?;
+    builder.node(Operation::Choose, arguments, shape)
+}
+
+fn coalesce(builder: &Builder, arguments: Vec<Node>) -> Result<Node> {
+    let shape = any_of(&arguments)?;
+    builder.node(Operation::FirstPresent, arguments, shape)
+}
+
+fn in_list(builder: &Builder, arguments: Vec<Node>) -> Result<Node> {
+    builder.compare_with_any(Comparison::Equal, arguments)
+}
+
+fn is_null(builder: &Builder, mut arguments: Vec<Node>) -> Result<Node> {
+    builder.is_null(arguments.remove(0))
+}
+
+fn collate(builder: &Builder, mut arguments: Vec<Node>) -> Result<Node> {
+    let is_ignored = match arguments.pop().as_ref().and_then(Node::constant).map(|name| name.bytes()) {
+        Some(name) if name.eq_ignore_ascii_case(b"ads_default_ci") => true,
+        Some(name) if name.eq_ignore_ascii_case(b"ads_default_cs") => false,
+        _ => fail!(DEUCE_KEY_UNKNOWN_COLLATION, "COLLATE() takes 'ads_default_cs' or 'ads_default_ci'"),
+    };
+    let shape = Shape { case: Case { is_ignored, source: CaseSource::Collate }, ..arguments[0].shape };
+    if shape.kind != Kind::Text {
+        fail!(DEUCE_KEY_WRONG_OPERAND, "COLLATE() needs text, not {}", shape.kind);
+    }
+    // A node of its own, so that a collated field does not pass for the bare field.
+    builder.node(Operation::FirstPresent, arguments, shape)
+}
+
+/// The shape of a value that is one of `choices`.
+fn any_of(choices: &[Node]) -> Result<Shape> {
+    let shapes = || choices.iter().map(|choice| choice.shape).filter(|shape| shape.kind != Kind::Null);
+    let width = shapes().map(|shape| shape.width).max().unwrap_or(0);
+    let varies = shapes().any(|shape| shape.varies || shape.width != width);
+    Ok(Shape { kind: common_kind(choices, "mix")?, width, varies, case: Case::common(choices)? })
+}
