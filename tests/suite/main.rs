@@ -4,4 +4,5 @@ pub mod support;
 
 mod c_programs;
 mod exports;
+mod expressions;
 mod layering;
