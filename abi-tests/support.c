@@ -4,6 +4,8 @@
 #include <dirent.h>
 #include <stdarg.h>
 
+enum { FOLDER_LIMIT = 1024 };
+
 int run_cases(int argc, char **argv, const Case *cases, size_t count) {
     if (argc > 1) {
         for (size_t i = 0; i < count; i++) {
@@ -25,6 +27,14 @@ int run_cases(int argc, char **argv, const Case *cases, size_t count) {
         failures += status != 0;
     }
     return failures != 0;
+}
+
+int is_second_process(void) { return getenv("SECOND_PROCESS") != NULL; }
+
+void run_second_process(const char *name) {
+    set_variable("SECOND_PROCESS", "yes");
+    CHECK_NUMBER(0, wait_process(start_process(ARGUMENTS(own_path(), name), NULL, NULL, NULL)));
+    set_variable("SECOND_PROCESS", NULL);
 }
 
 void fail_at(const char *file, int line, const char *pattern, ...) {
@@ -95,24 +105,24 @@ int same_bytes(Bytes left, Bytes right) {
     return left.length == right.length && memcmp(left.data, right.data, left.length) == 0;
 }
 
-static DIR *open_folder(const char *path) {
+const char **names_in(const char *path) {
     DIR *folder = opendir(path);
     if (!folder) FAIL("cannot list %s", path);
-    return folder;
-}
-
-static const char *next_name(DIR *folder) {
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) return entry->d_name;
+    const char **names = allocate((FOLDER_LIMIT + 1) * sizeof *names);
+    size_t count = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        CHECK(count < FOLDER_LIMIT);
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            names[count++] = format("%s", entry->d_name);
+    }
     closedir(folder);
-    return NULL;
+    return names;
 }
 
 void copy_folder(const char *from, const char *to) {
     make_folder(to);
-    DIR *folder = open_folder(from);
-    for (const char *name; (name = next_name(folder));) {
-        const char *original = format("%s/%s", from, name), *copy = format("%s/%s", to, name);
+    for (const char **name = names_in(from); *name; name++) {
+        const char *original = format("%s/%s", from, *name), *copy = format("%s/%s", to, *name);
         if (is_folder(original))
             copy_folder(original, copy);
         else
@@ -121,9 +131,8 @@ void copy_folder(const char *from, const char *to) {
 }
 
 void remove_folder(const char *path) {
-    DIR *folder = open_folder(path);
-    for (const char *name; (name = next_name(folder));) {
-        const char *inner = format("%s/%s", path, name);
+    for (const char **name = names_in(path); *name; name++) {
+        const char *inner = format("%s/%s", path, *name);
         if (is_folder(inner))
             remove_folder(inner);
         else if (remove(inner) != 0)

@@ -7,7 +7,8 @@
  *   PROGRAM          runs every case, each in a new folder of its name
  *   PROGRAM CASE     runs one case in the current folder
  *
- * DEUCE_PROGRAM gives the path of `deuce`. Text that a helper returns lasts until the case ends.
+ * DEUCE_PROGRAM gives the path of `deuce`, and TEST_CERTIFICATES the folder that network.c describes.
+ * Text that a helper returns lasts until the case ends.
  */
 #ifndef SUPPORT_H
 #define SUPPORT_H
@@ -54,6 +55,10 @@ typedef struct {
     }
 int run_cases(int argc, char **argv, const Case *cases, size_t count);
 
+/* Runs a case again in another process and the same folder, where is_second_process() is true, and waits for it. */
+void run_second_process(const char *name);
+int is_second_process(void);
+
 #define HERE __FILE__, __LINE__
 #define FAIL(...) fail_at(HERE, __VA_ARGS__)
 #define CHECK(condition) ((condition) ? (void)0 : FAIL("%s is false", #condition))
@@ -92,6 +97,8 @@ typedef struct {
 Bytes read_file(const char *path);
 void write_file(const char *path, Bytes content);
 int same_bytes(Bytes left, Bytes right);
+/* Ends with NULL. */
+const char **names_in(const char *path);
 void copy_folder(const char *from, const char *to);
 void remove_folder(const char *path);
 
@@ -161,6 +168,7 @@ const char *address_of(const Server *server);
 
 int64_t now_ms(void);
 void sleep_ms(int duration_ms);
+/* A NULL value removes it. */
 void set_variable(const char *name, const char *value);
 const char *full_path(const char *relative);
 const char *own_path(void);

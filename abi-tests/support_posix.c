@@ -26,7 +26,9 @@ void sleep_ms(int duration_ms) {
     nanosleep(&(struct timespec){duration_ms / 1000, duration_ms % 1000 * 1000000L}, NULL);
 }
 
-void set_variable(const char *name, const char *value) { CHECK(setenv(name, value, 1) == 0); }
+void set_variable(const char *name, const char *value) {
+    CHECK((value ? setenv(name, value, 1) : unsetenv(name)) == 0);
+}
 
 const char *full_path(const char *relative) {
     char folder[PATH_MAX];

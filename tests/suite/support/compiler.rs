@@ -7,11 +7,9 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+use super::certificates::write_certificates;
 use super::process::run;
 use super::{deuce_path, entries_of, library_path, root, shared};
-
-/// The names under which the linker and the loader look for the library.
-const LIBRARY_NAMES: [&str; 2] = ["libace.so", "libace.so.12.00"];
 
 /// The C files of `abi-tests/`: those that all programs share, and the programs.
 pub fn abi_test_sources() -> (Vec<PathBuf>, Vec<PathBuf>) {
@@ -44,9 +42,7 @@ impl Compiler {
     fn new(header: &str) -> Self {
         let folder = TempDir::new().unwrap();
         fs::write(folder.path().join("ace.h"), header).unwrap();
-        for name in LIBRARY_NAMES {
-            std::os::unix::fs::symlink(library_path(), folder.path().join(name)).unwrap();
-        }
+        std::os::unix::fs::symlink(library_path(), folder.path().join("libace.so")).unwrap();
         Self { folder, options: Vec::new(), objects: Vec::new() }
     }
 
@@ -56,6 +52,7 @@ impl Compiler {
         self.options.push(format!("-I{}", root().join("abi-tests").display()));
         run(self.invocation().arg("-c").args(&sources));
         self.objects = sources.iter().map(|source| self.built(source).with_extension("o")).collect();
+        write_certificates(self.folder.path());
         self
     }
 
@@ -63,7 +60,7 @@ impl Compiler {
         let path = self.built(source);
         let libraries = ["-Wl,--gc-sections", "-L.", "-lace", "-lm"];
         run(self.invocation().arg(source).args(&self.objects).args(libraries).arg("-o").arg(&path));
-        Program { path, library_folder: self.folder.path() }
+        Program { path, tools: self.folder.path() }
     }
 
     fn built(&self, source: &Path) -> PathBuf {
@@ -80,13 +77,15 @@ impl Compiler {
 
 pub struct Program<'compiler> {
     path: PathBuf,
-    library_folder: &'compiler Path,
+    /// Holds the link to the library and the certificates.
+    tools: &'compiler Path,
 }
 
 impl Program<'_> {
     pub fn command(&self, folder: &Path) -> Command {
         let mut command = Command::new(&self.path);
-        command.current_dir(folder).env("LD_LIBRARY_PATH", self.library_folder).env("DEUCE_PROGRAM", deuce_path());
+        command.current_dir(folder).env("LD_LIBRARY_PATH", self.tools).env("DEUCE_PROGRAM", deuce_path());
+        command.env("TEST_CERTIFICATES", self.tools);
         command
     }
 }

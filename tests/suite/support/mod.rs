@@ -1,6 +1,9 @@
 //! What the tests share: where things are, and ways to run the built library and program.
 
+mod certificates;
 pub mod compiler;
+pub mod exports;
+pub mod library;
 pub mod process;
 pub mod server;
 
@@ -28,9 +31,9 @@ pub fn shared() -> Option<PathBuf> {
         return Some(folder);
     }
     assert!(env::var_os("DEUCE_REQUIRE_SHARED").is_none(), "{} is required and absent", folder.display());
+    let note = format!("skipped {}: {} is absent\n", thread::current().name().unwrap_or("a test"), folder.display());
     // The test harness captures eprintln!, but not this.
-    let test = thread::current();
-    writeln!(io::stderr(), "skipped {}: {} is absent", test.name().unwrap_or("a test"), folder.display()).unwrap();
+    io::stderr().write_all(note.as_bytes()).unwrap();
     None
 }
 
@@ -47,6 +50,17 @@ pub fn deuce_path() -> &'static Path {
 
 pub fn deuce() -> Command {
     Command::new(deuce_path())
+}
+
+/// Fails unless `deuce check` finds nothing wrong with a table, folder or dictionary.
+#[track_caller]
+pub fn check(path: &Path) {
+    process::run(deuce().arg("check").arg(path));
+}
+
+/// What `deuce status --json` prints.
+pub fn status(dictionary: &Path) -> serde_json::Value {
+    serde_json::from_str(&process::run(deuce().arg("status").arg(dictionary).arg("--json"))).unwrap()
 }
 
 /// What a folder holds, in order of name.

@@ -9,12 +9,21 @@ use socket2::{Domain, Socket, Type};
 use super::process::Process;
 use super::{deuce, wait_until};
 
+/// A free loopback port. The socket is bound but does not listen, so a server can listen there and nobody else is
+/// given the port while the server is down.
+pub fn reserve_port() -> (Socket, SocketAddr) {
+    let reservation = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+    reservation.bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into()).unwrap();
+    reservation.set_reuse_address(true).unwrap();
+    let address = reservation.local_addr().unwrap().as_socket().unwrap();
+    (reservation, address)
+}
+
 /// A server on a free loopback port, killed when dropped.
 pub struct Server {
     pub process: Process,
     address: SocketAddr,
     command: Command,
-    /// Bound but not listening, so that nobody else is given the port while the server is down.
     _reservation: Socket,
 }
 
@@ -25,10 +34,7 @@ impl Server {
 
     /// `configure` adds options and variables.
     pub fn start_with(data: &Path, configure: impl FnOnce(&mut Command) -> &mut Command) -> Self {
-        let reservation = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
-        reservation.bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into()).unwrap();
-        reservation.set_reuse_address(true).unwrap();
-        let address = reservation.local_addr().unwrap().as_socket().unwrap();
+        let (reservation, address) = reserve_port();
         let mut command = deuce();
         configure(command.arg("serve").arg("--data").arg(data).arg("--listen").arg(address.to_string()));
         let mut server = Self { process: Process::start(&mut command), address, command, _reservation: reservation };
