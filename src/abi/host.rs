@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use once_cell::sync::Lazy;
 
+use crate::error::Result;
 use crate::os::{Os, RealOs};
+use crate::session::config::load_settings;
 use crate::storage::Settings;
 use crate::value::CodePage;
 
@@ -13,8 +15,14 @@ pub fn os() -> Arc<dyn Os> {
     OS.clone()
 }
 
-/// The code page of all 8-bit text that crosses the interface.
+/// Read afresh for each connection.
+pub fn settings() -> Result<Arc<Settings>> {
+    load_settings(&*os()).map(Arc::new)
+}
+
+/// The code page of all 8-bit text that crosses the interface. It is fixed at its first use. Faulty
+/// settings leave the default, so that the error from the first connect can still be read.
 pub fn ansi() -> CodePage {
-    static ANSI: Lazy<CodePage> = Lazy::new(|| Settings::default().ansi);
+    static ANSI: Lazy<CodePage> = Lazy::new(|| settings().unwrap_or_default().ansi);
     *ANSI
 }

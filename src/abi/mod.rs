@@ -12,13 +12,38 @@
 // The contract above holds for all of them, and the vendor chose the parameters.
 #![allow(clippy::missing_safety_doc, clippy::too_many_arguments)]
 
+mod binary;
+pub mod client;
+mod connections;
 pub mod constants;
 mod errors;
+mod fields;
 mod float_state;
+mod getters;
 pub mod guard;
 pub mod host;
+mod indexes;
+mod locks;
 mod missing;
+mod navigation;
 pub mod pointers;
+mod records;
+mod setters;
+mod settings;
+mod tables;
+mod transactions;
 pub mod types;
 
+pub use binary::*;
+pub use connections::*;
 pub use errors::*;
+pub use fields::*;
+pub use getters::*;
+pub use indexes::*;
+pub use locks::*;
+pub use navigation::*;
+pub use records::*;
+pub use setters::*;
+pub use settings::*;
+pub use tables::*;
+pub use transactions::*;

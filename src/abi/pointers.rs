@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::ffi::CStr;
 use std::{ptr, slice};
 
+use super::constants::ADS_NTS;
+use super::guard::guard;
 use super::host;
-use super::types::WideChar;
+use super::types::{AdsHandle, WideChar};
 use crate::codes::{AE_INSUFFICIENT_BUFFER, AE_INVALID_POINTER, AE_UNICODE_CONVERSION};
 use crate::error::{Error, Result};
 use crate::fail;
@@ -45,6 +47,33 @@ impl<T> Out<T> {
         unsafe { self.0.write_unaligned(value) };
         Ok(())
     }
+}
+
+/// The whole of an export that returns one value.
+#[inline(always)]
+pub unsafe fn answer<T>(out: *mut T, work: impl FnOnce() -> Result<T>) -> u32 {
+    guard(|| unsafe { Out::new(out) }?.set(work()?))
+}
+
+/// The whole of an export that returns true or false.
+#[inline(always)]
+pub unsafe fn answer_flag(out: *mut u16, work: impl FnOnce() -> Result<bool>) -> u32 {
+    unsafe { answer(out, || work().map(u16::from)) }
+}
+
+/// The whole of an export that returns a handle, which is 0 after a failure.
+pub unsafe fn answer_handle(out: *mut AdsHandle, work: impl FnOnce() -> Result<AdsHandle>) -> u32 {
+    guard(|| unsafe { Out::cleared(out) }?.set(work()?))
+}
+
+/// The whole of an export that returns a name.
+pub unsafe fn answer_text(buffer: *mut u8, length: *mut u16, work: impl FnOnce() -> Result<String>) -> u32 {
+    guard(|| unsafe { Buffer::new(buffer, length) }?.put_text(&work()?))
+}
+
+/// The whole of an export that returns a path.
+pub unsafe fn answer_path(buffer: *mut u8, length: *mut u16, work: impl FnOnce() -> Result<String>) -> u32 {
+    guard(|| unsafe { Buffer::new(buffer, length) }?.put_path(&work()?))
 }
 
 /// For a result that the caller may decline with a null pointer.
@@ -169,6 +198,11 @@ pub unsafe fn bytes<'a>(start: *const u8, length: usize) -> Result<&'a [u8]> {
         _ if length > isize::MAX as usize => fail!(AE_INVALID_POINTER, "no buffer is {length} bytes long"),
         _ => Ok(unsafe { slice::from_raw_parts(start, length) }),
     }
+}
+
+/// Bytes with a 16-bit length, which may be `ADS_NTS` for "up to the NUL".
+pub unsafe fn short_bytes<'a>(start: *const u8, length: u16) -> Result<&'a [u8]> {
+    if length == ADS_NTS { unsafe { terminated(start) } } else { unsafe { bytes(start, length.into()) } }
 }
 
 /// The bytes before the NUL.

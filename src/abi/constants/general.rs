@@ -8,8 +8,8 @@ pub const ADS_DEFAULT: u16 = 0;
 pub const ADS_NTS: u16 = 65535;
 
 // Rights check
-pub const ADS_CHECKRIGHTS: u32 = 1;
-pub const ADS_IGNORERIGHTS: u32 = 2;
+pub const ADS_CHECKRIGHTS: u16 = 1;
+pub const ADS_IGNORERIGHTS: u16 = 2;
 pub const ADS_RESPECT_RIGHTS_CHECKING: u32 = 0x0000_0001;
 pub const ADS_IGNORE_RIGHTS_CHECKING: u32 = 0x0000_0002;
 

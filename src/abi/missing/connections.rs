@@ -1,11 +1,6 @@
 //! Unwritten exports for connections, settings, transactions and management.
 
 missing! {
-    AdsApplicationExit();
-    AdsBeginTransaction(connection: AdsHandle);
-    AdsCacheOpenTables(open: u16);
-    AdsClearDefault();
-    AdsCommitTransaction(connection: AdsHandle);
     AdsConnect(server_name: *mut u8, connection: *mut AdsHandle);
     AdsConnect101(connection_string: *mut u8, connection_options: *mut AdsHandle, connection: *mut AdsHandle);
     AdsConnect26(server_name: *mut u8, server_types: u16, connection: *mut AdsHandle);
@@ -15,7 +10,6 @@ missing! {
     AdsDisableLocalConnections();
     AdsDisableRI(connection: AdsHandle);
     AdsDisableUniqueEnforcement(connection: AdsHandle);
-    AdsDisconnect(connection: AdsHandle);
     AdsEcho(connection: AdsHandle, data: *mut u8, length: u16);
     AdsEnableAutoIncEnforcement(connection: AdsHandle);
     AdsEnableRI(connection: AdsHandle);
@@ -26,25 +20,11 @@ missing! {
     AdsFindServers(options: u32, table: *mut AdsHandle);
     AdsGetCollation(connection: AdsHandle, collation: *mut u8, length: *mut u16);
     AdsGetCollationLang(lang: *mut u8, length: *mut u16);
-    AdsGetConnectionPath(connection: AdsHandle, connection_path: *mut u8, length: *mut u16);
-    AdsGetConnectionProperty(connection: AdsHandle, property_id: u16, property: *mut c_void, property_length: *mut u32);
-    AdsGetConnectionType(connection: AdsHandle, connection_type: *mut u16);
-    AdsGetDateFormat(format: *mut u8, length: *mut u16);
-    AdsGetDateFormat60(connection: AdsHandle, format: *mut u8, length: *mut u16);
-    AdsGetDecimals(decimals: *mut u16);
-    AdsGetDefault(default_path: *mut u8, length: *mut u16);
-    AdsGetDeleted(use_deleted: *mut u16);
-    AdsGetEpoch(century: *mut u16);
     AdsGetExact(exact: *mut u16);
     AdsGetExact22(object: AdsHandle, exact: *mut u16);
     AdsGetIntProperty(object: AdsHandle, property_id: u32, property: *mut u32);
     AdsGetSearchPath(path: *mut u8, length: *mut u16);
-    AdsGetServerName(connection: AdsHandle, name: *mut u8, length: *mut u16);
     AdsGetServerTime(connection: AdsHandle, date_buffer: *mut u8, date_buffer_length: *mut u16, time: *mut i32, time_buffer: *mut u8, time_buffer_length: *mut u16);
-    AdsGetTableConnection(table: AdsHandle, connection: *mut AdsHandle);
-    AdsGetTransactionCount(connection: AdsHandle, transaction_count: *mut u32);
-    AdsInTransaction(connection: AdsHandle, in_trans: *mut u16);
-    AdsIsConnectionAlive(connection: AdsHandle, connection_is_alive: *mut u16);
     AdsIsServerLoaded(server: *mut u8, loaded: *mut u16);
     AdsIsTableTransactionFree(table: AdsHandle, trans_free: *mut u16);
     AdsMgConnect(server_name: *mut u8, user_name: *mut u8, password: *mut u8, mgmt_handle: *mut AdsHandle);
@@ -67,16 +47,9 @@ missing! {
     AdsNullTerminateStrings(null_terminate: u16);
     AdsReapUnusedConnections();
     AdsResetConnection(connection: AdsHandle);
-    AdsRollbackTransaction(connection: AdsHandle);
-    AdsRollbackTransaction80(connection: AdsHandle, savepoint: *mut u8, options: u32);
     AdsSetCollation(connection: AdsHandle, collation: *mut u8);
     AdsSetCollationLang(lang: *mut u8);
     AdsSetCollationSequence(sequence: *mut u8);
-    AdsSetDateFormat(format: *mut u8);
-    AdsSetDateFormat60(connection: AdsHandle, format: *mut u8);
-    AdsSetDecimals(decimals: u16);
-    AdsSetDefault(default_path: *mut u8);
-    AdsSetEpoch(century: u16);
     AdsSetExact(exact: u16);
     AdsSetExact22(object: AdsHandle, exact: u16);
     AdsSetFlushFlag(connection: AdsHandle, flush_every_update: u16);
@@ -85,9 +58,6 @@ missing! {
     AdsSetProperty90(object: AdsHandle, operation: u32, value: u64);
     AdsSetRightsChecking(options: u32);
     AdsSetSearchPath(path: *mut u8);
-    AdsSetServerType(server_options: u16);
     AdsSetTableTransactionFree(table: AdsHandle, trans_free: u16);
-    AdsShowDeleted(show_deleted: u16);
     AdsShowError(title: *mut u8);
-    AdsThreadExit();
 }

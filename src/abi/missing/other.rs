@@ -17,10 +17,7 @@ missing! {
     AdsDBFDateToString(dbf_date: *mut u8, formatted_date: *mut u8);
     AdsDDCreateASA(connection: AdsHandle, dictionary_path: *mut u8, encrypt: u16, description: *mut u8, password: *mut u8);
     AdsExtractPathPart(part: u16, file: *mut u8, part_out: *mut u8, part_length: *mut u16);
-    AdsGetHandleLong(object: AdsHandle, value: *mut u32);
-    AdsGetHandleType(object: AdsHandle, kind: *mut u16);
     AdsGetTableWAN(table: AdsHandle, wan: *mut u16);
-    AdsGetVersion(major: *mut u32, minor: *mut u32, letter: *mut u8, desc: *mut u8, desc_length: *mut u16);
     AdsMemCompare(connection: AdsHandle, str1: *mut u8, str1_length: u32, str2: *mut u8, str2_length: u32, char_set: u16, result: *mut i16);
     AdsMemCompare90(connection: AdsHandle, str1: *mut u8, str1_length: u32, str2: *mut u8, str2_length: u32, char_set: u16, collation_id: u32, result: *mut i16);
     AdsMemICompare(connection: AdsHandle, str1: *mut u8, str1_length: u32, str2: *mut u8, str2_length: u32, char_set: u16, result: *mut i16);
@@ -33,7 +30,6 @@ missing! {
     AdsRegisterProgressCallback(callback: ADS_PROGRESS_CALLBACK);
     AdsRegisterUDF(object: AdsHandle, kind: u16, udf: ADS_PLAIN_CALLBACK);
     AdsReleaseObject(object: AdsHandle);
-    AdsSetHandleLong(object: AdsHandle, value: u32);
     AdsSetInternalError(err_code: u32, file: *mut u8, line: u32);
     AdsSetupRI(connection: AdsHandle, table_id: i32, open: u8, server_wan: u32);
     AdsVerifyRI(connection: AdsHandle, exclusive: u16);

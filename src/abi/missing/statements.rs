@@ -1,7 +1,6 @@
 //! Unwritten exports for SQL statements.
 
 missing! {
-    AdsCacheOpenCursors(open: u16);
     AdsCachePrepareSQL(connection: AdsHandle, sql: *mut u8, statement: *mut AdsHandle);
     AdsCachePrepareSQLW(connection: AdsHandle, sql: *mut WideChar, statement: *mut AdsHandle);
     AdsClearCachePool(connection_string: *mut u8);

@@ -1,0 +1,230 @@
+//! The indexes of a table: their handles, their making and their keys.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::connection::{Connection, Index, Kind, Object};
+use super::read::{is_binary, is_number, is_text};
+use super::table::OpenTable;
+use super::write::{Text, parse_as};
+use crate::abi::constants::*;
+use crate::abi::types::AdsHandle;
+use crate::codes::*;
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::storage::{OrderDefinition, OrderId, OrderInfo, SeekKey, SeekMode};
+use crate::value::{FieldType, Value, date};
+
+/// The arguments of `AdsCreateIndex90`.
+#[derive(Default)]
+pub struct NewIndex<'a> {
+    pub file: &'a str,
+    pub tag: &'a str,
+    pub expression: &'a str,
+    pub condition: &'a str,
+    pub while_condition: &'a str,
+    pub options: u32,
+    pub page_size: u32,
+    pub collation: &'a str,
+}
+
+impl NewIndex<'_> {
+    fn definition(&self) -> Result<OrderDefinition> {
+        const SUPPORTED: u32 = ADS_UNIQUE | ADS_CANDIDATE | ADS_COMPOUND | ADS_DESCENDING | ADS_CUSTOM | ADS_ONLINE;
+        if self.options & !SUPPORTED != 0 {
+            fail!(AE_NOT_IMPLEMENTED, "the index options {:#x} are not supported", self.options & !SUPPORTED);
+        }
+        if !self.while_condition.trim().is_empty() || !self.collation.is_empty() {
+            fail!(AE_NOT_IMPLEMENTED, "an index with a while condition or a collation of its own is not supported");
+        }
+        let file_name = self.file.rsplit(['/', '\\']).next().unwrap_or_default();
+        let file_stem = Path::new(file_name).file_stem().unwrap_or_default().to_string_lossy();
+        Ok(OrderDefinition {
+            tag: if self.tag.is_empty() { &file_stem } else { self.tag }.to_owned(),
+            expression: self.expression.to_owned(),
+            condition: self.condition.trim().to_owned(),
+            unique: self.options & (ADS_UNIQUE | ADS_CANDIDATE) != 0,
+            descending: self.options & ADS_DESCENDING != 0,
+            custom: self.options & ADS_CUSTOM != 0,
+        })
+    }
+}
+
+/// The answer of `AdsGetKeyType`.
+pub fn key_type(info: &OrderInfo) -> u16 {
+    match info.segments[..] {
+        [kind] if is_text(kind) => ADS_STRING,
+        [kind] if is_number(kind) => ADS_NUMERIC,
+        [FieldType::Date] => ADS_DATE,
+        [FieldType::Logical] => ADS_LOGICAL,
+        _ => ADS_RAW,
+    }
+}
+
+impl Connection {
+    /// A table's indexes with their handles. An index keeps its handle for as long as it stays open.
+    pub fn indexes(&mut self, table: AdsHandle) -> Result<Vec<(AdsHandle, Arc<OrderInfo>)>> {
+        let open = self.table(table, Kind::Table)?;
+        let orders = open.table.stored().map_or(Ok(Vec::new()), |info| open.session.orders(info.cursor))?;
+        let mut earlier = open.table.indexes.clone();
+        let mut current = Vec::new();
+        for info in orders.into_iter().map(Arc::new) {
+            let is_same = |&handle: &AdsHandle| self.index(handle).is_some_and(|index| index.order == info.id);
+            let handle = match earlier.iter().position(is_same) {
+                Some(position) => earlier.remove(position),
+                None => {
+                    let handle = self.add(Object::Index(Index { table, info: info.clone() }))?;
+                    self.table(table, Kind::Table)?.table.indexes.push(handle);
+                    handle
+                }
+            };
+            current.push((handle, info));
+        }
+        self.table(table, Kind::Table)?.table.indexes.retain(|handle| !earlier.contains(handle));
+        earlier.into_iter().for_each(|closed| self.remove(closed));
+        Ok(current)
+    }
+
+    /// The first index that `is_wanted`.
+    pub fn find_index(
+        &mut self,
+        table: AdsHandle,
+        is_wanted: impl Fn(&OrderInfo) -> bool,
+    ) -> Result<Option<AdsHandle>> {
+        Ok(self.indexes(table)?.into_iter().find(|(_, info)| is_wanted(info)).map(|(handle, _)| handle))
+    }
+
+    /// Its place among its table's indexes, from 1.
+    pub fn index_number(&mut self, handle: AdsHandle) -> Result<u16> {
+        let table = self.index(handle).ok_or_else(|| Kind::Index.refusal(handle))?.table;
+        let position = self.indexes(table)?.iter().position(|(other, _)| *other == handle);
+        position.map(|position| position as u16 + 1).ok_or_else(|| Kind::Index.refusal(handle))
+    }
+
+    fn handles_of(&mut self, table: AdsHandle, orders: &[OrderId]) -> Result<Vec<AdsHandle>> {
+        let indexes = self.indexes(table)?.into_iter();
+        Ok(indexes.filter(|(_, info)| orders.contains(&info.id)).map(|(handle, _)| handle).collect())
+    }
+
+    pub fn create_index(&mut self, table: AdsHandle, new: &NewIndex) -> Result<AdsHandle> {
+        if self.index(table).is_some() {
+            fail!(AE_NOT_IMPLEMENTED, "an index built from another index is not supported");
+        }
+        let mut open = self.table(table, Kind::Any)?;
+        let (cursor, definition) = (open.table.cursor()?, new.definition()?);
+        open.write()?;
+        let order = open.session.create_order(cursor, new.file, &definition, new.page_size as usize)?;
+        let handle = self.handles_of(table, &[order])?.pop();
+        handle.ok_or_else(|| Error::new(DEUCE_INTERNAL, format!("the new index {} is not open", definition.tag)))
+    }
+
+    /// The handles of the file's indexes, and error 5065 beside them if it was open already.
+    pub fn open_index_file(&mut self, table: AdsHandle, file: &str) -> Result<(Vec<AdsHandle>, Result<()>)> {
+        let mut open = self.table(table, Kind::Table)?;
+        open.write()?;
+        match open.session.open_index_file(open.table.cursor()?, file) {
+            Ok(orders) => Ok((self.handles_of(table, &orders)?, Ok(()))),
+            Err(error) if error.code == AE_INDEX_ALREADY_OPEN => {
+                let stem = Path::new(file.rsplit(['/', '\\']).next().unwrap_or_default()).file_stem();
+                let is_in_file =
+                    |info: &OrderInfo| info.path.file_stem().zip(stem).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
+                let indexes = self.indexes(table)?.into_iter().filter(|(_, info)| is_in_file(info));
+                Ok((indexes.map(|(handle, _)| handle).collect(), Err(error)))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn close_index_file(&mut self, handle: AdsHandle) -> Result<()> {
+        self.end_index(handle, |open, order| open.session.close_index_file(open.table.cursor()?, order))
+    }
+
+    pub fn delete_index(&mut self, handle: AdsHandle) -> Result<()> {
+        self.end_index(handle, |open, order| open.session.delete_order(open.table.cursor()?, order))
+    }
+
+    fn end_index(&mut self, handle: AdsHandle, end: impl FnOnce(&mut OpenTable, OrderId) -> Result<()>) -> Result<()> {
+        let index = self.index(handle).ok_or_else(|| Kind::Index.refusal(handle))?;
+        let mut open = self.table(index.table, Kind::Index)?;
+        open.write()?;
+        end(&mut open, index.order)?;
+        self.indexes(index.table).map(drop)
+    }
+
+    /// All but those that open with the table.
+    pub fn close_all_indexes(&mut self, table: AdsHandle) -> Result<()> {
+        for (handle, _) in self.indexes(table)? {
+            // Closing one index closes the others of its file.
+            match self.index(handle).map(|_| self.close_index_file(handle)) {
+                Some(Err(error)) if error.code != AE_AUTOOPEN_INDEX => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl OpenTable<'_> {
+    /// Whether the key was found. `key_type` is the vendor's number for what `key` holds.
+    pub fn seek(&mut self, info: &OrderInfo, key: &[u8], key_type: u16, mode: SeekMode) -> Result<bool> {
+        let value = match key_type {
+            ADS_RAWKEY => None,
+            ADS_STRINGKEY | ADS_WSTRINGKEY if key.is_empty() => None,
+            ADS_STRINGKEY => Some(self.text_key(info, Text::Ansi(key))?),
+            ADS_WSTRINGKEY => {
+                let units: Vec<_> = key.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
+                Some(self.text_key(info, Text::Unicode(&String::from_utf16_lossy(&units)))?)
+            }
+            ADS_DOUBLEKEY => Some(double_key(info, key)?),
+            other => fail!(AE_INVALID_DATA_TYPE, "{other} is not a type of key"),
+        };
+        let key = match &value {
+            None => SeekKey::Raw(key),
+            Some(Value::Bytes(bytes)) => SeekKey::Raw(bytes),
+            Some(value) => SeekKey::Values(std::slice::from_ref(value)),
+        };
+        self.write()?;
+        let table = &mut *self.table;
+        table.cached_memo = None;
+        self.session.seek(table.cursor()?, info.id, key, mode, &mut table.row)?;
+        if mode == SeekMode::After {
+            table.row.found = !table.row.at_eof;
+        }
+        Ok(table.row.found)
+    }
+
+    /// `Value::Bytes` stands for a raw key.
+    fn text_key(&mut self, info: &OrderInfo, text: Text) -> Result<Value> {
+        match (&info.segments[..], text) {
+            (&[kind, ..], Text::Ansi(bytes)) if is_binary(kind) => Ok(Value::Bytes(bytes.to_vec())),
+            // The text may run on from one segment into the next.
+            ([FieldType::Character, _, ..], _) => {
+                Ok(Value::Bytes(self.table.layout.code_page.encode(&text.decoded())?.into_owned()))
+            }
+            (&[kind, ..], _) if !is_text(kind) && !is_binary(kind) => {
+                parse_as(kind, text, self.dates.current(self.options))
+            }
+            _ => Ok(Value::Text(text.decoded().into_owned())),
+        }
+    }
+}
+
+fn double_key(info: &OrderInfo, key: &[u8]) -> Result<Value> {
+    let Ok(number) = key.try_into().map(f64::from_ne_bytes) else {
+        fail!(AE_INVALID_KEY_LENGTH, "a double key has 8 bytes, not {}", key.len());
+    };
+    Ok(match info.segments.first() {
+        Some(FieldType::Date | FieldType::Timestamp | FieldType::ModTime) if number == 0.0 => Value::Null,
+        Some(FieldType::Date) => Value::Date(number as i32),
+        Some(FieldType::Time) => Value::Time(number as u32),
+        Some(FieldType::Timestamp | FieldType::ModTime) => {
+            let ms = (number.fract() * f64::from(date::DAY_MS)).round() as u32;
+            Value::Timestamp { day: number as i32, ms: ms.min(date::DAY_MS - 1) }
+        }
+        Some(FieldType::Logical) => Value::Logical(number != 0.0),
+        Some(&kind) if !is_number(kind) => {
+            fail!(AE_INVALID_DATA_TYPE, "index {} has {} keys, not numbers", info.definition.tag, kind.name())
+        }
+        _ => Value::Double(number),
+    })
+}

@@ -1,0 +1,33 @@
+//! What the library keeps for its host: handles, current records, pending edits and formats.
+//!
+//! The exports turn pointers into plain values and call this module, which has no pointers in it.
+
+#![forbid(unsafe_code)]
+
+mod connection;
+mod dates;
+mod edit;
+mod handles;
+mod indexes;
+mod open;
+pub mod preferences;
+mod read;
+mod result_set;
+mod statement;
+mod table;
+mod text;
+mod transactions;
+mod write;
+
+pub use connection::{ConnectOptions, Connection, Find, Kind};
+pub use dates::{DateFormat, Dates};
+pub use handles::{
+    CONNECTION_LIMIT, HANDLE_LIMIT, disconnect, register, with_connection, with_each, with_each_or, with_index,
+    with_order, with_owner, with_table,
+};
+pub use indexes::{NewIndex, key_type};
+pub use open::with_default_folder;
+pub use read::TextForm;
+pub use statement::{Parameter, Statement};
+pub use table::{OpenTable, Table, TableOptions, file_name_part};
+pub use write::{Input, Piece, Text};

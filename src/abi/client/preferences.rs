@@ -1,0 +1,53 @@
+//! The settings that a host makes for its whole process.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use parking_lot::Mutex;
+
+use super::connection::ConnectOptions;
+use super::dates::Dates;
+use crate::abi::constants::{ADS_AIS_SERVER, ADS_REMOTE_SERVER};
+use crate::error::Result;
+
+#[derive(Clone)]
+pub struct Preferences {
+    pub dates: Dates,
+    pub decimals: u16,
+    pub shows_deleted: bool,
+    pub server_types: u16,
+    /// Where a table without a folder is sought. Empty for none.
+    pub default_folder: String,
+}
+
+static PREFERENCES: Mutex<Preferences> = Mutex::new(Preferences {
+    dates: Dates::DEFAULT,
+    decimals: 2,
+    shows_deleted: true,
+    server_types: ADS_REMOTE_SERVER | ADS_AIS_SERVER,
+    default_folder: String::new(),
+});
+static CHANGE_COUNT: AtomicU32 = AtomicU32::new(0);
+
+pub fn get() -> Preferences {
+    PREFERENCES.lock().clone()
+}
+
+/// Never fails. It returns a `Result` so that it can end an export.
+pub fn change(edit: impl FnOnce(&mut Preferences)) -> Result<()> {
+    edit(&mut PREFERENCES.lock());
+    CHANGE_COUNT.fetch_add(1, Ordering::Release);
+    Ok(())
+}
+
+/// A connection's copy of the date settings, so that reading a date takes no shared lock.
+#[derive(Default)]
+pub(super) struct ConnectionDates(Option<(u32, Dates)>);
+
+impl ConnectionDates {
+    pub fn current(&mut self, own: &ConnectOptions) -> Dates {
+        let change_count = CHANGE_COUNT.load(Ordering::Acquire);
+        self.0.take_if(|(seen, _)| *seen != change_count);
+        let (_, shared) = *self.0.get_or_insert_with(|| (change_count, PREFERENCES.lock().dates));
+        Dates { format: own.date_format.unwrap_or(shared.format), epoch: own.epoch.unwrap_or(shared.epoch) }
+    }
+}

@@ -1,0 +1,289 @@
+//! An open table or cursor, with its current record, and the moves through it.
+//!
+//! 1. The row always has a record of the layout's length.
+//! 2. `is_editing` is true from the session's `append` or `edit` until its `write`, `cancel` or `delete`.
+//! 3. Pending memos exist only while editing, and a cached memo only until the row changes.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::connection::ConnectOptions;
+use super::preferences::ConnectionDates;
+use super::result_set::ResultSet;
+use super::text::{Alphabet, Scratch};
+use crate::abi::constants::*;
+use crate::abi::host;
+use crate::abi::pointers::FieldName;
+use crate::abi::types::AdsHandle;
+use crate::codes::*;
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::format::Layout;
+use crate::format::adm::MemoRef;
+use crate::session::{TableInfo, Tables};
+use crate::storage::{CursorId, MemoEdit, Move, OpenOptions, OrderId, Row};
+use crate::value::Field;
+
+/// What the host asked for when it opened a table, in its own numbers.
+#[derive(Clone, Debug, Default)]
+pub struct TableOptions {
+    pub alias: String,
+    pub table_type: u16,
+    pub char_type: u16,
+    pub lock_type: u16,
+    pub rights: u16,
+    pub flags: u32,
+    pub collation: String,
+}
+
+impl TableOptions {
+    /// Refuses what is wrong, and what Deuce cannot do.
+    pub(super) fn checked(&self) -> Result<OpenOptions> {
+        match self.table_type {
+            ADS_DATABASE_TABLE | ADS_ADT => {}
+            ADS_NTX | ADS_CDX | ADS_VFP => fail!(AE_NOT_IMPLEMENTED, "only ADT tables are supported, not DBF"),
+            other => fail!(AE_INVALID_TABLETYPE, "{other} is not a table type"),
+        }
+        match self.char_type {
+            ADS_DEFAULT | ADS_ANSI | ADS_OEM if self.collation.is_empty() => {}
+            0..=ADS_MAX_CHAR_SETS => fail!(AE_NOT_IMPLEMENTED, "collations other than ANSI and OEM are not supported"),
+            other => fail!(AE_INVALID_CHARSETTYPE, "{other} is not a character set"),
+        }
+        if self.lock_type > ADS_PROPRIETARY_LOCKING {
+            fail!(AE_INVALID_LOCKTYPE, "{} is not a lock type", self.lock_type);
+        }
+        if self.rights > ADS_IGNORERIGHTS {
+            fail!(AE_INVALID_RIGHTSOPTION, "{} is not a way of checking rights", self.rights);
+        }
+        let has = |flags| self.flags & flags == flags;
+        if has(ADS_EXCLUSIVE | ADS_SHARED) || has(ADS_FREE_TABLE | ADS_DICTIONARY_BOUND_TABLE) {
+            fail!(AE_INVALID_OPTION, "the options {:#x} contradict each other", self.flags);
+        }
+        if has(ADS_TEMP_TABLE) {
+            fail!(AE_NOT_IMPLEMENTED, "temporary tables are not supported");
+        }
+        Ok(OpenOptions { exclusive: has(ADS_EXCLUSIVE), read_only: has(ADS_READONLY), oem: self.char_type == ADS_OEM })
+    }
+}
+
+/// The part of a path that `AdsGetTableFilename` and `AdsGetIndexFilename` are asked for.
+pub fn file_name_part(path: &Path, option: u16) -> Result<String> {
+    let part = match option {
+        ADS_BASENAME => path.file_stem(),
+        ADS_BASENAMEANDEXT => path.file_name(),
+        ADS_FULLPATHNAME => Some(path.as_os_str()),
+        _ => fail!(AE_INVALID_OPTION, "{option} is not a part of a file name"),
+    };
+    Ok(part.unwrap_or_default().to_string_lossy().into_owned())
+}
+
+pub(super) enum Source {
+    Stored(TableInfo),
+    Result(ResultSet),
+}
+
+pub struct Table {
+    pub layout: Arc<Layout>,
+    pub options: TableOptions,
+    pub row: Row,
+    /// Of the latest record appended through this handle.
+    pub last_auto_inc: u32,
+    pub(super) source: Source,
+    pub(super) alphabet: Alphabet,
+    pub(super) indexes: Vec<AdsHandle>,
+    pub(super) is_editing: bool,
+    pub(super) pending_memos: Vec<MemoEdit>,
+    /// The memo read last, since a host asks for its length and then reads it in pieces.
+    pub(super) cached_memo: Option<MemoEdit>,
+}
+
+impl Table {
+    pub(super) fn new(layout: Arc<Layout>, source: Source, options: TableOptions) -> Self {
+        Self {
+            row: Row { record: layout.blank_record(), at_bof: true, at_eof: true, ..Row::default() },
+            alphabet: Alphabet::of(layout.code_page),
+            layout,
+            options,
+            last_auto_inc: 0,
+            source,
+            indexes: Vec::new(),
+            is_editing: false,
+            pending_memos: Vec::new(),
+            cached_memo: None,
+        }
+    }
+
+    /// `None` for a cursor.
+    pub fn stored(&self) -> Option<&TableInfo> {
+        match &self.source {
+            Source::Stored(info) => Some(info),
+            Source::Result(_) => None,
+        }
+    }
+
+    /// The statement whose result this is.
+    pub fn statement(&self) -> Option<AdsHandle> {
+        match &self.source {
+            Source::Stored(_) => None,
+            Source::Result(result) => result.statement,
+        }
+    }
+
+    /// For what only a stored table can do.
+    pub(super) fn cursor(&self) -> Result<CursorId> {
+        match self.stored() {
+            Some(info) => Ok(info.cursor),
+            None => fail!(AE_TABLE_READONLY, "the cursor is read-only"),
+        }
+    }
+
+    /// The options as they took effect.
+    pub fn open_flags(&self) -> u32 {
+        let taken = self.stored().map_or(OpenOptions { read_only: true, ..Default::default() }, |info| info.options);
+        let sharing = if taken.exclusive { ADS_EXCLUSIVE } else { ADS_SHARED };
+        self.options.flags & !(ADS_EXCLUSIVE | ADS_SHARED) | sharing | if taken.read_only { ADS_READONLY } else { 0 }
+    }
+
+    pub fn alias(&self) -> &str {
+        match self.stored() {
+            Some(info) if info.in_dictionary || self.options.alias.is_empty() => &info.name,
+            _ => &self.options.alias,
+        }
+    }
+
+    pub fn file_name(&self, option: u16) -> Result<String> {
+        match (self.stored(), option) {
+            (Some(info), ADS_DATADICTIONARY_NAME | ADS_TABLE_OPEN_NAME) => Ok(info.name.clone()),
+            (Some(info), _) => file_name_part(&info.path, option),
+            (None, _) => Ok(String::new()),
+        }
+    }
+
+    /// The position of a field, from 0.
+    #[inline]
+    pub fn position(&self, name: FieldName) -> Result<usize> {
+        let found = match name {
+            FieldName::Number(number) => number.checked_sub(1).filter(|&position| position < self.layout.fields.len()),
+            FieldName::Name(bytes) => {
+                let exact = self.layout.fields.iter().position(|it| it.name.as_bytes().eq_ignore_ascii_case(bytes));
+                exact.or_else(|| self.layout.find(&host::ansi().decode(bytes)))
+            }
+        };
+        found.ok_or_else(|| self.no_such_field(name))
+    }
+
+    #[cold]
+    fn no_such_field(&self, name: FieldName) -> Error {
+        let (code, name) = match name {
+            FieldName::Number(number) => (AE_INVALID_FIELDNUMBER, number.to_string()),
+            FieldName::Name(bytes) => (AE_INVALID_FIELDNAME, host::ansi().decode(bytes).into_owned()),
+        };
+        Error::new(code, format!("{} has no field {name}", self.description()))
+    }
+
+    pub fn field(&self, name: FieldName) -> Result<&Field> {
+        Ok(&self.layout.fields[self.position(name)?])
+    }
+
+    pub(super) fn description(&self) -> String {
+        self.stored().map_or("the cursor".to_owned(), |info| format!("table {}", info.name))
+    }
+
+    #[inline]
+    pub(super) fn has_record(&self) -> bool {
+        self.row.number != 0 || self.row.is_new
+    }
+
+    #[inline]
+    pub fn record(&self) -> Result<&[u8]> {
+        if !self.has_record() {
+            fail!(AE_NO_CURRENT_RECORD, "{} has no current record", self.description());
+        }
+        Ok(&self.row.record)
+    }
+
+    pub(super) fn pending_memo(&self, position: usize) -> Option<&[u8]> {
+        self.pending_memos.iter().find(|memo| memo.field == position).map(|memo| &memo.content[..])
+    }
+
+    /// The stored bytes of a memo, once [`OpenTable::load_memo`] has fetched them.
+    pub(super) fn loaded_memo(&self, position: usize) -> &[u8] {
+        match &self.source {
+            Source::Result(result) => {
+                result.memo(MemoRef::read(&self.row.record[self.layout.fields[position].range()]))
+            }
+            Source::Stored(_) => {
+                let cached = self.cached_memo.as_ref().map(|memo| &memo.content[..]);
+                self.pending_memo(position).or(cached).unwrap_or_default()
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn end_edit(&mut self) {
+        self.is_editing = false;
+        self.pending_memos.clear();
+        self.cached_memo = None;
+    }
+}
+
+/// A table together with what its connection lends it for one call.
+pub struct OpenTable<'c> {
+    pub table: &'c mut Table,
+    pub(super) session: &'c mut (dyn Tables + Send),
+    pub(super) options: &'c ConnectOptions,
+    pub(super) dates: &'c mut ConnectionDates,
+    pub(super) scratch: &'c mut Scratch,
+}
+
+impl OpenTable<'_> {
+    /// Writes a pending edit first, and does not move if that fails.
+    #[inline]
+    pub fn go(&mut self, order: Option<OrderId>, to: Move) -> Result<()> {
+        self.write()?;
+        let table = &mut *self.table;
+        table.cached_memo = None;
+        match &table.source {
+            Source::Stored(info) => self.session.go(info.cursor, order, to, &mut table.row),
+            Source::Result(result) => {
+                result.go(&table.layout, to, &mut table.row);
+                Ok(())
+            }
+        }
+    }
+
+    /// Live records, or the keys of an order. A record that is being appended counts.
+    pub fn count(&mut self, order: Option<OrderId>) -> Result<u32> {
+        match &self.table.source {
+            Source::Stored(info) => {
+                Ok(self.session.count(info.cursor, order)? + u32::from(self.table.row.is_new && order.is_none()))
+            }
+            Source::Result(result) => Ok(result.count()),
+        }
+    }
+
+    /// 0 at BOF, and at EOF one more than the count.
+    pub fn record_number(&mut self) -> Result<u32> {
+        let Row { number, is_new, at_bof, at_eof, .. } = self.table.row;
+        if is_new && number == 0 {
+            self.session.reserve(self.table.cursor()?, &mut self.table.row)?;
+        } else if number == 0 && at_eof {
+            let count = self.count(None)?;
+            return Ok(if at_bof && count > 0 { 0 } else { count.saturating_add(1) });
+        }
+        Ok(self.table.row.number)
+    }
+
+    pub(super) fn load_memo(&mut self, position: usize) -> Result<()> {
+        let table = &mut *self.table;
+        let Source::Stored(info) = &table.source else { return Ok(()) };
+        if table.pending_memo(position).is_none() && table.cached_memo.as_ref().is_none_or(|it| it.field != position) {
+            let content = match table.layout.is_null(&table.row.record, position) {
+                true => Vec::new(),
+                false => self.session.read_memo(info.cursor, position, &table.row)?,
+            };
+            table.cached_memo = Some(MemoEdit { field: position, content });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! What a host can ask about a connection or a handle, and the ends of connections.
+
+use std::ffi::c_void;
+
+use super::client::{Kind, disconnect, with_connection, with_owner};
+use super::constants::*;
+use super::guard::guard;
+use super::pointers::{Buffer, Out, answer, answer_flag, answer_path, answer_text, encode_lossy, set_optional};
+use super::types::AdsHandle;
+use crate::codes::AE_NOT_IMPLEMENTED;
+use crate::fail;
+
+/// The release whose interface this is.
+const VENDOR_VERSION: (u32, u32) = (12, 0);
+
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsDisconnect(connection: AdsHandle) -> u32 {
+    guard(|| disconnect(connection))
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsApplicationExit() -> u32 {
+    guard(|| disconnect(0))
+}
+
+/// A thread owns nothing but its last error.
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsThreadExit() -> u32 {
+    guard(|| Ok(()))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetVersion(
+    major: *mut u32,
+    minor: *mut u32,
+    letter: *mut u8,
+    description: *mut u8,
+    length: *mut u16,
+) -> u32 {
+    guard(|| unsafe {
+        Out::new(major)?.set(VENDOR_VERSION.0)?;
+        Out::new(minor)?.set(VENDOR_VERSION.1)?;
+        set_optional(letter, b' ');
+        match Buffer::new(description, length) {
+            Ok(buffer) if buffer.capacity() > 0 => buffer.put_text(concat!("Deuce ", env!("CARGO_PKG_VERSION"))),
+            _ => Ok(()),
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetConnectionType(connection: AdsHandle, server_type: *mut u16) -> u32 {
+    unsafe { answer(server_type, || with_connection(connection, |connection| Ok(connection.options.server_type))) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetConnectionPath(connection: AdsHandle, buffer: *mut u8, length: *mut u16) -> u32 {
+    unsafe { answer_path(buffer, length, || with_connection(connection, |it| Ok(it.options.path.clone()))) }
+}
+
+/// The host of a UNC path, the letter of a drive, or else nothing.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetServerName(connection: AdsHandle, buffer: *mut u8, length: *mut u16) -> u32 {
+    let server = |path: &str| match path.replace('\\', "/") {
+        path if path.starts_with("//") => path[2..].split('/').next().unwrap_or_default().to_owned(),
+        path => path.get(..2).filter(|drive| drive.ends_with(':')).unwrap_or_default().to_owned(),
+    };
+    unsafe { answer_text(buffer, length, || with_connection(connection, |it| Ok(server(&it.options.path)))) }
+}
+
+/// Partial: only the user name and the protocol.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetConnectionProperty(
+    connection: AdsHandle,
+    property: u16,
+    buffer: *mut c_void,
+    length: *mut u32,
+) -> u32 {
+    guard(|| {
+        let buffer = unsafe { Buffer::new(buffer.cast::<u8>(), length) }?;
+        with_connection(connection, |connection| match property {
+            ADS_CONNECTIONPROP_USERNAME => {
+                buffer.put(&[&encode_lossy(super::host::ansi(), &connection.options.user), &[0][..]].concat())
+            }
+            ADS_CONNECTIONPROP_PROTOCOL => buffer.put(&0_u32.to_ne_bytes()),
+            _ => fail!(AE_NOT_IMPLEMENTED, "connection property {property} is not supported"),
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsIsConnectionAlive(connection: AdsHandle, is_alive: *mut u16) -> u32 {
+    unsafe { answer_flag(is_alive, || with_connection(connection, |_| Ok(true))) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetHandleType(object: AdsHandle, kind: *mut u16) -> u32 {
+    unsafe { answer(kind, || with_owner(object, Kind::Any, |connection| connection.handle_type(object))) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetHandleLong(object: AdsHandle, value: *mut u32) -> u32 {
+    unsafe { answer(value, || with_owner(object, Kind::Any, |connection| Ok(*connection.host_value(object)))) }
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsSetHandleLong(object: AdsHandle, value: u32) -> u32 {
+    guard(|| {
+        with_owner(object, Kind::Any, |connection| {
+            *connection.host_value(object) = value;
+            Ok(())
+        })
+    })
+}

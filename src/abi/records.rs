@@ -1,0 +1,74 @@
+//! Whole records: appending, writing, cancelling and deleting them, and their images.
+
+use super::client::{Connection, Kind, with_each_or, with_owner, with_table};
+use super::constants::ADS_PRESERVE_ERR;
+use super::guard::{guard, guard_keeping_error};
+use super::pointers::{Buffer, answer, answer_flag, bytes};
+use super::types::AdsHandle;
+
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsAppendRecord(table: AdsHandle) -> u32 {
+    guard(|| with_table(table, |open| open.append()))
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsWriteRecord(table: AdsHandle) -> u32 {
+    guard(|| with_table(table, |open| open.write()))
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsWriteAllRecords() -> u32 {
+    guard(|| with_each_or(0, Connection::write_all).map(drop))
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsFlushFileBuffers(table: AdsHandle) -> u32 {
+    guard(|| with_table(table, |open| open.flush()))
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsCancelUpdate(table: AdsHandle) -> u32 {
+    AdsCancelUpdate90(table, 0)
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsCancelUpdate90(table: AdsHandle, options: u32) -> u32 {
+    let cancel = || with_table(table, |open| open.cancel());
+    if options & ADS_PRESERVE_ERR == 0 { guard(cancel) } else { guard_keeping_error(cancel) }
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsRefreshRecord(table: AdsHandle) -> u32 {
+    guard(|| with_table(table, |open| open.refresh()))
+}
+
+/// Partial: the record is deleted at once, so `AdsCancelUpdate` cannot bring it back.
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsDeleteRecord(table: AdsHandle) -> u32 {
+    guard(|| with_table(table, |open| open.delete()))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsIsRecordDeleted(table: AdsHandle, is_deleted: *mut u16) -> u32 {
+    unsafe { answer_flag(is_deleted, || with_table(table, |open| open.is_deleted())) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetRecord(table: AdsHandle, buffer: *mut u8, length: *mut u32) -> u32 {
+    guard(|| with_table(table, |open| unsafe { Buffer::new(buffer, length) }?.put(open.table.record()?)))
+}
+
+/// Partial: memo and AutoInc fields keep their values, and the handle cannot be an index's.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsSetRecord(table: AdsHandle, image: *const u8, length: u32) -> u32 {
+    guard(|| with_table(table, |open| open.set_record(unsafe { bytes(image, length as usize) }?)))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetLastAutoinc(object: AdsHandle, value: *mut u32) -> u32 {
+    let last = |connection: &mut Connection| match connection.statement(object) {
+        Ok(_) => Ok(0),
+        Err(_) => Ok(connection.table(object, Kind::Any)?.table.last_auto_inc),
+    };
+    unsafe { answer(value, || with_owner(object, Kind::Any, last)) }
+}

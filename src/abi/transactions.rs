@@ -1,0 +1,59 @@
+//! Transactions. Connection 0 means every open connection.
+
+use super::client::{Connection, with_connection, with_each_or};
+use super::guard::guard;
+use super::pointers::{answer, answer_flag, text_or_empty};
+use super::types::AdsHandle;
+use crate::codes::{AE_NO_CONNECTION, AE_NOT_IMPLEMENTED, AE_TRANS_OUT_OF_SEQUENCE};
+use crate::error::Result;
+use crate::fail;
+
+fn end(connection: AdsHandle, how: fn(&mut Connection) -> Result<bool>) -> Result<()> {
+    if !with_each_or(connection, how)?.contains(&true) {
+        fail!(AE_TRANS_OUT_OF_SEQUENCE, "no transaction is open");
+    }
+    Ok(())
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsBeginTransaction(connection: AdsHandle) -> u32 {
+    guard(|| match with_each_or(connection, Connection::begin)?.len() {
+        0 => fail!(AE_NO_CONNECTION, "there is no connection to begin a transaction on"),
+        _ => Ok(()),
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsCommitTransaction(connection: AdsHandle) -> u32 {
+    guard(|| end(connection, Connection::commit))
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsRollbackTransaction(connection: AdsHandle) -> u32 {
+    guard(|| end(connection, Connection::rollback))
+}
+
+/// Partial: no savepoints.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsRollbackTransaction80(
+    connection: AdsHandle,
+    savepoint: *const u8,
+    _options: u32,
+) -> u32 {
+    guard(|| match &*unsafe { text_or_empty(savepoint) } {
+        "" => end(connection, Connection::rollback),
+        name => fail!(AE_NOT_IMPLEMENTED, "cannot roll back to {name}: savepoints are not supported"),
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsInTransaction(connection: AdsHandle, is_open: *mut u16) -> u32 {
+    let any =
+        || Ok(with_each_or(connection, |connection| Ok(connection.session.transaction_depth() > 0))?.contains(&true));
+    unsafe { answer_flag(is_open, any) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetTransactionCount(connection: AdsHandle, depth: *mut u32) -> u32 {
+    unsafe { answer(depth, || with_connection(connection, |connection| Ok(connection.session.transaction_depth()))) }
+}
