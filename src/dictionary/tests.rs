@@ -102,8 +102,8 @@ fn logins_and_the_right_to_change() {
     for (user, password) in [("clerk", "Secret"), ("clerk", ""), ("nobody", ""), ("adssys", "x")] {
         assert_eq!(code(dictionary.log_in(Some(user), Some(password))), 7078);
     }
-    assert!(dictionary.verifier(&*os, "adssys").unwrap().unwrap().is_blank);
-    assert!(dictionary.verifier(&*os, "nobody").unwrap().is_none());
+    assert!(dictionary.verifier("adssys", b"salt").unwrap().unwrap().is_blank);
+    assert!(dictionary.verifier("nobody", b"salt").unwrap().is_none());
     assert_eq!(code(dictionary.require_administrator("")), 0);
 
     dictionary.set_login_required(true);

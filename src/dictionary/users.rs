@@ -3,6 +3,7 @@
 use zeroize::Zeroizing;
 
 use super::database::COMMENT;
+use super::verifier::ITERATIONS;
 use super::{Dictionary, Object, Verifier, check_name, check_text, kind, missing, same_name};
 use crate::codes::{AE_ILLEGAL_USER_OPERATION, AE_INVALID_OBJECT_NAME, AE_NOT_ADMINISTRATOR, DEUCE_LOGIN_FAILED};
 use crate::error::Result;
@@ -62,10 +63,11 @@ impl Dictionary {
     }
 
     /// What a challenge over the network is checked against. `None` when there is no such user.
-    pub fn verifier(&self, os: &dyn Os, user: &str) -> Result<Option<Verifier>> {
+    /// A blank or plain password has no salt of its own, and gets `salt`.
+    pub fn verifier(&self, user: &str, salt: &[u8]) -> Result<Option<Verifier>> {
         let verifier = self.credential(user).map(|(_, credential)| match credential {
-            Credential::Blank => Verifier::new(os, ""),
-            Credential::Plain(plain) => Verifier::new(os, &plain),
+            Credential::Blank => Verifier::derive("", salt, ITERATIONS),
+            Credential::Plain(plain) => Verifier::derive(&plain, salt, ITERATIONS),
             Credential::Hashed(stored) => Verifier::from_stored(&stored),
         });
         verifier.transpose()
