@@ -1179,13 +1179,13 @@ UNSIGNED32 ENTRYPOINT AdsCommitTransaction(ADSHANDLE connection);
 
 UNSIGNED32 ENTRYPOINT AdsCompareBookmarks(UNSIGNED8 *bookmark1, UNSIGNED8 *bookmark2, SIGNED32 *result);
 
-UNSIGNED32 ENTRYPOINT AdsConnect(UNSIGNED8 *server_name, ADSHANDLE *connection);
+UNSIGNED32 ENTRYPOINT AdsConnect(UNSIGNED8 *path, ADSHANDLE *connection);
 
-UNSIGNED32 ENTRYPOINT AdsConnect101(UNSIGNED8 *connection_string, ADSHANDLE *connection_options, ADSHANDLE *connection);
+UNSIGNED32 ENTRYPOINT AdsConnect101(UNSIGNED8 *connect_string, ADSHANDLE *options_table, ADSHANDLE *connection);
 
-UNSIGNED32 ENTRYPOINT AdsConnect26(UNSIGNED8 *server_name, UNSIGNED16 server_types, ADSHANDLE *connection);
+UNSIGNED32 ENTRYPOINT AdsConnect26(UNSIGNED8 *path, UNSIGNED16 server_types, ADSHANDLE *connection);
 
-UNSIGNED32 ENTRYPOINT AdsConnect60(UNSIGNED8 *server_path, UNSIGNED16 server_types, UNSIGNED8 *user_name, UNSIGNED8 *password, UNSIGNED32 options, ADSHANDLE *connection);
+UNSIGNED32 ENTRYPOINT AdsConnect60(UNSIGNED8 *path, UNSIGNED16 server_types, UNSIGNED8 *user, UNSIGNED8 *password, UNSIGNED32 options, ADSHANDLE *connection);
 
 UNSIGNED32 ENTRYPOINT AdsContinue(ADSHANDLE table, UNSIGNED16 *found);
 
@@ -1237,25 +1237,25 @@ UNSIGNED32 ENTRYPOINT AdsCreateSQLStatement(ADSHANDLE connection, ADSHANDLE *sta
 
 UNSIGNED32 ENTRYPOINT AdsCreateSavepoint(ADSHANDLE connection, UNSIGNED8 *savepoint, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsCreateTable(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *alias, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 check_rights, UNSIGNED16 memo_size, UNSIGNED8 *fields, ADSHANDLE *table);
+UNSIGNED32 ENTRYPOINT AdsCreateTable(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *alias, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 rights, UNSIGNED16 memo_block_size, UNSIGNED8 *fields, ADSHANDLE *table);
 
-UNSIGNED32 ENTRYPOINT AdsCreateTable71(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *db_object_name, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 check_rights, UNSIGNED16 memo_size, UNSIGNED8 *fields, UNSIGNED32 options, ADSHANDLE *table);
+UNSIGNED32 ENTRYPOINT AdsCreateTable71(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *object_name, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 rights, UNSIGNED16 memo_block_size, UNSIGNED8 *fields, UNSIGNED32 flags, ADSHANDLE *table);
 
-UNSIGNED32 ENTRYPOINT AdsCreateTable90(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *db_object_name, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 check_rights, UNSIGNED16 memo_size, UNSIGNED8 *fields, UNSIGNED32 options, UNSIGNED8 *collation, ADSHANDLE *table);
+UNSIGNED32 ENTRYPOINT AdsCreateTable90(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *object_name, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 rights, UNSIGNED16 memo_block_size, UNSIGNED8 *fields, UNSIGNED32 flags, UNSIGNED8 *collation, ADSHANDLE *table);
 
 UNSIGNED32 ENTRYPOINT AdsCustomizeAOF(ADSHANDLE table, UNSIGNED32 number_records, UNSIGNED32 *records, UNSIGNED16 option);
 
 UNSIGNED32 ENTRYPOINT AdsDBFDateToString(UNSIGNED8 *dbf_date, UNSIGNED8 *formatted_date);
 
-UNSIGNED32 ENTRYPOINT AdsDDAddIndexFile(ADSHANDLE dictionary, UNSIGNED8 *table_name, UNSIGNED8 *index_file_path, UNSIGNED8 *comment);
+UNSIGNED32 ENTRYPOINT AdsDDAddIndexFile(ADSHANDLE dictionary, UNSIGNED8 *table, UNSIGNED8 *path, UNSIGNED8 *comment);
 
 UNSIGNED32 ENTRYPOINT AdsDDAddProcedure(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *container, UNSIGNED8 *proc_name, UNSIGNED32 invoke_option, UNSIGNED8 *in_params, UNSIGNED8 *out_params, UNSIGNED8 *comments);
 
 UNSIGNED32 ENTRYPOINT AdsDDAddProcedure100(ADSHANDLE dictionary, UNSIGNED8 *name, WCHAR *container, UNSIGNED8 *proc_name, UNSIGNED32 invoke_option, UNSIGNED8 *in_params, UNSIGNED8 *out_params, UNSIGNED8 *comments);
 
-UNSIGNED32 ENTRYPOINT AdsDDAddTable(ADSHANDLE dictionary, UNSIGNED8 *table_name, UNSIGNED8 *table_path, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED8 *index_files, UNSIGNED8 *comments);
+UNSIGNED32 ENTRYPOINT AdsDDAddTable(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *path, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED8 *index_files, UNSIGNED8 *comment);
 
-UNSIGNED32 ENTRYPOINT AdsDDAddTable90(ADSHANDLE dictionary, UNSIGNED8 *table_name, UNSIGNED8 *table_path, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED8 *index_files, UNSIGNED8 *comments, UNSIGNED8 *collation);
+UNSIGNED32 ENTRYPOINT AdsDDAddTable90(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *path, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED8 *index_files, UNSIGNED8 *comment, UNSIGNED8 *collation);
 
 UNSIGNED32 ENTRYPOINT AdsDDAddUserToGroup(ADSHANDLE dictionary, UNSIGNED8 *group_name, UNSIGNED8 *user_name);
 
@@ -1269,15 +1269,15 @@ UNSIGNED32 ENTRYPOINT AdsDDAutoCreateTable(ADSHANDLE connection, UNSIGNED8 *tabl
 
 UNSIGNED32 ENTRYPOINT AdsDDClose(ADSHANDLE dictionary);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreate(UNSIGNED8 *dictionary_path, UNSIGNED16 encrypt, UNSIGNED8 *description, ADSHANDLE *dictionary);
+UNSIGNED32 ENTRYPOINT AdsDDCreate(UNSIGNED8 *path, UNSIGNED16 encrypt, UNSIGNED8 *description, ADSHANDLE *dictionary);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreate101(UNSIGNED8 *connection_string, ADSHANDLE *connection_options, ADSHANDLE *dictionary);
+UNSIGNED32 ENTRYPOINT AdsDDCreate101(UNSIGNED8 *connect_string, ADSHANDLE *options_table, ADSHANDLE *dictionary);
 
 UNSIGNED32 ENTRYPOINT AdsDDCreateASA(ADSHANDLE connection, UNSIGNED8 *dictionary_path, UNSIGNED16 encrypt, UNSIGNED8 *description, UNSIGNED8 *password);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreateArticle(ADSHANDLE dictionary, UNSIGNED8 *publication_name, UNSIGNED8 *object_name, UNSIGNED8 *row_ident_columns, UNSIGNED8 *filter, UNSIGNED32 options);
+UNSIGNED32 ENTRYPOINT AdsDDCreateArticle(ADSHANDLE dictionary, UNSIGNED8 *publication, UNSIGNED8 *table, UNSIGNED8 *identity, UNSIGNED8 *filter, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreateArticle100(ADSHANDLE dictionary, UNSIGNED8 *publication_name, UNSIGNED8 *object_name, UNSIGNED8 *row_ident_columns, WCHAR *filter, UNSIGNED32 options);
+UNSIGNED32 ENTRYPOINT AdsDDCreateArticle100(ADSHANDLE dictionary, UNSIGNED8 *publication, UNSIGNED8 *table, UNSIGNED8 *identity, WCHAR *filter, UNSIGNED32 options);
 
 UNSIGNED32 ENTRYPOINT AdsDDCreateFunction(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *return_type, UNSIGNED16 input_param_cnt, UNSIGNED8 *input_params, UNSIGNED8 *func_body, UNSIGNED8 *comments);
 
@@ -1287,31 +1287,31 @@ UNSIGNED32 ENTRYPOINT AdsDDCreateLink(ADSHANDLE db_connection, UNSIGNED8 *link_a
 
 UNSIGNED32 ENTRYPOINT AdsDDCreatePackage(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *comments);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreatePublication(ADSHANDLE dictionary, UNSIGNED8 *publication_name, UNSIGNED8 *comments, UNSIGNED32 options);
+UNSIGNED32 ENTRYPOINT AdsDDCreatePublication(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *comment, UNSIGNED32 options);
 
 UNSIGNED32 ENTRYPOINT AdsDDCreateRefIntegrity(ADSHANDLE dictionary, UNSIGNED8 *ri_name, UNSIGNED8 *fail_table, UNSIGNED8 *parent_table_name, UNSIGNED8 *parent_tag_name, UNSIGNED8 *child_table_name, UNSIGNED8 *child_tag_name, UNSIGNED16 update_rule, UNSIGNED16 delete_rule);
 
 UNSIGNED32 ENTRYPOINT AdsDDCreateRefIntegrity62(ADSHANDLE dictionary, UNSIGNED8 *ri_name, UNSIGNED8 *fail_table, UNSIGNED8 *parent_table_name, UNSIGNED8 *parent_tag_name, UNSIGNED8 *child_table_name, UNSIGNED8 *child_tag_name, UNSIGNED16 update_rule, UNSIGNED16 delete_rule, UNSIGNED8 *no_primary_error, UNSIGNED8 *cascade_error);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreateSubscription(ADSHANDLE dictionary, UNSIGNED8 *subscription_name, UNSIGNED8 *publication_name, UNSIGNED8 *target, UNSIGNED8 *user, UNSIGNED8 *password, UNSIGNED8 *replication_queue, UNSIGNED16 forward, UNSIGNED8 *comments, UNSIGNED32 options);
+UNSIGNED32 ENTRYPOINT AdsDDCreateSubscription(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *publication, UNSIGNED8 *target, UNSIGNED8 *user, UNSIGNED8 *password, UNSIGNED8 *queue, UNSIGNED16 forward, UNSIGNED8 *comment, UNSIGNED32 options);
 
 UNSIGNED32 ENTRYPOINT AdsDDCreateTrigger(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *table_name, UNSIGNED32 trigger_type, UNSIGNED32 event_types, UNSIGNED32 container_type, UNSIGNED8 *container, UNSIGNED8 *function_name, UNSIGNED32 priority, UNSIGNED8 *comments, UNSIGNED32 options);
 
 UNSIGNED32 ENTRYPOINT AdsDDCreateTrigger100(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *table_name, UNSIGNED32 trigger_type, UNSIGNED32 event_types, UNSIGNED32 container_type, WCHAR *container, UNSIGNED8 *function_name, UNSIGNED32 priority, UNSIGNED8 *comments, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreateUser(ADSHANDLE dictionary, UNSIGNED8 *group_name, UNSIGNED8 *user_name, UNSIGNED8 *password, UNSIGNED8 *description);
+UNSIGNED32 ENTRYPOINT AdsDDCreateUser(ADSHANDLE dictionary, UNSIGNED8 *group, UNSIGNED8 *name, UNSIGNED8 *password, UNSIGNED8 *comment);
 
 UNSIGNED32 ENTRYPOINT AdsDDCreateUserGroup(ADSHANDLE dictionary, UNSIGNED8 *group_name, UNSIGNED8 *description);
 
-UNSIGNED32 ENTRYPOINT AdsDDDeleteArticle(ADSHANDLE dictionary, UNSIGNED8 *publication_name, UNSIGNED8 *object_name);
+UNSIGNED32 ENTRYPOINT AdsDDDeleteArticle(ADSHANDLE dictionary, UNSIGNED8 *publication, UNSIGNED8 *name);
 
 UNSIGNED32 ENTRYPOINT AdsDDDeleteIndex(ADSHANDLE dictionary, UNSIGNED8 *table_name, UNSIGNED8 *index_name);
 
-UNSIGNED32 ENTRYPOINT AdsDDDeletePublication(ADSHANDLE dictionary, UNSIGNED8 *publication_name);
+UNSIGNED32 ENTRYPOINT AdsDDDeletePublication(ADSHANDLE dictionary, UNSIGNED8 *name);
 
-UNSIGNED32 ENTRYPOINT AdsDDDeleteSubscription(ADSHANDLE dictionary, UNSIGNED8 *subscription_name);
+UNSIGNED32 ENTRYPOINT AdsDDDeleteSubscription(ADSHANDLE dictionary, UNSIGNED8 *name);
 
-UNSIGNED32 ENTRYPOINT AdsDDDeleteUser(ADSHANDLE dictionary, UNSIGNED8 *user_name);
+UNSIGNED32 ENTRYPOINT AdsDDDeleteUser(ADSHANDLE dictionary, UNSIGNED8 *name);
 
 UNSIGNED32 ENTRYPOINT AdsDDDeleteUserGroup(ADSHANDLE dictionary, UNSIGNED8 *group_name);
 
@@ -1329,17 +1329,17 @@ UNSIGNED32 ENTRYPOINT AdsDDEnableTriggers(ADSHANDLE dictionary, UNSIGNED8 *objec
 
 UNSIGNED32 ENTRYPOINT AdsDDExecuteProcedure(ADSHANDLE dictionary, UNSIGNED8 *proc_name, UNSIGNED8 *input, UNSIGNED8 *output, UNSIGNED32 *rows_affected, UNSIGNED32 invoke_type);
 
-UNSIGNED32 ENTRYPOINT AdsDDFindClose(ADSHANDLE object, ADSHANDLE find_handle);
+UNSIGNED32 ENTRYPOINT AdsDDFindClose(ADSHANDLE dictionary, ADSHANDLE search);
 
-UNSIGNED32 ENTRYPOINT AdsDDFindFirstObject(ADSHANDLE object, UNSIGNED16 find_object_type, UNSIGNED8 *parent_name, UNSIGNED8 *object_name, UNSIGNED16 *object_name_length, ADSHANDLE *find_handle);
+UNSIGNED32 ENTRYPOINT AdsDDFindFirstObject(ADSHANDLE dictionary, UNSIGNED16 object_type, UNSIGNED8 *parent, UNSIGNED8 *name, UNSIGNED16 *length, ADSHANDLE *search);
 
-UNSIGNED32 ENTRYPOINT AdsDDFindNextObject(ADSHANDLE object, ADSHANDLE find_handle, UNSIGNED8 *object_name, UNSIGNED16 *object_name_length);
+UNSIGNED32 ENTRYPOINT AdsDDFindNextObject(ADSHANDLE dictionary, ADSHANDLE search, UNSIGNED8 *name, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsDDFreeTable(UNSIGNED8 *table_name, UNSIGNED8 *password);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetArticleProperty(ADSHANDLE object, UNSIGNED8 *publication_name, UNSIGNED8 *object_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetArticleProperty(ADSHANDLE dictionary, UNSIGNED8 *publication, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetDatabaseProperty(ADSHANDLE object, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetDatabaseProperty(ADSHANDLE dictionary, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsDDGetFieldProperty(ADSHANDLE object, UNSIGNED8 *table_name, UNSIGNED8 *field_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
 
@@ -1359,19 +1359,19 @@ UNSIGNED32 ENTRYPOINT AdsDDGetProcInterfaceVersion(ADSHANDLE dictionary, UNSIGNE
 
 UNSIGNED32 ENTRYPOINT AdsDDGetProcedureProperty(ADSHANDLE object, UNSIGNED8 *proc_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetPublicationProperty(ADSHANDLE object, UNSIGNED8 *publication_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetPublicationProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsDDGetRefIntegrityProperty(ADSHANDLE object, UNSIGNED8 *ri_name, UNSIGNED16 property_id, UNSIGNED8 *property, UNSIGNED16 *property_length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetSubscriptionProperty(ADSHANDLE object, UNSIGNED8 *subscription_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetSubscriptionProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetTableProperty(ADSHANDLE object, UNSIGNED8 *table_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetTableProperty(ADSHANDLE dictionary, UNSIGNED8 *table, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsDDGetTriggerProperty(ADSHANDLE object, UNSIGNED8 *trigger_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
 
 UNSIGNED32 ENTRYPOINT AdsDDGetUserGroupProperty(ADSHANDLE object, UNSIGNED8 *user_group_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetUserProperty(ADSHANDLE object, UNSIGNED8 *user_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetUserProperty(ADSHANDLE dictionary, UNSIGNED8 *user, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsDDGetViewProperty(ADSHANDLE object, UNSIGNED8 *view_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
 
@@ -1389,7 +1389,7 @@ UNSIGNED32 ENTRYPOINT AdsDDRemoveProcedure(ADSHANDLE dictionary, UNSIGNED8 *name
 
 UNSIGNED32 ENTRYPOINT AdsDDRemoveRefIntegrity(ADSHANDLE dictionary, UNSIGNED8 *ri_name);
 
-UNSIGNED32 ENTRYPOINT AdsDDRemoveTable(ADSHANDLE object, UNSIGNED8 *table_name, UNSIGNED16 delete_files);
+UNSIGNED32 ENTRYPOINT AdsDDRemoveTable(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 delete_files);
 
 UNSIGNED32 ENTRYPOINT AdsDDRemoveTrigger(ADSHANDLE dictionary, UNSIGNED8 *name);
 
@@ -1403,9 +1403,9 @@ UNSIGNED32 ENTRYPOINT AdsDDRevokePermission(ADSHANDLE admin_connection, UNSIGNED
 
 UNSIGNED32 ENTRYPOINT AdsDDSetActiveDictionary(ADSHANDLE connection, UNSIGNED8 *link_name, ADSHANDLE *dictionary);
 
-UNSIGNED32 ENTRYPOINT AdsDDSetArticleProperty(ADSHANDLE dictionary, UNSIGNED8 *publication_name, UNSIGNED8 *object_name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
+UNSIGNED32 ENTRYPOINT AdsDDSetArticleProperty(ADSHANDLE dictionary, UNSIGNED8 *publication, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 length);
 
-UNSIGNED32 ENTRYPOINT AdsDDSetDatabaseProperty(ADSHANDLE dictionary, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
+UNSIGNED32 ENTRYPOINT AdsDDSetDatabaseProperty(ADSHANDLE dictionary, UNSIGNED16 id, void *value, UNSIGNED16 length);
 
 UNSIGNED32 ENTRYPOINT AdsDDSetFieldProperty(ADSHANDLE dictionary, UNSIGNED8 *table_name, UNSIGNED8 *field_name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length, UNSIGNED16 validate_option, UNSIGNED8 *fail_table);
 
@@ -1419,17 +1419,17 @@ UNSIGNED32 ENTRYPOINT AdsDDSetObjectProperty100(ADSHANDLE dictionary, UNSIGNED16
 
 UNSIGNED32 ENTRYPOINT AdsDDSetProcedureProperty(ADSHANDLE dictionary, UNSIGNED8 *procedure_name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
 
-UNSIGNED32 ENTRYPOINT AdsDDSetPublicationProperty(ADSHANDLE dictionary, UNSIGNED8 *publication_name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
+UNSIGNED32 ENTRYPOINT AdsDDSetPublicationProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 length);
 
-UNSIGNED32 ENTRYPOINT AdsDDSetSubscriptionProperty(ADSHANDLE dictionary, UNSIGNED8 *subscription_name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
+UNSIGNED32 ENTRYPOINT AdsDDSetSubscriptionProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 length);
 
-UNSIGNED32 ENTRYPOINT AdsDDSetTableProperty(ADSHANDLE dictionary, UNSIGNED8 *table_name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length, UNSIGNED16 validate_option, UNSIGNED8 *fail_table);
+UNSIGNED32 ENTRYPOINT AdsDDSetTableProperty(ADSHANDLE dictionary, UNSIGNED8 *table, UNSIGNED16 id, void *value, UNSIGNED16 length, UNSIGNED16 validation, UNSIGNED8 *fail_table);
 
 UNSIGNED32 ENTRYPOINT AdsDDSetTriggerProperty(ADSHANDLE dictionary, UNSIGNED8 *trigger_name, UNSIGNED16 property_id, UNSIGNED8 *property, UNSIGNED16 property_length);
 
 UNSIGNED32 ENTRYPOINT AdsDDSetUserGroupProperty(ADSHANDLE dictionary, UNSIGNED8 *user_group_name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
 
-UNSIGNED32 ENTRYPOINT AdsDDSetUserProperty(ADSHANDLE dictionary, UNSIGNED8 *user_name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
+UNSIGNED32 ENTRYPOINT AdsDDSetUserProperty(ADSHANDLE dictionary, UNSIGNED8 *user, UNSIGNED16 id, void *value, UNSIGNED16 length);
 
 UNSIGNED32 ENTRYPOINT AdsDDSetViewProperty(ADSHANDLE dictionary, UNSIGNED8 *view_name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
 
@@ -1521,9 +1521,9 @@ UNSIGNED32 ENTRYPOINT AdsFileToBinaryW(ADSHANDLE object, UNSIGNED8 *field, UNSIG
 
 UNSIGNED32 ENTRYPOINT AdsFindClose(ADSHANDLE connection, ADSHANDLE handle);
 
-UNSIGNED32 ENTRYPOINT AdsFindConnection(UNSIGNED8 *server_name, ADSHANDLE *connection);
+UNSIGNED32 ENTRYPOINT AdsFindConnection(UNSIGNED8 *path, ADSHANDLE *connection);
 
-UNSIGNED32 ENTRYPOINT AdsFindConnection25(UNSIGNED8 *full_path, ADSHANDLE *connection);
+UNSIGNED32 ENTRYPOINT AdsFindConnection25(UNSIGNED8 *path, ADSHANDLE *connection);
 
 UNSIGNED32 ENTRYPOINT AdsFindFirstTable(ADSHANDLE connection, UNSIGNED8 *file_mask, UNSIGNED8 *first_file, UNSIGNED16 *file_length, ADSHANDLE *handle);
 
@@ -1715,7 +1715,7 @@ UNSIGNED32 ENTRYPOINT AdsGetNumLocks(ADSHANDLE table, UNSIGNED16 *count);
 
 UNSIGNED32 ENTRYPOINT AdsGetNumOpenTables(UNSIGNED16 *count);
 
-UNSIGNED32 ENTRYPOINT AdsGetNumParams(ADSHANDLE statement, UNSIGNED16 *number_params);
+UNSIGNED32 ENTRYPOINT AdsGetNumParams(ADSHANDLE statement, UNSIGNED16 *count);
 
 UNSIGNED32 ENTRYPOINT AdsGetNumSegments(ADSHANDLE tag, UNSIGNED16 *segments);
 
@@ -1931,11 +1931,11 @@ UNSIGNED32 ENTRYPOINT AdsNullTerminateStrings(UNSIGNED16 null_terminate);
 
 UNSIGNED32 ENTRYPOINT AdsOpenIndex(ADSHANDLE table, UNSIGNED8 *file, ADSHANDLE *indexes, UNSIGNED16 *count);
 
-UNSIGNED32 ENTRYPOINT AdsOpenTable(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *alias, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 check_rights, UNSIGNED32 options, ADSHANDLE *table);
+UNSIGNED32 ENTRYPOINT AdsOpenTable(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *alias, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 rights, UNSIGNED32 flags, ADSHANDLE *table);
 
 UNSIGNED32 ENTRYPOINT AdsOpenTable101(ADSHANDLE connection, UNSIGNED8 *name, ADSHANDLE *table);
 
-UNSIGNED32 ENTRYPOINT AdsOpenTable90(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *alias, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 check_rights, UNSIGNED32 options, UNSIGNED8 *collation, ADSHANDLE *table);
+UNSIGNED32 ENTRYPOINT AdsOpenTable90(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *alias, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 rights, UNSIGNED32 flags, UNSIGNED8 *collation, ADSHANDLE *table);
 
 UNSIGNED32 ENTRYPOINT AdsPackTable(ADSHANDLE table);
 
@@ -2139,11 +2139,11 @@ UNSIGNED32 ENTRYPOINT AdsStmtDisableEncryption(ADSHANDLE statement);
 
 UNSIGNED32 ENTRYPOINT AdsStmtEnableEncryption(ADSHANDLE statement, UNSIGNED8 *password);
 
-UNSIGNED32 ENTRYPOINT AdsStmtReadAllColumns(ADSHANDLE statement, UNSIGNED16 read_columns);
+UNSIGNED32 ENTRYPOINT AdsStmtReadAllColumns(ADSHANDLE statement, UNSIGNED16 columns);
 
 UNSIGNED32 ENTRYPOINT AdsStmtSetOptimization(ADSHANDLE statement, UNSIGNED16 option);
 
-UNSIGNED32 ENTRYPOINT AdsStmtSetTableCharType(ADSHANDLE statement, UNSIGNED16 char_type);
+UNSIGNED32 ENTRYPOINT AdsStmtSetTableCharType(ADSHANDLE statement, UNSIGNED16 character_type);
 
 UNSIGNED32 ENTRYPOINT AdsStmtSetTableCollation(ADSHANDLE statement, UNSIGNED8 *collation);
 
@@ -2153,7 +2153,7 @@ UNSIGNED32 ENTRYPOINT AdsStmtSetTablePassword(ADSHANDLE statement, UNSIGNED8 *ta
 
 UNSIGNED32 ENTRYPOINT AdsStmtSetTableReadOnly(ADSHANDLE statement, UNSIGNED16 read_only);
 
-UNSIGNED32 ENTRYPOINT AdsStmtSetTableRights(ADSHANDLE statement, UNSIGNED16 check_rights);
+UNSIGNED32 ENTRYPOINT AdsStmtSetTableRights(ADSHANDLE statement, UNSIGNED16 rights);
 
 UNSIGNED32 ENTRYPOINT AdsStmtSetTableType(ADSHANDLE statement, UNSIGNED16 table_type);
 
@@ -2178,6 +2178,10 @@ UNSIGNED32 ENTRYPOINT AdsWriteAllRecords(void);
 UNSIGNED32 ENTRYPOINT AdsWriteRecord(ADSHANDLE table);
 
 UNSIGNED32 ENTRYPOINT AdsZapTable(ADSHANDLE table);
+
+UNSIGNED32 ENTRYPOINT DeuceStartDaemon(UNSIGNED8 *ini_path);
+
+UNSIGNED32 ENTRYPOINT DeuceStopDaemon(void);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -13,12 +13,14 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     pub code: u32,
     pub message: String,
+    /// The system failed, so the same work may succeed later. Otherwise the input or the content is at fault.
+    pub is_from_system: bool,
 }
 
 impl Error {
     #[cold]
     pub fn new(code: u32, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self { code, message: message.into(), is_from_system: false }
     }
 
     /// A failed file operation. `action` completes "cannot …", as in "write".
@@ -29,13 +31,18 @@ impl Error {
             io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => DEUCE_ACCESS_REFUSED,
             _ => code,
         };
-        Self::new(code, format!("cannot {action} {}: {cause}", path.display()))
+        Self { code, message: format!("cannot {action} {}: {cause}", path.display()), is_from_system: true }
     }
 
     /// Puts `place` in front of the text, and keeps the code.
     #[cold]
     pub fn within(self, place: impl Display) -> Self {
-        Self::new(self.code, format!("{place}: {}", self.message))
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    /// The text of a fault in a file's content. A failure of the system says nothing of that, and is passed on.
+    pub fn found_in_content(self) -> Result<String> {
+        if self.is_from_system { Err(self) } else { Ok(self.message) }
     }
 }
 

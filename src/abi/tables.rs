@@ -14,6 +14,7 @@ use crate::codes::{AE_ILLEGAL_COMMAND_DURING_TRANS, AE_NOT_FOUND};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::paths;
+use crate::session::Tables;
 
 /// The whole of an export that returns one fact about a table.
 unsafe fn fact<T>(table: AdsHandle, out: *mut T, read: impl FnOnce(&Table) -> T) -> u32 {

@@ -7,6 +7,7 @@ use super::types::AdsHandle;
 use crate::codes::{AE_NO_CONNECTION, AE_NOT_IMPLEMENTED, AE_TRANS_OUT_OF_SEQUENCE};
 use crate::error::Result;
 use crate::fail;
+use crate::session::Tables;
 
 fn end(connection: AdsHandle, how: fn(&mut Connection) -> Result<bool>) -> Result<()> {
     if !with_each_or(connection, how)?.contains(&true) {

@@ -75,10 +75,20 @@ impl Dictionary {
         read().map_err(|error: Error| error.within(name))
     }
 
+    /// Refuses a file that starts as no dictionary of ours does.
+    pub fn recognize(name: &str, start_of_add: &[u8]) -> Result<()> {
+        check_header(start_of_add).map_err(|error| error.within(name))
+    }
+
     /// The `.add` and the `.am`.
     pub fn encode(&self) -> Result<(Vec<u8>, Vec<u8>)> {
+        self.encode_after(BLOCK_LENGTH)
+    }
+
+    /// Like `encode`, but no object's data lies in the first `reserved` bytes of the `.am`.
+    pub fn encode_after(&self, reserved: usize) -> Result<(Vec<u8>, Vec<u8>)> {
         let mut add = header(self.objects.len());
-        let mut am = vec![0; BLOCK_LENGTH];
+        let mut am = vec![0; reserved.next_multiple_of(BLOCK_LENGTH)];
         for (index, object) in self.objects.iter().enumerate() {
             let mut record = [0; RECORD_LENGTH];
             let mut data = object.data.clone();
@@ -127,7 +137,7 @@ fn header(count: usize) -> Vec<u8> {
     header
 }
 
-fn read_objects(add: &[u8], am: &[u8]) -> Result<Vec<Object>> {
+fn check_header(add: &[u8]) -> Result<()> {
     if add.starts_with(VENDOR_SIGNATURE) {
         fail!(
             AE_INVALID_DICTIONARY_FILE,
@@ -142,6 +152,11 @@ fn read_objects(add: &[u8], am: &[u8]) -> Result<Vec<Object>> {
     if !is_ours {
         fail!(AE_INVALID_DICTIONARY_FILE, "the file is not a data dictionary");
     }
+    Ok(())
+}
+
+fn read_objects(add: &[u8], am: &[u8]) -> Result<Vec<Object>> {
+    check_header(add)?;
     let count = word(add, COUNT_AT);
     let records = add[HEADER_LENGTH..].chunks_exact(RECORD_LENGTH);
     if records.len() < count {

@@ -7,6 +7,8 @@ pub mod btree;
 mod bytes;
 mod integers;
 mod layout;
+mod packing;
 
 pub use bytes::{MemoryFile, Sink, Source};
 pub use layout::Layout;
+pub use packing::{Packer, Unpacker, fingerprint};

@@ -1,1 +1,21 @@
 //! The replication stream over TCP and TLS, the server and the daemon.
+//!
+//! Threads here wait only through `os`, so that a simulator can run them one at a time.
+
+mod client;
+mod context;
+mod daemon;
+mod frame;
+mod messages;
+mod server;
+mod stop;
+mod supervisor;
+#[cfg(test)]
+mod tests;
+mod tls;
+mod wire;
+
+pub use client::connector;
+pub use context::Report;
+pub use daemon::Daemon;
+pub use tls::fingerprint;

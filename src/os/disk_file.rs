@@ -14,6 +14,7 @@ use crate::fail;
 pub struct DiskFile {
     file: Box<dyn File>,
     path: PathBuf,
+    access: Access,
 }
 
 impl DiskFile {
@@ -22,11 +23,15 @@ impl DiskFile {
             Access::Read | Access::Write => Error::file(DEUCE_CANNOT_OPEN, "open", path, &cause),
             Access::Create | Access::CreatePrivate => Error::file(DEUCE_CANNOT_CREATE, "create", path, &cause),
         })?;
-        Ok(Self { file, path: path.to_owned() })
+        Ok(Self { file, path: path.to_owned(), access })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.access != Access::Read
     }
 
     fn check<T>(&self, code: u32, action: &str, result: io::Result<T>) -> Result<T> {
@@ -47,6 +52,9 @@ impl DiskFile {
     }
 
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        if bytes.is_empty() {
+            return Ok(());
+        }
         self.check(DEUCE_CANNOT_WRITE, "write", self.file.write_at(offset, bytes))
     }
 

@@ -34,6 +34,8 @@ pub trait Tables {
     fn close_table(&mut self, cursor: CursorId) -> Result<()>;
     /// Live records, or the keys of an order.
     fn count(&mut self, cursor: CursorId, order: Option<OrderId>) -> Result<u32>;
+    /// The highest record number in use, by a live record or a deleted one.
+    fn last_number(&mut self, cursor: CursorId) -> Result<u32>;
     /// Puts all that was committed on the disk.
     fn flush(&mut self, cursor: CursorId) -> Result<()>;
 

@@ -1,6 +1,13 @@
 //! One connection's operations, as a typed interface with no pointers in it.
 
 pub mod config;
+mod dictionary;
 mod interface;
+mod local;
+mod statement;
+mod tables;
 
+pub use dictionary::Listing;
 pub use interface::*;
+pub use local::Session;
+pub use statement::parameter_names;

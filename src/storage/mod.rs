@@ -1,7 +1,37 @@
 //! Open tables, orders, cursors, locks, transactions, the journal and recovery.
 
+mod audit;
+mod changes;
+mod commit;
+mod create;
+mod database;
+mod direct_file;
+mod edit;
+mod error_log;
+mod indexing;
+mod locking;
+mod locks;
+mod navigate;
 mod options;
+mod order;
+mod overlay;
+mod rebuild;
 mod settings;
+mod slots;
+mod spool;
+pub mod store;
+mod table;
+#[cfg(test)]
+mod tests;
+mod walk;
 
+pub use audit::{Finding, check_free, tables_at};
+pub use changes::{Change, Changes};
+pub use commit::{Overseer, Unwatched};
+pub use create::{NewFiles, Seized};
+pub use database::{Database, TableFacts};
+pub use error_log::ErrorLog;
 pub use options::*;
 pub use settings::{Durability, QueueFailure, Settings};
+pub use spool::{Spool, make_room};
+pub use table::{open_existing, read_binding};

@@ -121,6 +121,11 @@ impl FieldType {
         }
     }
 
+    /// Whether the engine gives the field its value.
+    pub fn is_automatic(self) -> bool {
+        matches!(self, Self::AutoInc | Self::RowVersion | Self::ModTime)
+    }
+
     /// Whether the record holds a reference, and the memo file the value.
     pub fn is_memo(self) -> bool {
         matches!(self, Self::Memo | Self::Binary | Self::Image | Self::NMemo)

@@ -19,11 +19,9 @@ use crate::abi::types::AdsHandle;
 use crate::codes::*;
 use crate::error::{Error, Result};
 use crate::format::Layout;
-use crate::session::{TableInfo, Tables};
+use crate::session::{Session, TableInfo, Tables};
 use crate::storage::{Move, OrderId, OrderInfo};
 use crate::value::Value;
-
-pub type Backend = Box<dyn Tables + Send>;
 
 /// What a call expects its handle to be, which decides the error for any other.
 #[derive(Clone, Copy)]
@@ -101,7 +99,7 @@ struct Entry {
 }
 
 pub struct Connection {
-    pub session: Backend,
+    pub session: Session,
     pub options: ConnectOptions,
     pub(super) is_mid_call: bool,
     objects: FxHashMap<AdsHandle, Entry>,
@@ -115,7 +113,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(super) fn new(ticket: Ticket, session: Backend, options: ConnectOptions) -> Self {
+    pub(super) fn new(ticket: Ticket, session: Session, options: ConnectOptions) -> Self {
         Self {
             session,
             options,
@@ -189,7 +187,7 @@ impl Connection {
         match self.objects.get_mut(&handle).map(|entry| &mut entry.object) {
             Some(Object::Table(table)) => Ok(OpenTable {
                 table,
-                session: &mut *self.session,
+                session: &mut self.session,
                 options: &self.options,
                 dates: &mut self.dates,
                 scratch: &mut self.scratch,

@@ -1,10 +1,11 @@
 //! The life of an edit, from the first change to the write, and the locks around it.
 
 use super::table::OpenTable;
-use crate::codes::{AE_INVALID_RECORD_LENGTH, AE_INVALID_RECORD_NUMBER, AE_NO_PENDING_UPDATE, AE_PENDING_UPDATE};
+use crate::codes::{AE_INVALID_RECORD_LENGTH, AE_NO_PENDING_UPDATE, AE_PENDING_UPDATE};
 use crate::error::Result;
 use crate::fail;
 use crate::format::adt;
+use crate::session::Tables;
 use crate::storage::Move;
 use crate::value::{FieldType, Value};
 
@@ -82,20 +83,19 @@ impl OpenTable<'_> {
 
     /// After a rollback. A record that it took away leaves the table unpositioned.
     pub(super) fn forget_and_read_again(&mut self) -> Result<()> {
-        let was_new = self.table.row.is_new;
+        let (was_new, was_deleted) = (self.table.row.is_new, adt::is_deleted(&self.table.row.record));
         self.table.end_edit();
-        match self.go(None, if was_new { Move::Record(0) } else { Move::Skip(0) }) {
-            Err(error) if error.code == AE_INVALID_RECORD_NUMBER => self.go(None, Move::Record(0)),
-            outcome => outcome,
-        }
+        self.go(None, if was_new { Move::Record(0) } else { Move::Skip(0) })?;
+        if !was_deleted && adt::is_deleted(&self.table.row.record) { self.go(None, Move::Record(0)) } else { Ok(()) }
     }
 
+    /// A pending edit is dropped, also when the record cannot be deleted.
     pub fn delete(&mut self) -> Result<()> {
         let cursor = self.table.cursor()?;
         self.table.record()?;
-        self.session.delete(cursor, &mut self.table.row)?;
         self.table.end_edit();
-        Ok(())
+        let deleted = self.session.delete(cursor, &mut self.table.row);
+        deleted.or_else(|error| self.session.cancel(cursor, &mut self.table.row).and(Err(error)))
     }
 
     pub fn is_deleted(&self) -> Result<bool> {

@@ -12,6 +12,7 @@ use crate::abi::types::AdsHandle;
 use crate::codes::*;
 use crate::error::{Error, Result};
 use crate::fail;
+use crate::session::Tables;
 use crate::storage::{OrderDefinition, OrderId, OrderInfo, SeekKey, SeekMode};
 use crate::value::{FieldType, Value, date};
 
@@ -120,19 +121,17 @@ impl Connection {
 
     /// The handles of the file's indexes, and error 5065 beside them if it was open already.
     pub fn open_index_file(&mut self, table: AdsHandle, file: &str) -> Result<(Vec<AdsHandle>, Result<()>)> {
+        let earlier = self.indexes(table)?;
         let mut open = self.table(table, Kind::Table)?;
         open.write()?;
-        match open.session.open_index_file(open.table.cursor()?, file) {
-            Ok(orders) => Ok((self.handles_of(table, &orders)?, Ok(()))),
-            Err(error) if error.code == AE_INDEX_ALREADY_OPEN => {
-                let stem = Path::new(file.rsplit(['/', '\\']).next().unwrap_or_default()).file_stem();
-                let is_in_file =
-                    |info: &OrderInfo| info.path.file_stem().zip(stem).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
-                let indexes = self.indexes(table)?.into_iter().filter(|(_, info)| is_in_file(info));
-                Ok((indexes.map(|(handle, _)| handle).collect(), Err(error)))
+        let orders = open.session.open_index_file(open.table.cursor()?, file)?;
+        let warning = match earlier.iter().find(|(_, info)| orders.contains(&info.id)) {
+            Some((_, info)) => {
+                Err(Error::new(AE_INDEX_ALREADY_OPEN, format!("{} is already open", info.path.display())))
             }
-            Err(error) => Err(error),
-        }
+            None => Ok(()),
+        };
+        Ok((self.handles_of(table, &orders)?, warning))
     }
 
     pub fn close_index_file(&mut self, handle: AdsHandle) -> Result<()> {

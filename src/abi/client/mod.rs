@@ -4,6 +4,8 @@
 
 #![forbid(unsafe_code)]
 
+mod connect;
+mod connect_string;
 mod connection;
 mod dates;
 mod edit;
@@ -15,15 +17,19 @@ mod read;
 mod result_set;
 mod statement;
 mod table;
+#[cfg(test)]
+mod tests;
 mod text;
 mod transactions;
 mod write;
 
+pub use connect::{connect, connect_by_string, connection_for, create_by_string, create_dictionary, find_connection};
+pub use connect_string::ConnectString;
 pub use connection::{ConnectOptions, Connection, Find, Kind};
 pub use dates::{DateFormat, Dates};
 pub use handles::{
-    CONNECTION_LIMIT, HANDLE_LIMIT, disconnect, register, with_connection, with_each, with_each_or, with_index,
-    with_order, with_owner, with_table,
+    CONNECTION_LIMIT, HANDLE_LIMIT, disconnect, with_connection, with_each, with_each_or, with_index, with_order,
+    with_owner, with_table,
 };
 pub use indexes::{NewIndex, key_type};
 pub use open::with_default_folder;

@@ -13,7 +13,7 @@ use crate::codes::{AE_INVALID_DICTIONARY_HANDLE, AE_INVALID_PATH, AE_NOT_IMPLEME
 use crate::error::Result;
 use crate::fail;
 use crate::os::paths;
-use crate::session::NewTable;
+use crate::session::{NewTable, Tables};
 
 /// A name without a folder goes to that of `AdsSetDefault`, if there is one.
 pub fn with_default_folder(name: &str) -> Cow<'_, str> {

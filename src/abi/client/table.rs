@@ -20,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Layout;
 use crate::format::adm::MemoRef;
-use crate::session::{TableInfo, Tables};
+use crate::session::{Session, TableInfo, Tables};
 use crate::storage::{CursorId, MemoEdit, Move, OpenOptions, OrderId, Row};
 use crate::value::Field;
 
@@ -230,7 +230,7 @@ impl Table {
 /// A table together with what its connection lends it for one call.
 pub struct OpenTable<'c> {
     pub table: &'c mut Table,
-    pub(super) session: &'c mut (dyn Tables + Send),
+    pub(super) session: &'c mut Session,
     pub(super) options: &'c ConnectOptions,
     pub(super) dates: &'c mut ConnectionDates,
     pub(super) scratch: &'c mut Scratch,
@@ -262,14 +262,17 @@ impl OpenTable<'_> {
         }
     }
 
-    /// 0 at BOF, and at EOF one more than the count.
+    /// 0 at BOF, and at EOF one more than the last.
     pub fn record_number(&mut self) -> Result<u32> {
         let Row { number, is_new, at_bof, at_eof, .. } = self.table.row;
         if is_new && number == 0 {
             self.session.reserve(self.table.cursor()?, &mut self.table.row)?;
         } else if number == 0 && at_eof {
-            let count = self.count(None)?;
-            return Ok(if at_bof && count > 0 { 0 } else { count.saturating_add(1) });
+            let last = match &self.table.source {
+                Source::Stored(info) => self.session.last_number(info.cursor)?,
+                Source::Result(result) => result.count(),
+            };
+            return Ok(if at_bof && self.count(None)? > 0 { 0 } else { last.saturating_add(1) });
         }
         Ok(self.table.row.number)
     }

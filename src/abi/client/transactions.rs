@@ -2,6 +2,7 @@
 
 use super::connection::{Connection, Kind};
 use crate::error::Result;
+use crate::session::Tables;
 
 impl Connection {
     /// Writes every pending edit, and stops at one that fails.

@@ -1,10 +1,6 @@
 //! Unwritten exports for connections, settings, transactions and management.
 
 missing! {
-    AdsConnect(server_name: *mut u8, connection: *mut AdsHandle);
-    AdsConnect101(connection_string: *mut u8, connection_options: *mut AdsHandle, connection: *mut AdsHandle);
-    AdsConnect26(server_name: *mut u8, server_types: u16, connection: *mut AdsHandle);
-    AdsConnect60(server_path: *mut u8, server_types: u16, user_name: *mut u8, password: *mut u8, options: u32, connection: *mut AdsHandle);
     AdsCreateSavepoint(connection: AdsHandle, savepoint: *mut u8, options: u32);
     AdsDisableAutoIncEnforcement(connection: AdsHandle);
     AdsDisableLocalConnections();
@@ -15,8 +11,6 @@ missing! {
     AdsEnableRI(connection: AdsHandle);
     AdsEnableUniqueEnforcement(connection: AdsHandle);
     AdsFailedTransactionRecovery(server: *mut u8);
-    AdsFindConnection(server_name: *mut u8, connection: *mut AdsHandle);
-    AdsFindConnection25(full_path: *mut u8, connection: *mut AdsHandle);
     AdsFindServers(options: u32, table: *mut AdsHandle);
     AdsGetCollation(connection: AdsHandle, collation: *mut u8, length: *mut u16);
     AdsGetCollationLang(lang: *mut u8, length: *mut u16);

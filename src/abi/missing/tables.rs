@@ -13,9 +13,6 @@ missing! {
     AdsCopyTableTop100(object: AdsHandle, dest_table: AdsHandle, number_top_records: u32, offset: u32);
     AdsCreateMemTable(connection: AdsHandle, name: *mut u8, table_type: u16, char_type: u16, fields: *mut u8, size: u32, table: *mut AdsHandle);
     AdsCreateMemTable90(connection: AdsHandle, name: *mut u8, table_type: u16, char_type: u16, fields: *mut u8, size: u32, collation: *mut u8, table: *mut AdsHandle);
-    AdsCreateTable(connection: AdsHandle, name: *mut u8, alias: *mut u8, table_type: u16, char_type: u16, lock_type: u16, check_rights: u16, memo_size: u16, fields: *mut u8, table: *mut AdsHandle);
-    AdsCreateTable71(connection: AdsHandle, name: *mut u8, db_object_name: *mut u8, table_type: u16, char_type: u16, lock_type: u16, check_rights: u16, memo_size: u16, fields: *mut u8, options: u32, table: *mut AdsHandle);
-    AdsCreateTable90(connection: AdsHandle, name: *mut u8, db_object_name: *mut u8, table_type: u16, char_type: u16, lock_type: u16, check_rights: u16, memo_size: u16, fields: *mut u8, options: u32, collation: *mut u8, table: *mut AdsHandle);
     AdsDecryptRecord(table: AdsHandle);
     AdsDecryptTable(table: AdsHandle);
     AdsDeleteFile(connection: AdsHandle, file_name: *mut u8);
@@ -36,9 +33,6 @@ missing! {
     AdsIsEncryptionEnabled(table: AdsHandle, enabled: *mut u16);
     AdsIsRecordEncrypted(table: AdsHandle, encrypted: *mut u16);
     AdsLockRecordImplicitly(table: AdsHandle, record: u32);
-    AdsOpenTable(connection: AdsHandle, name: *mut u8, alias: *mut u8, table_type: u16, char_type: u16, lock_type: u16, check_rights: u16, options: u32, table: *mut AdsHandle);
-    AdsOpenTable101(connection: AdsHandle, name: *mut u8, table: *mut AdsHandle);
-    AdsOpenTable90(connection: AdsHandle, name: *mut u8, alias: *mut u8, table_type: u16, char_type: u16, lock_type: u16, check_rights: u16, options: u32, collation: *mut u8, table: *mut AdsHandle);
     AdsPackTable(table: AdsHandle);
     AdsPackTable120(table: AdsHandle, memo_block_size: u32, options: u32);
     AdsRecallAllRecords(table: AdsHandle);

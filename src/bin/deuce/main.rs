@@ -1,3 +1,74 @@
-//! The operator's tool and daemon host.
+//! The `deuce` program: the daemon's host and the operator's tool.
 
-fn main() {}
+mod cert;
+mod check;
+mod demo;
+mod engine;
+mod init;
+mod output;
+mod queue;
+mod serve;
+mod sql;
+mod status;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+const AFTER_HELP: &str = "\
+Examples:
+  deuce demo
+  deuce serve --data /srv/branch
+  deuce status sales.add
+
+Exit status: 0 fine, 1 a fault was found or the work failed, 2 wrong usage.";
+
+/// Replicates Advantage tables between data dictionaries.
+#[derive(Parser)]
+#[command(name = "deuce", version, after_help = AFTER_HELP)]
+struct Program {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Options),
+    Init(init::Options),
+    Sql(sql::Options),
+    Serve(serve::Options),
+    Cert(cert::Options),
+    Status(status::Options),
+    Queue(queue::Options),
+    Check(check::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Program::parse().command {
+        Command::Demo(options) => demo::run(options),
+        Command::Init(options) => init::run(options),
+        Command::Sql(options) => sql::run(options),
+        Command::Serve(options) => serve::run(options),
+        Command::Cert(options) => cert::run(options),
+        Command::Status(options) => status::run(options),
+        Command::Queue(options) => queue::run(options),
+        Command::Check(options) => check::run(options),
+    };
+    let Err(failure) = outcome else { return ExitCode::SUCCESS };
+    if let Some(usage) = failure.downcast_ref::<clap::Error>() {
+        usage.exit();
+    }
+    // A reader such as `head` that has seen enough needs no message.
+    if failure.downcast_ref::<io::Error>().is_none_or(|cause| cause.kind() != io::ErrorKind::BrokenPipe) {
+        let code = failure.downcast_ref::<ace::error::Error>().map(|error| format!("error {}: ", error.code));
+        let _ = writeln!(io::stderr(), "deuce: {}{failure}", code.unwrap_or_default());
+    }
+    ExitCode::FAILURE
+}
+
+fn wrong_usage(text: &str) -> Box<dyn std::error::Error> {
+    clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, format!("{text}\n")).into()
+}

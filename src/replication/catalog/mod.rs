@@ -1,14 +1,21 @@
 //! What is published, and where it goes.
 
 mod address;
+mod articles;
+mod editor;
 mod objects;
+mod publications;
 mod seal;
+mod subscriptions;
 #[cfg(test)]
 mod tests;
 
 pub use address::{DEFAULT_PORT, TargetAddress, Trust};
+pub use articles::NewArticle;
+pub use editor::Editor;
 pub use objects::{Article, Publication, Rules, Stored, Subscription};
 pub use seal::{Secret, password, seal};
+pub use subscriptions::NewSubscription;
 
 use crate::dictionary::{Dictionary, same_name};
 use crate::error::Result;

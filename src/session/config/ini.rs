@@ -36,14 +36,13 @@ pub struct Entry {
     place: String,
 }
 
-/// A file that is neither UTF-8 nor UTF-16 is taken to be in the code page `ansi`.
 pub fn read(os: &dyn Os, path: &Path, ansi: CodePage) -> Result<Vec<Entry>> {
     let bytes = Zeroizing::new(read_file(os, path, INI_LIMIT_BYTES)?);
     parse(&path.display().to_string(), &bytes, ansi)
 }
 
 pub fn parse(name: &str, bytes: &[u8], ansi: CodePage) -> Result<Vec<Entry>> {
-    let text = Zeroizing::new(decode(bytes, ansi));
+    let text = Zeroizing::new(decode_text(bytes, ansi));
     let lines = text.split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r'));
     let mut section = String::new();
     let mut entries = Vec::new();
@@ -70,7 +69,8 @@ pub fn parse(name: &str, bytes: &[u8], ansi: CodePage) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-fn decode(bytes: &[u8], ansi: CodePage) -> String {
+/// The text of a file in UTF-8 or UTF-16, with or without a byte order mark, or else in the code page `ansi`.
+pub fn decode_text(bytes: &[u8], ansi: CodePage) -> String {
     let (encoding, mark_length) = Encoding::for_bom(bytes).unwrap_or(match bytes {
         [0, ..] => (UTF_16BE, 0),
         [_, 0, ..] => (UTF_16LE, 0),

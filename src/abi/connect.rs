@@ -1,0 +1,67 @@
+//! Making and finding connections.
+
+use super::client::{ConnectOptions, ConnectString, connect, connect_by_string, find_connection};
+use super::pointers::{answer_handle, path_text, set_optional, text, text_or_empty};
+use super::types::AdsHandle;
+
+/// Partial: as `AdsConnect60`.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsConnect(path: *const u8, connection: *mut AdsHandle) -> u32 {
+    unsafe { AdsConnect26(path, 0, connection) }
+}
+
+/// Partial: as `AdsConnect60`.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsConnect26(path: *const u8, server_types: u16, connection: *mut AdsHandle) -> u32 {
+    unsafe { AdsConnect60(path, server_types, std::ptr::null(), std::ptr::null(), 0, connection) }
+}
+
+/// The options all concern the vendor's network and licences.
+///
+/// Partial: the files are opened directly whatever the server type, and a server's address gives 5042.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsConnect60(
+    path: *const u8,
+    server_types: u16,
+    user: *const u8,
+    password: *const u8,
+    _options: u32,
+    connection: *mut AdsHandle,
+) -> u32 {
+    unsafe {
+        answer_handle(connection, || {
+            let (path, user) = (path_text(path)?.into_owned(), text_or_empty(user).into_owned());
+            let options = ConnectOptions { path, user, server_type: server_types, ..ConnectOptions::default() };
+            connect(options, text(password).ok().as_deref())
+        })
+    }
+}
+
+/// Partial: as `AdsConnect60`. Options for pooling, encryption, TLS, timeouts and expressions have no effect.
+/// The table of options has a text column for each key, and no passwords.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsConnect101(
+    connect_string: *const u8,
+    options_table: *mut AdsHandle,
+    connection: *mut AdsHandle,
+) -> u32 {
+    unsafe {
+        answer_handle(connection, || {
+            set_optional(options_table, 0);
+            let parsed = ConnectString::parse(&path_text(connect_string)?)?;
+            let (connection, cursor) = connect_by_string(&parsed, !options_table.is_null())?;
+            set_optional(options_table, cursor);
+            Ok(connection)
+        })
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsFindConnection(path: *const u8, connection: *mut AdsHandle) -> u32 {
+    unsafe { answer_handle(connection, || find_connection(&path_text(path)?, false)) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsFindConnection25(path: *const u8, connection: *mut AdsHandle) -> u32 {
+    unsafe { answer_handle(connection, || find_connection(&path_text(path)?, true)) }
+}

@@ -1,0 +1,183 @@
+//! Publications, articles and subscriptions. What these calls create follows the vendor's rules.
+
+use std::ffi::c_void;
+
+use super::dictionary::with_editor;
+use super::dictionary_properties::{get, set};
+use super::guard::guard;
+use super::pointers::{path_text, text, text_or_empty, wide_text};
+use super::types::{AdsHandle, WideChar};
+use crate::replication::catalog::{NewArticle, NewSubscription, Rules};
+use crate::sql::definition::Subject;
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDCreatePublication(
+    dictionary: AdsHandle,
+    name: *const u8,
+    comment: *const u8,
+    options: u32,
+) -> u32 {
+    guard(|| unsafe {
+        with_editor(dictionary, |editor| editor.create_publication(&text(name)?, &text_or_empty(comment), options))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDGetPublicationProperty(
+    dictionary: AdsHandle,
+    name: *const u8,
+    id: u16,
+    value: *mut c_void,
+    length: *mut u16,
+) -> u32 {
+    guard(|| unsafe { get(dictionary, Subject::Publication(&text(name)?), id, value, length) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDSetPublicationProperty(
+    dictionary: AdsHandle,
+    name: *const u8,
+    id: u16,
+    value: *const c_void,
+    length: u16,
+) -> u32 {
+    guard(|| unsafe { set(dictionary, Subject::Publication(&text(name)?), id, value, length) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDDeletePublication(dictionary: AdsHandle, name: *const u8) -> u32 {
+    guard(|| unsafe { with_editor(dictionary, |editor| editor.drop_publication(&text(name)?)) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDCreateArticle(
+    dictionary: AdsHandle,
+    publication: *const u8,
+    table: *const u8,
+    identity: *const u8,
+    filter: *const u8,
+    options: u32,
+) -> u32 {
+    guard(|| unsafe {
+        let (publication, table) = (text(publication)?, text(table)?);
+        let (identity, filter) = (text_or_empty(identity), text_or_empty(filter));
+        let article = NewArticle::vendor(&publication, &table, &identity, &filter, options);
+        with_editor(dictionary, |editor| editor.create_article(article))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDCreateArticle100(
+    dictionary: AdsHandle,
+    publication: *const u8,
+    table: *const u8,
+    identity: *const u8,
+    filter: *const WideChar,
+    options: u32,
+) -> u32 {
+    guard(|| unsafe {
+        let (publication, table) = (text(publication)?, text(table)?);
+        let (identity, filter) = (text_or_empty(identity), wide_text(filter, filter.is_null().then_some(0))?);
+        let article = NewArticle::vendor(&publication, &table, &identity, &filter, options);
+        with_editor(dictionary, |editor| editor.create_article(article))
+    })
+}
+
+/// Partial: the lists of column numbers and the short filter are not implemented.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDGetArticleProperty(
+    dictionary: AdsHandle,
+    publication: *const u8,
+    name: *const u8,
+    id: u16,
+    value: *mut c_void,
+    length: *mut u16,
+) -> u32 {
+    guard(|| unsafe {
+        get(dictionary, Subject::Article { publication: &text(publication)?, name: &text(name)? }, id, value, length)
+    })
+}
+
+/// Partial: merging and column lists cannot be turned on.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDSetArticleProperty(
+    dictionary: AdsHandle,
+    publication: *const u8,
+    name: *const u8,
+    id: u16,
+    value: *const c_void,
+    length: u16,
+) -> u32 {
+    guard(|| unsafe {
+        set(dictionary, Subject::Article { publication: &text(publication)?, name: &text(name)? }, id, value, length)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDDeleteArticle(
+    dictionary: AdsHandle,
+    publication: *const u8,
+    name: *const u8,
+) -> u32 {
+    guard(|| unsafe { with_editor(dictionary, |editor| editor.drop_article(&text(publication)?, &text(name)?)) })
+}
+
+/// Partial: forwarding, and every option but `ADS_SUBSCR_QUEUE_IS_STATIC`, is refused. The queue's name is only stored.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDCreateSubscription(
+    dictionary: AdsHandle,
+    name: *const u8,
+    publication: *const u8,
+    target: *const u8,
+    user: *const u8,
+    password: *const u8,
+    queue: *const u8,
+    forward: u16,
+    comment: *const u8,
+    options: u32,
+) -> u32 {
+    guard(|| unsafe {
+        let subscription = NewSubscription {
+            name: &text(name)?,
+            publication: &text(publication)?,
+            target: &path_text(target)?,
+            user: &text_or_empty(user),
+            password: &text_or_empty(password),
+            queue_name: &text_or_empty(queue),
+            connection_string: "",
+            forward: forward != 0,
+            comment: &text_or_empty(comment),
+            options,
+            rules: Rules::Vendor,
+        };
+        with_editor(dictionary, |editor| editor.create_subscription(subscription))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDGetSubscriptionProperty(
+    dictionary: AdsHandle,
+    name: *const u8,
+    id: u16,
+    value: *mut c_void,
+    length: *mut u16,
+) -> u32 {
+    guard(|| unsafe { get(dictionary, Subject::Subscription(&text(name)?), id, value, length) })
+}
+
+/// Partial: forwarding, a connection string, other transports and most options cannot be turned on.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDSetSubscriptionProperty(
+    dictionary: AdsHandle,
+    name: *const u8,
+    id: u16,
+    value: *const c_void,
+    length: u16,
+) -> u32 {
+    guard(|| unsafe { set(dictionary, Subject::Subscription(&text(name)?), id, value, length) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDDeleteSubscription(dictionary: AdsHandle, name: *const u8) -> u32 {
+    guard(|| unsafe { with_editor(dictionary, |editor| editor.drop_subscription(&text(name)?)) })
+}

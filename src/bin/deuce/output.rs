@@ -1,0 +1,36 @@
+//! Standard output. Unlike `println!`, nothing here panics when the reader has gone.
+
+use std::io::{self, Write};
+
+/// Prints a line, and gives an `io::Result`.
+macro_rules! say {
+    ($($text:tt)*) => {
+        std::io::Write::write_fmt(&mut std::io::stdout(), format_args!("{}\n", format_args!($($text)*)))
+    };
+}
+pub(crate) use say;
+
+/// Aligned columns under a heading.
+pub fn table(heading: &[impl AsRef<str>], rows: &[Vec<String>]) -> io::Result<()> {
+    let heading: Vec<_> = heading.iter().map(|name| one_line(name.as_ref())).collect();
+    let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|cell| one_line(cell)).collect()).collect();
+    let width = |column: usize| rows.iter().chain([&heading]).map(|row| row[column].chars().count()).max();
+    let widths: Vec<_> = (0..heading.len()).filter_map(width).collect();
+    let rule = widths.iter().map(|&width| "-".repeat(width)).collect();
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    for row in [&heading, &rule].into_iter().chain(&rows) {
+        let cells =
+            row.iter().zip(&widths).map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.chars().count()));
+        writeln!(out, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
+    }
+    out.flush()
+}
+
+/// Stored text must not break a line, or steer the terminal.
+pub fn one_line(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if letter.is_control() { line.extend(letter.escape_default()) } else { line.push(letter) }
+    }
+    line
+}

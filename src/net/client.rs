@@ -1,0 +1,150 @@
+//! The source's end: reaching a target, logging in, and the stream of requests.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::frame::Kind;
+use super::messages::{self, Challenge, Greeting, Message, Proof, Refusal, Welcome};
+use super::stop::Stop;
+use super::tls;
+use super::wire::Wire;
+use crate::codes::{DEUCE_CONNECTION_LOST, DEUCE_LOGIN_FAILED, DEUCE_REPLY_TIMED_OUT, DEUCE_SERVER_UNREACHABLE};
+use crate::dictionary::ClientProof;
+use crate::dictionary::verifier::random_bytes;
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::os::Os;
+use crate::os::paths::{folder_of, resolve};
+use crate::replication::catalog::{self, Subscription, TargetAddress};
+use crate::replication::{Connector, LocalTarget, Reply, Request, Target};
+use crate::session::config::{ListenAddress, Passwords};
+use crate::storage::Settings;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+/// For each of the server's answers during a login.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
+/// A target reads nothing while it commits, and a large transaction takes long.
+const STALL_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// Reaches targets at every kind of address.
+pub fn connector(os: Arc<dyn Os>, settings: Arc<Settings>) -> Arc<dyn Connector> {
+    Arc::new(Dialer { os, settings, passwords: Passwords::default(), stop: Stop::default() })
+}
+
+pub(super) struct Dialer {
+    pub os: Arc<dyn Os>,
+    pub settings: Arc<Settings>,
+    /// They come before a subscription's own.
+    pub passwords: Passwords,
+    pub stop: Stop,
+}
+
+impl Connector for Dialer {
+    fn connect(&self, source: &Path, subscription: &Subscription) -> Result<Box<dyn Target>> {
+        let address = TargetAddress::parse(&subscription.target_uri)?;
+        let password = match self.passwords.find(source, &subscription.name) {
+            Some(password) => password.clone(),
+            None => catalog::password(&*self.os, source, subscription)?,
+        };
+        let (folder, user) = (folder_of(source), &subscription.user);
+        match address {
+            TargetAddress::Path(path) => {
+                let path = resolve(&*self.os, folder, &path);
+                Ok(Box::new(LocalTarget::open(self.os.clone(), self.settings.clone(), &path, user, &password)?))
+            }
+            TargetAddress::Server { host, port, tls, dictionary } => {
+                let tls = tls.map(|trust| tls::client(&self.os, folder, &host, &trust)).transpose()?;
+                let server = ListenAddress { host, port };
+                let mut wire = self.dial(&server, tls).map_err(|error| error.within(&server))?;
+                log_in(&*self.os, &mut wire, dictionary, user, &password).map_err(|error| error.within(&server))?;
+                wire.trust(STALL_TIMEOUT);
+                Ok(Box::new(RemoteTarget { wire, server }))
+            }
+        }
+    }
+}
+
+impl Dialer {
+    fn dial(&self, server: &ListenAddress, tls: Option<rustls::Connection>) -> Result<Wire> {
+        let stream = self.os.connect(&server.host, server.port, CONNECT_TIMEOUT);
+        let stream =
+            stream.map_err(|cause| Error::new(DEUCE_SERVER_UNREACHABLE, format!("cannot connect: {cause}")))?;
+        let mut wire = Wire::new(self.os.clone(), stream, self.stop.clone(), ANSWER_TIMEOUT);
+        let Some(mut tls) = tls else { return Ok(wire) };
+        wire.offer_tls(&mut tls)?;
+        let deadline = self.os.elapsed() + ANSWER_TIMEOUT;
+        loop {
+            match wire.first_byte(ANSWER_TIMEOUT)? {
+                // A server that is full, or has no certificate, says so without TLS. Nothing is sent back.
+                Some(byte) if byte == Kind::Refusal as u8 => {
+                    let (kind, payload) = wire.receive(ANSWER_TIMEOUT)?.ok_or_else(no_answer)?;
+                    return Err(Refusal::decode(kind, payload)?.into_error());
+                }
+                Some(_) => return wire.start_tls(tls).map(|()| wire),
+                None if self.os.elapsed() >= deadline => return Err(no_answer()),
+                None => {}
+            }
+        }
+    }
+}
+
+fn no_answer() -> Error {
+    Error::new(DEUCE_REPLY_TIMED_OUT, format!("no Deuce server answered within {} s", ANSWER_TIMEOUT.as_secs()))
+}
+
+fn log_in(os: &dyn Os, wire: &mut Wire, dictionary: String, user: &str, password: &str) -> Result<()> {
+    let stream = messages::REPLICATION_STREAM.to_owned();
+    let nonce = random_bytes(os)?;
+    let greeting = Greeting { version: messages::VERSION, stream, dictionary, user: user.to_owned(), nonce }.encode();
+    wire.send(Kind::Greeting, |out| out.extend(&greeting))?;
+
+    let (kind, payload) = receive(wire, ANSWER_TIMEOUT)?.ok_or_else(no_answer)?;
+    let Challenge { salt, iterations, .. } = Challenge::decode(kind, payload)?;
+    let password = if user.is_empty() { "" } else { password };
+    let client = ClientProof::new(password, &salt, iterations, &messages::transcript(&greeting, payload))?;
+    wire.send(Kind::Proof, |out| out.extend(Proof { proof: client.proof }.encode()))?;
+
+    let (kind, payload) = receive(wire, ANSWER_TIMEOUT)?.ok_or_else(no_answer)?;
+    if !client.accepts_server(&Welcome::decode(kind, payload)?.signature) {
+        fail!(DEUCE_LOGIN_FAILED, "login failed: the server could not prove that it knows this user's password");
+    }
+    Ok(())
+}
+
+/// A refusal becomes the error.
+fn receive(wire: &mut Wire, wait: Duration) -> Result<Option<(Kind, &[u8])>> {
+    match wire.receive(wait)? {
+        Some((Kind::Refusal, payload)) => Err(Refusal::decode(Kind::Refusal, payload)?.into_error()),
+        frame => Ok(frame),
+    }
+}
+
+struct RemoteTarget {
+    wire: Wire,
+    server: ListenAddress,
+}
+
+impl RemoteTarget {
+    /// A server that ends a connection says why, and that tells more than a failed write does.
+    fn parting_word(&mut self) -> Option<Error> {
+        loop {
+            if let Err(error) = receive(&mut self.wire, Duration::ZERO).transpose()? {
+                return (error.code != DEUCE_CONNECTION_LOST).then_some(error);
+            }
+        }
+    }
+}
+
+impl Target for RemoteTarget {
+    fn send(&mut self, request: Request) -> Result<()> {
+        let sent = self.wire.send(Kind::Request, |out| request.encode(out));
+        sent.map_err(|error| self.parting_word().unwrap_or(error).within(&self.server))
+    }
+
+    fn receive(&mut self, wait: Duration) -> Result<Option<Reply>> {
+        let decode = |(kind, payload)| messages::expect(Kind::Reply, kind).and_then(|()| Reply::decode(payload));
+        let reply = receive(&mut self.wire, wait).and_then(|frame| frame.map(decode).transpose());
+        reply.map_err(|error| error.within(&self.server))
+    }
+}

@@ -1,0 +1,99 @@
+//! The server's half of a login. Its answers are alike whether or not the user exists.
+
+use std::net::SocketAddr;
+use std::path::Path;
+
+use ring::hmac;
+use serde_json::json;
+
+use super::gate::Gate;
+use super::throttle::Account;
+use crate::codes::DEUCE_LOGIN_FAILED;
+use crate::dictionary::Verifier;
+use crate::dictionary::verifier::{ITERATIONS, random_bytes};
+use crate::error::{Error, Result};
+use crate::net::frame::Kind;
+use crate::net::messages::{self, Challenge, Greeting, Message, Proof, Welcome};
+use crate::replication::Site;
+
+/// A challenge that awaits its proof.
+pub struct Login {
+    site: Site,
+    peer: SocketAddr,
+    greeting: Greeting,
+    account: Account,
+    verifier: Verifier,
+    /// False when no proof will do.
+    is_possible: bool,
+    transcript: Vec<u8>,
+}
+
+impl Login {
+    /// Also returns the payload of the challenge.
+    pub fn begin(gate: &Gate, peer: SocketAddr, kind: Kind, payload: &[u8]) -> Result<(Self, Vec<u8>)> {
+        let os = &*gate.context.os;
+        let greeting = Greeting::accept(kind, payload)?;
+        let now = os.elapsed();
+        let found = gate.roots.find(os, &greeting.dictionary);
+        // By the file and not by its spelling, of which there are many.
+        let account = account(gate, found.as_deref().unwrap_or(Path::new(&greeting.dictionary)), &greeting.user);
+        gate.throttle.lock().check(now, peer.ip(), Some(account))?;
+        let path = found.inspect_err(|_| gate.throttle.lock().record(now, peer.ip(), None))?;
+
+        // The cause names the server's own paths, so it goes to the log and not to a stranger.
+        let conceal = |error: Error| {
+            gate.report_refusal(peer, &error);
+            Error::new(error.code, format!("{:?} cannot be opened; the server's log says why", greeting.dictionary))
+        };
+        let mut site = Site::open(gate.context.os.clone(), gate.context.settings.clone(), &path).map_err(conceal)?;
+        let dictionary = site.dictionary().map_err(conceal)?;
+        let own = dictionary.verifier(&greeting.user, &account).map_err(conceal)?;
+        let is_known = if greeting.user.is_empty() { dictionary.log_in(None, None).is_ok() } else { own.is_some() };
+        let verifier = match own {
+            Some(made) if made.salt == account => made,
+            // Deriving a verifier takes a time that can be measured, so every login derives one.
+            stored => stored.unwrap_or(Verifier::derive("", &account, ITERATIONS)?),
+        };
+        let is_possible = is_known && (!verifier.is_blank || gate.allows_anonymous(peer.ip()));
+
+        let challenge =
+            Challenge { salt: verifier.salt.clone(), iterations: verifier.iterations, nonce: random_bytes(os)? };
+        let challenge = challenge.encode();
+        let transcript = messages::transcript(payload, &challenge);
+        Ok((Self { site, peer, greeting, account, verifier, is_possible, transcript }, challenge))
+    }
+
+    pub fn finish(self, gate: &Gate, kind: Kind, payload: &[u8]) -> Result<(Site, Welcome)> {
+        let Proof { proof } = Proof::decode(kind, payload)?;
+        let now = gate.context.os.elapsed();
+        // Under one lock, so that guesses sent side by side are counted like those sent in turn.
+        let mut throttle = gate.throttle.lock();
+        throttle.check(now, self.peer.ip(), Some(self.account))?;
+        if let Some(signature) = self.verifier.check_proof(&self.transcript, &proof).filter(|_| self.is_possible) {
+            return Ok((self.site, Welcome { signature }));
+        }
+        throttle.record(now, self.peer.ip(), Some(self.account));
+        drop(throttle);
+
+        let Greeting { user, dictionary, .. } = &self.greeting;
+        self.site
+            .log()
+            .record("login_failed", json!({ "peer": self.peer.to_string(), "user": messages::printable(user) }));
+        let cause = match (user.is_empty(), gate.allows_anonymous(self.peer.ip())) {
+            (true, true) => "it requires a user name".to_owned(),
+            (true, false) => "an anonymous login from this address needs --allow-anonymous-from".to_owned(),
+            (false, true) => format!("wrong user name or password for {user:?}"),
+            (false, false) => format!(
+                "wrong user name or password for {user:?} (a blank password from this address needs --allow-anonymous-from)"
+            ),
+        };
+        Err(Error::new(DEUCE_LOGIN_FAILED, format!("login to {dictionary:?} failed: {cause}")))
+    }
+}
+
+/// It also serves as the salt of a user who has none, since it never changes and cannot be foreseen.
+fn account(gate: &Gate, dictionary: &Path, user: &str) -> Account {
+    let names = format!("{}\0{}", dictionary.display(), user.to_lowercase());
+    let digest = hmac::sign(&gate.secret, names.as_bytes());
+    std::array::from_fn(|index| digest.as_ref()[index])
+}

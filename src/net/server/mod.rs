@@ -1,0 +1,113 @@
+//! The server: it accepts connections within its limits, and gives each a thread.
+
+mod connection;
+mod gate;
+mod login;
+mod roots;
+#[cfg(test)]
+mod tests;
+mod throttle;
+
+use std::collections::VecDeque;
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use connection::{Connection, PARTING_TIME};
+use gate::Gate;
+
+use super::context::Context;
+use super::frame::Kind;
+use super::messages::{Message, Refusal};
+use super::stop::WAIT_SLICE;
+use super::wire::Wire;
+use crate::codes::DEUCE_BAD_ADDRESS;
+use crate::error::{Error, Result};
+use crate::os::{Listener, Stream, Thread};
+use crate::session::config::{ListenAddress, ServerConfig};
+
+/// Refused sockets that are kept open for a moment, so that their clients can read why.
+const PARTING_LIMIT: usize = 64;
+const ACCEPT_RETRY: Duration = Duration::from_secs(1);
+
+pub struct Server {
+    gate: Arc<Gate>,
+    listener: Box<dyn Listener>,
+    address: SocketAddr,
+    connections: Vec<Box<dyn Thread>>,
+    parting: VecDeque<(Duration, Wire)>,
+}
+
+impl Server {
+    pub fn bind(context: Arc<Context>, listen: &ListenAddress, config: ServerConfig) -> Result<Self> {
+        let failed = |cause: io::Error| Error::new(DEUCE_BAD_ADDRESS, format!("cannot listen on {listen}: {cause}"));
+        let listener = context.os.listen(&listen.host, listen.port).map_err(failed)?;
+        let address = listener.address().map_err(failed)?;
+        let gate = Arc::new(Gate::new(context, config, address)?);
+        Ok(Self { gate, listener, address, connections: Vec::new(), parting: VecDeque::new() })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    pub fn fingerprint(&self) -> Option<String> {
+        self.gate.identity.as_ref().map(|identity| identity.fingerprint.clone())
+    }
+
+    /// Returns after a stop, when every connection has ended.
+    pub fn run(mut self) {
+        while !self.gate.context.stop.is_requested() {
+            self.step();
+        }
+        drop(self.listener);
+        self.connections.into_iter().for_each(Thread::join);
+    }
+
+    fn step(&mut self) {
+        let accepted = self.listener.accept(WAIT_SLICE);
+        self.connections.extract_if(.., |thread| thread.is_finished()).for_each(Thread::join);
+        let context = &self.gate.context;
+        let now = context.os.elapsed();
+        while self.parting.pop_front_if(|(since, _)| now - *since >= PARTING_TIME).is_some() {}
+        match accepted {
+            Ok(Some(stream)) => self.take(stream),
+            Ok(None) => {}
+            Err(cause) if matches!(cause.kind(), io::ErrorKind::ConnectionAborted | io::ErrorKind::ConnectionReset) => {
+            }
+            Err(cause) => {
+                (context.report)("accept_failed", &format!("cannot accept a connection: {cause}"));
+                context.stop.sleep(&*context.os, ACCEPT_RETRY);
+            }
+        }
+    }
+
+    fn take(&mut self, stream: Box<dyn Stream>) {
+        // Without an address the client has already gone.
+        let Ok(peer) = stream.peer() else { return };
+        let pending = match self.gate.admit(peer.ip(), self.connections.len()) {
+            Ok(pending) => pending,
+            Err(error) => return self.turn_away(stream, peer, &error),
+        };
+        let mut connection = Connection::new(self.gate.clone(), stream, peer, pending);
+        let stop = self.gate.context.stop.clone();
+        match self.gate.context.spawn("deuce-client", move || while !stop.is_requested() && connection.step() {}) {
+            Ok(thread) => self.connections.push(thread),
+            Err(error) => self.gate.report_refusal(peer, &error),
+        }
+    }
+
+    /// In plaintext and without a thread, so that a flood costs little.
+    fn turn_away(&mut self, stream: Box<dyn Stream>, peer: SocketAddr, error: &Error) {
+        self.gate.report_refusal(peer, error);
+        let context = &self.gate.context;
+        let mut wire = Wire::new(context.os.clone(), stream, context.stop.clone(), Duration::ZERO);
+        if wire.send(Kind::Refusal, |out| out.extend(Refusal::of(error).encode())).is_ok() {
+            if self.parting.len() == PARTING_LIMIT {
+                self.parting.pop_front();
+            }
+            self.parting.push_back((context.os.elapsed(), wire));
+        }
+    }
+}

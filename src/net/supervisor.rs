@@ -1,0 +1,139 @@
+//! Keeps one thread at work on each subscription of each served dictionary.
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::context::Context;
+use crate::codes::AE_MAX_THREADS_EXCEEDED;
+use crate::error::{Error, Result};
+use crate::os::Thread;
+use crate::os::paths::resolve;
+use crate::replication::{Connector, Sender, Site, Step};
+
+const LOOK_INTERVAL: Duration = Duration::from_millis(200);
+/// For a dictionary that cannot be opened, and for a subscription that cannot be claimed.
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+const DICTIONARY_LIMIT: usize = 1024;
+const SUBSCRIPTION_LIMIT: usize = 1024;
+
+pub struct Supervisor {
+    context: Arc<Context>,
+    connector: Arc<dyn Connector>,
+    dictionaries: BTreeMap<PathBuf, Watched>,
+}
+
+#[derive(Default)]
+struct Watched {
+    site: Option<Site>,
+    /// By the subscription's id.
+    senders: BTreeMap<u64, Box<dyn Thread>>,
+    retry_at: Duration,
+    complaint: Complaint,
+}
+
+/// Reports a lasting failure once, and not at each retry.
+#[derive(Default)]
+struct Complaint(Option<Error>);
+
+impl Complaint {
+    fn raise(&mut self, context: &Context, event: &str, add: &Path, error: Error) {
+        if self.0.as_ref() != Some(&error) {
+            (context.report)(event, &format!("{}: error {}: {error}", add.display(), error.code));
+            self.0 = Some(error);
+        }
+    }
+}
+
+impl Supervisor {
+    pub fn new(context: Arc<Context>, connector: Arc<dyn Connector>) -> Self {
+        Self { context, connector, dictionaries: BTreeMap::new() }
+    }
+
+    /// Returns after a stop, when every sender has ended.
+    pub fn run(mut self) {
+        while !self.context.stop.is_requested() {
+            self.step();
+            self.context.stop.sleep(&*self.context.os, LOOK_INTERVAL);
+        }
+        self.dictionaries.into_values().flat_map(|watched| watched.senders.into_values()).for_each(Thread::join);
+    }
+
+    fn step(&mut self) {
+        let context = &self.context;
+        let arrivals = mem::take(&mut *context.arrivals.lock());
+        for add in arrivals {
+            let add = add.to_str().map_or(add.clone(), |given| resolve(&*context.os, Path::new(""), given));
+            if self.dictionaries.len() < DICTIONARY_LIMIT {
+                self.dictionaries.entry(add).or_default();
+            } else if !self.dictionaries.contains_key(&add) {
+                let text = format!("{}: a daemon serves at most {DICTIONARY_LIMIT} dictionaries", add.display());
+                (context.report)("dictionary_not_served", &text);
+            }
+        }
+        let running: usize = self.dictionaries.values().map(|watched| watched.senders.len()).sum();
+        let mut room = SUBSCRIPTION_LIMIT.saturating_sub(running);
+        for (add, watched) in &mut self.dictionaries {
+            watched.senders.extract_if(.., |_, thread| thread.is_finished()).for_each(|(_, thread)| thread.join());
+            if context.os.elapsed() < watched.retry_at || context.stop.is_requested() {
+                continue;
+            }
+            match watched.look(context, &self.connector, add, &mut room) {
+                Ok(()) => watched.complaint = Complaint::default(),
+                Err(error) => {
+                    watched.complaint.raise(context, "dictionary_not_served", add, error);
+                    watched.site = None;
+                    watched.retry_at = context.os.elapsed() + RETRY_INTERVAL;
+                }
+            }
+        }
+    }
+}
+
+impl Watched {
+    fn look(
+        &mut self,
+        context: &Arc<Context>,
+        connector: &Arc<dyn Connector>,
+        add: &Path,
+        room: &mut usize,
+    ) -> Result<()> {
+        let site = match &mut self.site {
+            Some(site) => site,
+            none => none.insert(Site::open(context.os.clone(), context.settings.clone(), add)?),
+        };
+        for subscription in &site.catalog()?.subscriptions {
+            let id = subscription.id;
+            if self.senders.contains_key(&id) {
+                continue;
+            }
+            *room = room.checked_sub(1).ok_or_else(|| {
+                Error::new(
+                    AE_MAX_THREADS_EXCEEDED,
+                    format!("a daemon serves at most {SUBSCRIPTION_LIMIT} subscriptions"),
+                )
+            })?;
+            let (own_context, connector, add) = (context.clone(), connector.clone(), add.to_owned());
+            self.senders.insert(id, context.spawn("deuce-sender", move || send(&own_context, &connector, &add, id))?);
+        }
+        Ok(())
+    }
+}
+
+/// Works on one subscription until it is dropped. While another applier has it, waits to take over.
+fn send(context: &Context, connector: &Arc<dyn Connector>, add: &Path, id: u64) {
+    let mut complaint = Complaint::default();
+    while !context.stop.is_requested() {
+        match Sender::claim(context.os.clone(), context.settings.clone(), add, id, connector.clone()) {
+            Ok(Some(mut sender)) => {
+                while !context.stop.is_requested() && matches!(sender.step(), Step::Continue) {}
+                return;
+            }
+            Ok(None) => {}
+            Err(error) => complaint.raise(context, "subscription_not_served", add, error),
+        }
+        context.stop.sleep(&*context.os, RETRY_INTERVAL);
+    }
+}

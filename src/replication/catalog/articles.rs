@@ -1,0 +1,240 @@
+//! Creating, changing and dropping articles.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::editor::{check_options, refuse_if_on};
+use super::{Article, Editor, Rules, Stored};
+use crate::codes::{
+    AE_CONCURRENT_PROBLEM, AE_INVALID_OBJECT_NAME, AE_INVALID_REPLICATION_IDENT, AE_SUBSCRIPTION_QUEUE_NOT_EMPTY,
+};
+use crate::dictionary::{
+    Dictionary, Given, Property, PropertyValue, TableEntry, check_name, check_text, kind, same_name,
+};
+use crate::error::{Error, Result};
+use crate::expr::{Filter, KeyMaker};
+use crate::fail;
+use crate::format::Layout;
+use crate::os::random_id;
+use crate::storage::OrderInfo;
+use crate::value::FieldType;
+
+const IDENTIFY_BY_PRIMARY: u32 = 1;
+const IDENTIFY_BY_ALL: u32 = 2;
+
+#[derive(Clone, Copy, Default)]
+pub struct NewArticle<'a> {
+    pub publication: &'a str,
+    pub name: &'a str,
+    pub source_table: &'a str,
+    /// Empty for the source's name.
+    pub target_table: &'a str,
+    /// Column names, split by `;` or `,`.
+    pub identity: &'a str,
+    pub filter: &'a str,
+    pub options: u32,
+    pub rules: Rules,
+}
+
+impl<'a> NewArticle<'a> {
+    /// The vendor's articles bear the name of their table.
+    pub fn vendor(publication: &'a str, table: &'a str, identity: &'a str, filter: &'a str, options: u32) -> Self {
+        let (name, source_table, rules) = (table, table, Rules::Vendor);
+        Self { publication, name, source_table, target_table: "", identity, filter, options, rules }
+    }
+}
+
+impl Article {
+    pub fn get(&self, property: Property) -> Result<PropertyValue> {
+        Ok(match property {
+            Property::Comment => PropertyValue::Text(self.comment.clone()),
+            Property::Enabled => PropertyValue::Flag(self.enabled),
+            Property::Filter => PropertyValue::Text(self.filter.clone()),
+            Property::Identity => PropertyValue::Text(self.identity.join(";")),
+            Property::IncludeColumns | Property::ExcludeColumns => PropertyValue::Text(String::new()),
+            Property::InsertMerge | Property::UpdateMerge => PropertyValue::Flag(false),
+            _ => return Err(property.refused(kind::ARTICLE, "read")),
+        })
+    }
+}
+
+impl Editor<'_> {
+    pub fn create_article(&mut self, new: NewArticle) -> Result<()> {
+        self.authorize()?;
+        check_name(kind::ARTICLE, new.name)?;
+        check_options(kind::ARTICLE, new.options, IDENTIFY_BY_PRIMARY | IDENTIFY_BY_ALL)?;
+        self.site.catalog()?.require_publication(new.publication)?;
+        let table = self.source_table(new.source_table)?;
+        let mut article = Article {
+            id: random_id(&*self.os())?,
+            name: new.name.to_owned(),
+            source_table: table.entry.name.clone(),
+            target_table: target_table(&table.entry.name, new.target_table)?,
+            identity: table.identity(new.identity, new.options)?,
+            filter: table.filter(new.filter)?,
+            enabled: true,
+            rules: new.rules,
+            ..Article::default()
+        };
+        self.change_catalog(|dictionary, catalog| {
+            table.check_current(dictionary)?;
+            article.publication.clone_from(&catalog.require_publication(new.publication)?.name);
+            if catalog.require_article(new.publication, new.name).is_ok() {
+                let NewArticle { publication, name, .. } = new;
+                fail!(AE_INVALID_OBJECT_NAME, "publication \"{publication}\" already has an article named \"{name}\"");
+            }
+            article.store(dictionary);
+            Ok(())
+        })
+    }
+
+    pub fn drop_article(&mut self, publication: &str, name: &str) -> Result<()> {
+        self.authorize()?;
+        let article = self.site.catalog()?.require_article(publication, name)?.clone();
+        let backlog = self.site.article_backlog(article.id)?;
+        if backlog > 0 && article.rules == Rules::Vendor {
+            fail!(
+                AE_SUBSCRIPTION_QUEUE_NOT_EMPTY,
+                "article \"{name}\" has {backlog} changes that are not yet delivered; wait for them, \
+                 or set its RULES to DEUCE to drop it all the same"
+            );
+        }
+        self.change_catalog(|dictionary, catalog| {
+            let article = catalog.require_article(publication, name)?;
+            dictionary.remove(|object| article.is_stored_in(object));
+            Ok(())
+        })?;
+        if backlog > 0 {
+            let details = json!({"publication": article.publication, "article": article.name, "pending": backlog});
+            self.site.log().record("repl_article_dropped", details);
+        }
+        Ok(())
+    }
+
+    pub fn set_article(&mut self, publication: &str, name: &str, property: Property, value: &dyn Given) -> Result<()> {
+        self.authorize()?;
+        // Only these need the table's file, so an article whose file is lost can still be disabled.
+        let table = match property {
+            Property::Filter | Property::Identity => {
+                let catalog = self.site.catalog()?;
+                Some(self.source_table(&catalog.require_article(publication, name)?.source_table)?)
+            }
+            _ => None,
+        };
+        self.change_catalog(|dictionary, catalog| {
+            let mut article = catalog.require_article(publication, name)?.clone();
+            table.iter().try_for_each(|table| table.check_current(dictionary))?;
+            match (property, &table) {
+                (Property::Filter, Some(table)) => article.filter = table.filter(&value.text()?)?,
+                (Property::Identity, Some(table)) => article.identity = table.identity(&value.text()?, 0)?,
+                (Property::Comment, _) => article.comment = value.text()?,
+                (Property::Enabled, _) => article.enabled = value.flag()?,
+                (Property::Rules, _) => article.rules = Rules::from_given(value)?,
+                (Property::Target, _) => article.target_table = target_table(&article.source_table, &value.text()?)?,
+                (Property::IncludeColumns, _) => refuse_if_on(!value.text()?.trim().is_empty(), "INCLUDE_COLUMNS")?,
+                (Property::ExcludeColumns, _) => refuse_if_on(!value.text()?.trim().is_empty(), "EXCLUDE_COLUMNS")?,
+                (Property::InsertMerge, _) => refuse_if_on(value.flag()?, "INSERT_MERGE")?,
+                (Property::UpdateMerge, _) => refuse_if_on(value.flag()?, "UPDATE_MERGE")?,
+                _ => return Err(property.refused(kind::ARTICLE, "set")),
+            }
+            article.store(dictionary);
+            Ok(())
+        })
+    }
+
+    fn source_table(&mut self, name: &str) -> Result<SourceTable> {
+        let dictionary = self.site.dictionary()?;
+        if dictionary.find(kind::VIEW, name).is_some() {
+            fail!(AE_INVALID_OBJECT_NAME, "\"{name}\" is a view; only a table can be published");
+        }
+        let entry = dictionary.require_table(name)?;
+        let (layout, orders) = self.site.describe_table(name)?;
+        Ok(SourceTable { entry, layout, orders })
+    }
+}
+
+fn target_table(source: &str, given: &str) -> Result<String> {
+    let name = Some(given.trim()).filter(|name| !name.is_empty()).unwrap_or(source);
+    check_name(kind::TABLE, name)?;
+    Ok(name.to_owned())
+}
+
+/// What an article is checked against.
+struct SourceTable {
+    entry: TableEntry,
+    layout: Arc<Layout>,
+    orders: Vec<OrderInfo>,
+}
+
+impl SourceTable {
+    /// The table is read before the commit lock is taken, so another connection may have replaced it.
+    fn check_current(&self, dictionary: &Dictionary) -> Result<()> {
+        if dictionary.require_table(&self.entry.name)?.object_id != self.entry.object_id {
+            fail!(AE_CONCURRENT_PROBLEM, "table \"{}\" was replaced meanwhile; try again", self.entry.name);
+        }
+        Ok(())
+    }
+
+    fn filter(&self, text: &str) -> Result<String> {
+        let text = text.trim();
+        check_text("filter", text)?;
+        if !text.is_empty() {
+            Filter::compile(text, &self.layout)
+                .map_err(|error| error.within(format_args!("the filter for table \"{}\"", self.entry.name)))?;
+        }
+        Ok(text.to_owned())
+    }
+
+    /// The columns as the table spells them, each once.
+    fn identity(&self, list: &str, options: u32) -> Result<Vec<String>> {
+        let fields = &self.layout.fields;
+        let mut chosen = Vec::new();
+        if options & IDENTIFY_BY_ALL != 0 {
+            chosen.extend((0..fields.len()).filter(|field| unfit_for_identity(fields[*field].kind).is_none()));
+        } else {
+            if options & IDENTIFY_BY_PRIMARY != 0 {
+                chosen = self.primary_key()?;
+            }
+            for name in list.split([';', ',']).map(str::trim).filter(|name| !name.is_empty()) {
+                chosen.push(
+                    self.layout.find(name).ok_or_else(|| self.bad_identity(format!("it has no column \"{name}\"")))?,
+                );
+            }
+        }
+        let mut names = Vec::new();
+        for field in chosen.into_iter().map(|field| &fields[field]) {
+            if let Some(reason) = unfit_for_identity(field.kind) {
+                return Err(self.bad_identity(format!("column \"{}\" {reason}", field.name)));
+            }
+            if !names.contains(&field.name) {
+                names.push(field.name.clone());
+            }
+        }
+        if names.is_empty() {
+            return Err(self.bad_identity("the list of identity columns is empty".to_owned()));
+        }
+        Ok(names)
+    }
+
+    fn primary_key(&self) -> Result<Vec<usize>> {
+        let tag = self.entry.primary_key.as_deref().unwrap_or_default();
+        let Some(order) = self.orders.iter().find(|order| same_name(&order.definition.tag, tag)) else {
+            return Err(self.bad_identity("it has no primary key".to_owned()));
+        };
+        let fields = KeyMaker::compile(&order.definition.expression, &self.layout)?.plain_fields();
+        fields.ok_or_else(|| self.bad_identity(format!("its primary key {tag} is computed; name the columns instead")))
+    }
+
+    fn bad_identity(&self, cause: String) -> Error {
+        Error::new(AE_INVALID_REPLICATION_IDENT, cause)
+            .within(format_args!("the rows of table \"{}\" cannot be identified", self.entry.name))
+    }
+}
+
+fn unfit_for_identity(kind: FieldType) -> Option<&'static str> {
+    match kind {
+        FieldType::RowVersion | FieldType::ModTime => Some("has another value at each site"),
+        _ => kind.is_memo().then_some("is a memo"),
+    }
+}

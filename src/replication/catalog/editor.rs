@@ -1,0 +1,87 @@
+//! One user's changes to a dictionary. The procedures and the C interface both come through here.
+
+use std::sync::Arc;
+
+use super::{Article, Catalog, Publication, Rules, Subscription};
+use crate::codes::{AE_INVALID_OBJECT_NAME, AE_INVALID_OPTION, AE_INVALID_PROPERTY, AE_NOT_IMPLEMENTED};
+use crate::dictionary::{Dictionary, Given, kind, missing, same_name};
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::os::Os;
+use crate::replication::Site;
+
+/// A change is whole or absent, and is no part of any transaction.
+pub struct Editor<'s> {
+    pub site: &'s mut Site,
+    /// Empty for an anonymous connection.
+    pub user: String,
+}
+
+impl Editor<'_> {
+    pub fn os(&self) -> Arc<dyn Os> {
+        Arc::clone(self.site.os())
+    }
+
+    pub fn authorize(&mut self) -> Result<()> {
+        self.site.dictionary()?.require_administrator(&self.user)
+    }
+
+    pub fn change<T>(&mut self, edit: impl FnOnce(&mut Dictionary) -> Result<T>) -> Result<T> {
+        self.site.change(|dictionary| {
+            dictionary.require_administrator(&self.user)?;
+            edit(dictionary)
+        })
+    }
+
+    /// `edit` sees the catalog as it is under the commit lock.
+    pub(super) fn change_catalog(&mut self, edit: impl FnOnce(&mut Dictionary, &Catalog) -> Result<()>) -> Result<()> {
+        self.change(|dictionary| edit(dictionary, &Catalog::read(dictionary)?))
+    }
+}
+
+impl Catalog {
+    pub fn require_publication(&self, name: &str) -> Result<&Publication> {
+        self.publication(name).ok_or_else(|| missing(kind::PUBLICATION, name))
+    }
+
+    pub fn require_subscription(&self, name: &str) -> Result<&Subscription> {
+        self.subscription(name).ok_or_else(|| missing(kind::SUBSCRIPTION, name))
+    }
+
+    pub fn require_article(&self, publication: &str, name: &str) -> Result<&Article> {
+        let publication = &self.require_publication(publication)?.name;
+        self.articles_of(publication).find(|article| same_name(&article.name, name)).ok_or_else(|| {
+            Error::new(AE_INVALID_OBJECT_NAME, format!("publication \"{publication}\" has no article named \"{name}\""))
+        })
+    }
+}
+
+impl Rules {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Deuce => "DEUCE",
+            Self::Vendor => "VENDOR",
+        }
+    }
+
+    pub(super) fn from_given(value: &dyn Given) -> Result<Self> {
+        let text = value.text()?;
+        let named = [Self::Deuce, Self::Vendor].into_iter().find(|rules| same_name(rules.name(), text.trim()));
+        named.ok_or_else(|| Error::new(AE_INVALID_PROPERTY, "RULES is DEUCE or VENDOR"))
+    }
+}
+
+/// A feature of the vendor's that is not built may be turned off, but is never accepted and ignored.
+pub(super) fn refuse_if_on(is_on: bool, name: &str) -> Result<()> {
+    if is_on {
+        fail!(AE_NOT_IMPLEMENTED, "{name} is not implemented yet, so it cannot be turned on");
+    }
+    Ok(())
+}
+
+pub(super) fn check_options(kind: &str, options: u32, known: u32) -> Result<()> {
+    if options & !known != 0 {
+        fail!(AE_INVALID_OPTION, "{:#x} is not an option for the {}", options & !known, kind.to_lowercase());
+    }
+    Ok(())
+}

@@ -1,0 +1,195 @@
+//! Creating, changing and dropping subscriptions.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::editor::{check_options, refuse_if_on};
+use super::{Editor, Rules, Stored, Subscription, TargetAddress, seal};
+use crate::codes::{
+    AE_INVALID_OBJECT_NAME, AE_INVALID_PROPERTY, AE_NOT_IMPLEMENTED, AE_SUBSCRIPTION_QUEUE_NOT_EMPTY, DEUCE_BAD_ADDRESS,
+};
+use crate::dictionary::{Given, Property, PropertyValue, check_name, check_text, kind, same_name};
+use crate::error::Result;
+use crate::fail;
+use crate::os::paths::{folder_of, resolve};
+use crate::os::{Os, random_id};
+
+const QUEUE_IS_STATIC: u32 = 1;
+const UNBUILT_OPTIONS: [(u32, &str); 3] =
+    [(2, "ADS_SUBSCR_AIS_TARGET"), (4, "ADS_SUBSCR_IGNORE_FAILED_REP"), (8, "ADS_SUBSCR_LOG_FAILED_REP_DATA")];
+
+#[derive(Clone, Copy, Default)]
+pub struct NewSubscription<'a> {
+    pub name: &'a str,
+    pub publication: &'a str,
+    pub target: &'a str,
+    pub user: &'a str,
+    pub password: &'a str,
+    pub queue_name: &'a str,
+    pub connection_string: &'a str,
+    pub forward: bool,
+    pub comment: &'a str,
+    pub options: u32,
+    pub rules: Rules,
+}
+
+impl Subscription {
+    /// The password cannot be read.
+    pub fn get(&self, property: Property) -> Result<PropertyValue> {
+        Ok(match property {
+            Property::Comment => PropertyValue::Text(self.comment.clone()),
+            Property::Publication => PropertyValue::Text(self.publication.clone()),
+            Property::Target => PropertyValue::Text(self.target_uri.clone()),
+            Property::User => PropertyValue::Text(self.user.clone()),
+            Property::Queue | Property::RelativeQueue => PropertyValue::Text(self.queue_name.clone()),
+            Property::ConnectionString => PropertyValue::Text(String::new()),
+            Property::Enabled => PropertyValue::Flag(self.enabled),
+            Property::Paused => PropertyValue::Flag(self.paused),
+            Property::Tcp => PropertyValue::Flag(!self.uses_tls()),
+            Property::Tls => PropertyValue::Flag(self.uses_tls()),
+            Property::Forward | Property::Tcp6 | Property::Udp | Property::Ipx => PropertyValue::Flag(false),
+            Property::Options => PropertyValue::Long(self.options),
+            Property::UserDefined => PropertyValue::Bytes(self.user_defined.clone()),
+            _ => return Err(property.refused(kind::SUBSCRIPTION, "read")),
+        })
+    }
+
+    fn uses_tls(&self) -> bool {
+        matches!(TargetAddress::parse(&self.target_uri), Ok(TargetAddress::Server { tls: Some(_), .. }))
+    }
+
+    /// The address alone decides on encryption, so a flag may only agree with it.
+    fn check_tls(&self, wanted: bool) -> Result<()> {
+        if wanted != self.uses_tls() {
+            let scheme = if wanted { "tls" } else { "tcp" };
+            fail!(AE_NOT_IMPLEMENTED, "TLS follows the address, not a flag: set a TARGET that starts with {scheme}://");
+        }
+        Ok(())
+    }
+}
+
+impl Editor<'_> {
+    pub fn create_subscription(&mut self, new: NewSubscription) -> Result<()> {
+        let (os, add_path) = (self.os(), self.site.path().to_owned());
+        self.change_catalog(|dictionary, catalog| {
+            check_name(kind::SUBSCRIPTION, new.name)?;
+            check_text("comment", new.comment)?;
+            check_text("queue name", new.queue_name)?;
+            check_text("user name", new.user)?;
+            refuse_if_on(new.forward, "FORWARD")?;
+            refuse_if_on(!new.connection_string.trim().is_empty(), "CONNECTION_STRING")?;
+            if catalog.subscription(new.name).is_some() {
+                fail!(AE_INVALID_OBJECT_NAME, "the dictionary already has a subscription named \"{}\"", new.name);
+            }
+            let mut subscription = Subscription {
+                id: random_id(&*os)?,
+                name: new.name.to_owned(),
+                publication: catalog.require_publication(new.publication)?.name.clone(),
+                target_uri: target(&*os, &add_path, new.target)?,
+                user: new.user.trim().to_owned(),
+                enabled: true,
+                rules: new.rules,
+                comment: new.comment.to_owned(),
+                options: options(new.options)?,
+                queue_name: new.queue_name.to_owned(),
+                ..Subscription::default()
+            };
+            // Last, because it may create the key file.
+            subscription.sealed_password = seal(&*os, &add_path, subscription.id, new.password)?;
+            subscription.store(dictionary);
+            Ok(())
+        })
+    }
+
+    pub fn drop_subscription(&mut self, name: &str) -> Result<()> {
+        self.authorize()?;
+        if self.site.catalog()?.require_subscription(name)?.rules == Rules::Vendor {
+            self.require_no_backlog(name, "wait for them, or set its RULES to DEUCE to drop it all the same")?;
+        }
+        let backlog = self.backlog(name)?;
+        self.change_catalog(|dictionary, catalog| {
+            let subscription = catalog.require_subscription(name)?;
+            dictionary.remove(|object| subscription.is_stored_in(object));
+            Ok(())
+        })?;
+        if backlog > 0 {
+            self.site.log().record("repl_subscription_dropped", json!({ "subscription": name, "pending": backlog }));
+        }
+        Ok(())
+    }
+
+    pub fn set_subscription(&mut self, name: &str, property: Property, value: &dyn Given) -> Result<()> {
+        self.authorize()?;
+        if property == Property::Publication {
+            let catalog = self.site.catalog()?;
+            let wanted = catalog.require_publication(value.text()?.trim())?;
+            if !same_name(&catalog.require_subscription(name)?.publication, &wanted.name) {
+                self.require_no_backlog(name, "another publication would lose them")?;
+            }
+        }
+        let (os, add_path) = (self.os(), self.site.path().to_owned());
+        self.change_catalog(|dictionary, catalog| {
+            let mut edited = catalog.require_subscription(name)?.clone();
+            match property {
+                Property::Comment => edited.comment = value.text()?,
+                Property::Publication => {
+                    edited.publication.clone_from(&catalog.require_publication(value.text()?.trim())?.name);
+                }
+                Property::Target => edited.target_uri = target(&*os, &add_path, &value.text()?)?,
+                Property::User => edited.user = value.text()?.trim().to_owned(),
+                Property::Password => edited.sealed_password = seal(&*os, &add_path, edited.id, &value.text()?)?,
+                Property::Enabled => edited.enabled = value.flag()?,
+                Property::Paused => edited.paused = value.flag()?,
+                Property::Rules => edited.rules = Rules::from_given(value)?,
+                Property::Options => edited.options = options(value.number()?)?,
+                Property::UserDefined => edited.user_defined = value.bytes()?,
+                Property::Queue => match value.text()? {
+                    empty if empty.is_empty() => fail!(AE_INVALID_PROPERTY, "the name of the queue cannot be empty"),
+                    queue_name => edited.queue_name = queue_name,
+                },
+                Property::Tls => edited.check_tls(value.flag()?)?,
+                // To the vendor, this flag off means the default transport, and ours is TCP.
+                Property::Tcp => value.flag().map(drop)?,
+                Property::Tcp6 => refuse_if_on(value.flag()?, "TCP/IP_V6")?,
+                Property::Udp => refuse_if_on(value.flag()?, "UDP/IP")?,
+                Property::Ipx => refuse_if_on(value.flag()?, "IPX")?,
+                Property::Forward => refuse_if_on(value.flag()?, "FORWARD")?,
+                Property::ConnectionString => refuse_if_on(!value.text()?.trim().is_empty(), "CONNECTION_STRING")?,
+                _ => return Err(property.refused(kind::SUBSCRIPTION, "set")),
+            }
+            edited.store(dictionary);
+            Ok(())
+        })
+    }
+
+    fn backlog(&mut self, name: &str) -> Result<u64> {
+        let status = self.site.status()?;
+        Ok(status.subscriptions.iter().find(|own| same_name(&own.name, name)).map_or(0, |own| own.pending))
+    }
+
+    fn require_no_backlog(&mut self, name: &str, advice: &str) -> Result<()> {
+        if let pending @ 1.. = self.backlog(name)? {
+            fail!(
+                AE_SUBSCRIPTION_QUEUE_NOT_EMPTY,
+                "subscription \"{name}\" has {pending} changes that are not yet delivered; {advice}"
+            );
+        }
+        Ok(())
+    }
+}
+
+fn target(os: &dyn Os, add_path: &Path, given: &str) -> Result<String> {
+    if let TargetAddress::Path(path) = TargetAddress::parse(given)?
+        && resolve(os, folder_of(add_path), &path) == add_path
+    {
+        fail!(DEUCE_BAD_ADDRESS, "the target {path} is this dictionary itself");
+    }
+    Ok(given.trim().to_owned())
+}
+
+fn options(given: u32) -> Result<u32> {
+    UNBUILT_OPTIONS.iter().try_for_each(|(bit, name)| refuse_if_on(given & bit != 0, name))?;
+    check_options(kind::SUBSCRIPTION, given, QUEUE_IS_STATIC)?;
+    Ok(given)
+}

@@ -1,0 +1,64 @@
+//! Delivering every subscription's backlog once, on the caller's thread.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Sender, Step};
+use crate::error::{Error, Result};
+use crate::replication::catalog::Subscription;
+use crate::replication::ledger::Progress;
+use crate::replication::{Connector, Site};
+
+const POLL_TIME: Duration = Duration::from_millis(10);
+
+/// One subscription that stops does not keep the others from being drained. The error is the first one's.
+pub fn process_queues(site: &mut Site, connector: &Arc<dyn Connector>) -> Result<()> {
+    let catalog = site.catalog()?;
+    let running = catalog.subscriptions.iter().filter(|own| own.enabled && !own.paused);
+    let drain_named = |own: &Subscription| {
+        drain(site, connector, own.id).map_err(|error| error.within(format_args!("subscription \"{}\"", own.name)))
+    };
+    let errors: Vec<_> = running.map(drain_named).filter_map(Result::err).collect();
+    match &errors[..] {
+        [] => Ok(()),
+        [only] => Err(only.clone()),
+        [first, others @ ..] => Err(Error::new(first.code, format!("{first}; {} more stopped too", others.len()))),
+    }
+}
+
+fn outcome(progress: &Progress) -> Result<()> {
+    progress.last_error.as_ref().map_or(Ok(()), |fault| Err(fault.to_error()))
+}
+
+fn drain(site: &mut Site, connector: &Arc<dyn Connector>, id: u64) -> Result<()> {
+    let mut asked = None;
+    loop {
+        if !site.store().is_claimed(id)? {
+            let (os, settings) = (site.os().clone(), site.store().settings().clone());
+            if let Some(mut sender) = Sender::claim(os, settings, site.path(), id, connector.clone())? {
+                sender.hurry()?;
+                while sender.goal.is_some() && sender.step() == Step::Continue {}
+                return outcome(&sender.progress);
+            }
+        }
+        // A daemon has the subscription, so it is asked to do the same.
+        let number = match asked {
+            Some(number) => number,
+            None => *asked.insert(ask(site, id)?),
+        };
+        match site.read_ledger(|am, head| head.find::<Progress>(am, id))? {
+            Some((_, progress)) if progress.answered >= number => return outcome(&progress),
+            Some(_) => site.os().sleep(POLL_TIME),
+            None => return Ok(()),
+        }
+    }
+}
+
+fn ask(site: &mut Site, id: u64) -> Result<u64> {
+    site.edit_ledger(0, |am, head| {
+        let Some((slot, mut progress)) = head.find::<Progress>(am, id)? else { return Ok(0) };
+        progress.asked += 1;
+        head.revision += 1;
+        slot.write(am, id, &progress).map(|()| progress.asked)
+    })
+}

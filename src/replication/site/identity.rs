@@ -1,0 +1,88 @@
+//! Noticing that a dictionary was copied or lost writes, and giving a copy an id of its own.
+
+use serde_json::json;
+
+use super::Site;
+use crate::error::Result;
+use crate::format::fingerprint;
+use crate::os::random_id;
+use crate::replication::ledger::{Head, Position, Progress};
+use crate::replication::queue::{Next, Reader, Segments};
+
+impl Site {
+    /// Both happen only while nobody has the dictionary open, so each opener looks once.
+    pub(super) fn notice_what_happened(&mut self) -> Result<()> {
+        let (home, loss) = (self.keeper.files.home(self.store())?, self.store().loss()?);
+        let Some(head) = self.read_ledger(|_, head| Ok(Some(head)))? else { return Ok(()) };
+        let has_lost = |head: &Head| loss != 0 && loss != head.loss_seen;
+        if !self.keeper.files.is_writable(self.store()) || (head.home == home && !has_lost(&head)) {
+            return Ok(());
+        }
+        let (segments, nonce) = (self.segments().clone(), random_id(&**self.os())?);
+        let marked = self.edit_ledger(0, |_, head| {
+            if head.home != home && head.home != 0 {
+                (head.fork, head.fork_site, head.is_moved) = (head.latest, head.site, true);
+            }
+            head.home = home;
+            if !has_lost(head) {
+                return Ok(None);
+            }
+            cut_to_whole_commits(&segments, head)?;
+            (head.latest, head.loss_seen) = (Position { lsn: head.latest.lsn + 1, nonce }, loss);
+            Ok(Some(head.tail.lsn))
+        });
+        match marked {
+            Ok(Some(lsn)) => {
+                let cause = "recovery found that writes may be missing from the queue; delivery stops at this LSN";
+                self.log().record("repl_gap", json!({ "lsn": lsn, "cause": cause }));
+                Ok(())
+            }
+            // A move that cannot be recorded need not keep readers out.
+            Err(error) if has_lost(&head) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// For a copy that has met its original. The new id follows from the old one and the subscription, so that
+    /// a backup of the copy arrives at the same.
+    pub(in crate::replication) fn take_new_id(&mut self, old_id: u64, subscription: u64) -> Result<()> {
+        let is_renewed = self.edit_ledger(0, |am, head| {
+            if head.site != old_id {
+                return Ok(false);
+            }
+            for (slot, id, mut progress) in head.all::<Progress>(am)? {
+                // A clone of the whole disk has its original's home, and then nothing tells what it inherited.
+                if progress.home != head.home || !head.is_moved {
+                    progress.stop_for_resync("this dictionary is a copy, and the subscription belongs to its original");
+                    slot.write(am, id, &progress)?;
+                }
+            }
+            head.site = fingerprint([old_id, subscription].map(u64::to_le_bytes).as_flattened());
+            (head.is_moved, head.revision) = (false, head.revision + 1);
+            Ok(true)
+        })?;
+        if is_renewed {
+            self.log().record("repl_site_renewed", json!({ "cause": "the dictionary is a copy of another site" }));
+        }
+        Ok(())
+    }
+}
+
+/// After a power cut, the head may count bytes that never reached the disk.
+fn cut_to_whole_commits(segments: &Segments, head: &mut Head) -> Result<()> {
+    let counted = *head;
+    let mut read = || -> Result<()> {
+        let Some(mut reader) = Reader::at_segment(segments, &counted, counted.segment.lsn)? else { return Ok(()) };
+        loop {
+            (head.tail, head.end) = (reader.position(), reader.offset());
+            loop {
+                match reader.next(&counted)? {
+                    Next::Commit(_) => break,
+                    Next::End | Next::Gap => return Ok(()),
+                    _ => {}
+                }
+            }
+        }
+    };
+    read().or_else(|error| error.found_in_content().map(drop))
+}

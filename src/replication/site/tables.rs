@@ -1,0 +1,206 @@
+//! The dictionary's tables: opening them, and binding them to it so that no write goes around capture.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Site;
+use super::files::Listed;
+use crate::codes::{DEUCE_CANNOT_OPEN, DEUCE_OPEN_MODE_CONFLICT, DEUCE_WRONG_DICTIONARY};
+use crate::dictionary::Dictionary;
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::format::Layout;
+use crate::format::adt::Binding;
+use crate::os::paths::{folder_of, relative, resolve, sibling};
+use crate::storage::{CursorId, Database, Finding, NewFiles, OpenOptions, OrderInfo, Seized, read_binding};
+
+/// Another connection may be binding the same table, which takes a moment.
+const BINDING_TRIES: usize = 20;
+const BINDING_PAUSE: Duration = Duration::from_millis(10);
+
+impl Site {
+    /// The name of the table in this file.
+    pub fn table_at(&mut self, path: &Path) -> Result<Option<String>> {
+        Ok(self.view()?.table_at(path).map(|table| table.entry.name.clone()))
+    }
+
+    /// The dictionary decides the character set.
+    pub fn open_table(&mut self, name: &str, options: OpenOptions) -> Result<CursorId> {
+        let mut view = self.view()?;
+        if self.os().stat(&view.table(name)?.path).is_err() {
+            // The file may have arrived since, in another letter case.
+            self.keeper.files.forget_view();
+            view = self.view()?;
+        }
+        let table = view.table(name)?;
+        if !self.database.is_open(&table.path) {
+            self.claim_table(table)?;
+        }
+        let cursor = self.database.open(&table.path, OpenOptions { oem: table.entry.oem, ..options })?;
+        let mut complete = || {
+            self.database.open_listed_indexes(cursor, &table.index_files)?;
+            // Now that it is open, nobody can remove it from the dictionary.
+            if self.view()?.table_at(&table.path).is_none_or(|now| now.entry.object_id != table.entry.object_id) {
+                fail!(DEUCE_WRONG_DICTIONARY, "table \"{name}\" was removed from the dictionary meanwhile");
+            }
+            Ok(cursor)
+        };
+        complete().inspect_err(|_| drop(self.database.close(cursor)))
+    }
+
+    pub fn describe_table(&mut self, name: &str) -> Result<(Arc<Layout>, Vec<OrderInfo>)> {
+        let view = self.view()?;
+        let open = self.database.cursor_on(&view.table(name)?.path);
+        let cursor =
+            open.map_or_else(|| self.open_table(name, OpenOptions { read_only: true, ..OpenOptions::default() }), Ok)?;
+        let described = self.database.facts(cursor).and_then(|facts| Ok((facts.layout, self.database.orders(cursor)?)));
+        open.map_or_else(|| self.database.close(cursor), |_| Ok(())).and(described)
+    }
+
+    fn binding_for(&self, table: &Path, object_id: u32) -> Binding {
+        let way = relative(folder_of(table), &self.path, "\\");
+        let is_plain = Path::new(&way).is_relative() && !way.starts_with("..");
+        Binding { dictionary: if is_plain { format!(".\\{way}") } else { way }, object_id }
+    }
+
+    /// The object id under which the table's header gives it to this dictionary. A dictionary that no longer
+    /// exists has no claim.
+    fn bound_id(&self, table: &Path) -> Result<Option<u32>> {
+        let os = &**self.os();
+        let Some(binding) = read_binding(os, table)? else { return Ok(None) };
+        let owner = resolve(os, folder_of(table), &binding.dictionary);
+        if owner != self.path && os.stat(&owner).is_ok() {
+            fail!(DEUCE_WRONG_DICTIONARY, "{} belongs to the dictionary {}", table.display(), owner.display());
+        }
+        Ok((owner == self.path).then_some(binding.object_id))
+    }
+
+    /// Binds a table that is listed but not bound: one of another program's dictionary, or of a renamed one.
+    fn claim_table(&mut self, table: &Listed) -> Result<()> {
+        let Listed { path, entry, .. } = table;
+        for tries_left in (0..BINDING_TRIES).rev() {
+            match self.bound_id(path)? {
+                Some(id) if id == entry.object_id => break,
+                Some(_) => fail!(
+                    DEUCE_WRONG_DICTIONARY,
+                    "{} is not the file that was added as table \"{}\"; remove the table and add it again",
+                    path.display(),
+                    entry.name
+                ),
+                None if !self.store().is_writable() => break,
+                None => match self.seize(path) {
+                    Err(error) if error.code == DEUCE_OPEN_MODE_CONFLICT && tries_left > 0 => {
+                        self.os().sleep(BINDING_PAUSE)
+                    }
+                    seized => {
+                        let seized = seized?;
+                        if self.view()?.table_at(path).is_none_or(|now| now.entry.object_id != entry.object_id) {
+                            fail!(
+                                DEUCE_WRONG_DICTIONARY,
+                                "table \"{}\" was removed from the dictionary meanwhile",
+                                entry.name
+                            );
+                        }
+                        return seized.bind(Some(&self.binding_for(path, entry.object_id)));
+                    }
+                },
+            }
+        }
+        Ok(())
+    }
+
+    /// The journal of its folder's free tables, if they have one. Attaching to it recovers them.
+    fn free_tables_beside(&self, table: &Path) -> Result<Option<Database>> {
+        let (os, folder) = (self.os(), folder_of(table));
+        let attach = || Database::for_folder(os.clone(), self.store().settings().clone(), folder);
+        Database::exists_for_folder(&**os, folder).then(attach).transpose()
+    }
+
+    /// Afterwards neither our journal nor that of the free tables has anything to say about the file.
+    fn seize(&mut self, table: &Path) -> Result<Seized> {
+        let free = self.free_tables_beside(table)?;
+        let seized = self.database.seize(table)?;
+        free.map_or(Ok(()), |mut free| free.flush())?;
+        Ok(seized)
+    }
+
+    /// A relative `file` starts at the dictionary's folder, and the index files at the table's.
+    pub fn add_table(&mut self, name: &str, file: &str, oem: bool, index_files: &[&str], comment: &str) -> Result<()> {
+        let os = self.os().clone();
+        let mut path = resolve(&*os, self.store().folder(), file);
+        if path.extension().is_none() {
+            path = sibling(&*os, &path, "adt");
+        }
+        let mut indexes: Vec<PathBuf> = Vec::new();
+        for index in index_files.iter().map(|file| resolve(&*os, folder_of(&path), file)) {
+            os.stat(&index).map_err(|cause| Error::file(DEUCE_CANNOT_OPEN, "open", &index, &cause))?;
+            indexes.push(index);
+        }
+        let stored: Vec<_> = [&path].into_iter().chain(&indexes).map(|path| self.store().name_of(path)).collect();
+        let list = |dictionary: &mut Dictionary| {
+            let entry = dictionary.add_table(name, &stored[0], oem, comment)?;
+            stored[1..].iter().try_for_each(|index| dictionary.add_index_file(name, index)).map(|()| entry.object_id)
+        };
+        list(&mut Dictionary::clone(&*self.dictionary()?))?;
+        let _recovered = self.free_tables_beside(&path)?;
+        self.bound_id(&path)?;
+        let trial = self.database.open(&path, OpenOptions { oem, read_only: true, exclusive: false })?;
+        let opened = self.database.open_listed_indexes(trial, &indexes);
+        self.database.close(trial).and(opened)?;
+
+        // Listed first: a crash then leaves a table that its next opener binds.
+        let seized = self.seize(&path)?;
+        self.bound_id(&path)?;
+        let object_id = self.change(list)?;
+        let bound = seized.bind(Some(&self.binding_for(&path, object_id)));
+        bound.inspect_err(|_| drop(self.change(|dictionary| dictionary.remove_table(name))))
+    }
+
+    /// Replaces a file that belongs to no dictionary.
+    pub fn create_table(&mut self, name: &str, path: &Path, files: &NewFiles, oem: bool) -> Result<()> {
+        let stored = self.store().name_of(path);
+        Dictionary::clone(&*self.dictionary()?).add_table(name, &stored, oem, "")?;
+        if self.os().stat(path).is_ok() {
+            self.bound_id(path)
+                .or_else(|error| if error.code == DEUCE_WRONG_DICTIONARY { Err(error) } else { Ok(None) })?;
+            self.seize(path)?;
+        }
+        self.database.create_table(path, files)?;
+        self.add_table(name, &stored, oem, &[], "")
+    }
+
+    pub fn remove_table(&mut self, name: &str, delete_files: bool) -> Result<()> {
+        let view = self.view()?;
+        let Listed { path, index_files, .. } = view.table(name)?;
+        Dictionary::clone(&view.dictionary).remove_table(name)?;
+        // A file that is gone, or that another dictionary has taken, is not ours to touch.
+        let is_ours = self.os().stat(path).is_ok()
+            && !self.bound_id(path).is_err_and(|error| error.code == DEUCE_WRONG_DICTIONARY);
+        let seized = is_ours.then(|| self.database.seize(path)).transpose()?;
+        self.change(|dictionary| dictionary.remove_table(name))?;
+        let Some(seized) = seized else { return Ok(()) };
+        if delete_files {
+            drop(seized);
+            return self.database.remove_table(path, index_files);
+        }
+        // A header that cannot be read is not written either.
+        if self.bound_id(path).is_ok() { seized.bind(None) } else { Ok(()) }
+    }
+
+    /// Holds each table against its indexes and memos, and reads the whole queue.
+    pub fn check(&mut self) -> Result<Vec<Finding>> {
+        let mut findings = Vec::new();
+        for Listed { entry, path, index_files, .. } in &self.view()?.tables {
+            match self.bound_id(path) {
+                Err(error) => findings.push(Finding::new(path, error)),
+                Ok(Some(id)) if id != entry.object_id => {
+                    findings.push(Finding::new(path, "it was added under another name"))
+                }
+                Ok(_) => findings.extend(self.database.check_table(path, entry.oem, index_files)),
+            }
+        }
+        findings.extend(self.check_queue()?);
+        Ok(findings)
+    }
+}

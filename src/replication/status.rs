@@ -1,0 +1,231 @@
+//! What an operator can ask about subscriptions and their queue.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::Site;
+use super::catalog::{Catalog, Subscription};
+use super::ledger::{Counts, Head, Progress, State};
+use super::queue::{Next, Reader, Row, Shape};
+use super::send::GAP;
+use super::send::route::articles_for;
+use crate::error::{Error, Result};
+use crate::storage::Finding;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Status {
+    pub repl_enqueue_failures: u64,
+    /// The end of the history.
+    pub lsn: u64,
+    pub subscriptions: Vec<SubscriptionStatus>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SubscriptionStatus {
+    pub name: String,
+    pub state: &'static str,
+    pub last_lsn: u64,
+    /// Rows that are not yet confirmed, and the age of the oldest.
+    pub pending: u64,
+    pub lag_seconds: f64,
+    pub last_error: Option<String>,
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+/// A row write that some subscription is waiting for.
+#[derive(Clone, Debug, Serialize)]
+pub struct QueueEntry {
+    pub lsn: u64,
+    pub transaction: u64,
+    pub operation: &'static str,
+    pub table: String,
+    pub identity: BTreeMap<String, Option<String>>,
+    pub subscriptions: Vec<String>,
+}
+
+struct Backlog<'c> {
+    subscription: &'c Subscription,
+    progress: Progress,
+    pending: u64,
+    oldest_us: Option<i64>,
+    /// Why the queue cannot be read to its end from here.
+    obstacle: Option<(State, String)>,
+    is_scanned: bool,
+}
+
+/// Takes a row, its shape, and the backlogs that it is part of.
+type Visit<'v> = &'v mut dyn FnMut(&Row, &Shape, &[&Backlog]) -> Result<()>;
+
+fn describe(error: &Error) -> String {
+    format!("error {}: {error}", error.code)
+}
+
+impl Backlog<'_> {
+    fn into_status(self, now_us: i64) -> SubscriptionStatus {
+        let Self { subscription, progress, pending, .. } = self;
+        let (mut state, mut last_error) =
+            (progress.state, progress.last_error.map(|fault| describe(&fault.to_error())));
+        if let Some((ahead, cause)) = self.obstacle.filter(|_| state != State::NeedsResync) {
+            state = if pending == 0 { ahead } else { state };
+            last_error.get_or_insert(cause);
+        }
+        SubscriptionStatus {
+            name: subscription.name.clone(),
+            state: match state {
+                _ if !subscription.enabled => "disabled",
+                _ if subscription.paused => "paused",
+                State::Provisioned => "provisioned",
+                State::Active => "active",
+                State::Blocked => "blocked",
+                State::NeedsResync => "needs_resync",
+            },
+            last_lsn: progress.confirmed.lsn,
+            pending,
+            lag_seconds: self
+                .oldest_us
+                .map_or(0.0, |oldest| (now_us.saturating_sub(oldest).max(0) / 1000) as f64 / 1000.0),
+            last_error,
+            counts: progress.counts,
+        }
+    }
+}
+
+impl Site {
+    /// Reads the backlog once, so it takes as long as that is large.
+    pub fn status(&mut self) -> Result<Status> {
+        let catalog = self.catalog()?;
+        let (head, backlogs) = self.survey(&catalog, &mut |_, _, _| Ok(()))?;
+        let now_us = self.os().now_us();
+        let subscriptions = backlogs.into_iter().map(|backlog| backlog.into_status(now_us)).collect();
+        Ok(Status { repl_enqueue_failures: head.failures, lsn: head.latest.lsn, subscriptions })
+    }
+
+    /// Goes through the pending rows in order, until `each` returns false. Damage is an error.
+    pub fn pending(&mut self, mut each: impl FnMut(QueueEntry) -> bool) -> Result<()> {
+        let (catalog, mut wants_more) = (self.catalog()?, true);
+        let (_, backlogs) = self.survey(&catalog, &mut |row, _, waiting| {
+            wants_more = wants_more
+                && each(QueueEntry {
+                    lsn: row.lsn,
+                    transaction: row.transaction,
+                    operation: row.action().name(),
+                    table: row.table.to_owned(),
+                    identity: row.identity().map(|(name, value)| (name.to_owned(), value.map(str::to_owned))).collect(),
+                    subscriptions: waiting.iter().map(|backlog| backlog.subscription.name.clone()).collect(),
+                });
+            Ok(())
+        })?;
+        let damage =
+            backlogs.into_iter().filter_map(|backlog| backlog.obstacle).find(|(state, _)| *state == State::Blocked);
+        damage.map_or(Ok(()), |(_, cause)| Err(Error::new(crate::codes::DEUCE_REPLICATION_INCONSISTENT, cause)))
+    }
+
+    /// The rows that wait to be delivered under an article.
+    pub(super) fn article_backlog(&mut self, article: u64) -> Result<u64> {
+        let (catalog, mut count) = (self.catalog()?, 0);
+        self.survey(&catalog, &mut |row, shape, waiting| {
+            let has_it = |own: &&Backlog| {
+                articles_for(&catalog, own.subscription, own.progress.target_site, row, shape)
+                    .any(|own| own.id == article)
+            };
+            count += u64::from(waiting.iter().any(has_it));
+            Ok(())
+        })?;
+        Ok(count)
+    }
+
+    fn survey<'c>(&mut self, catalog: &'c Arc<Catalog>, visit: Visit) -> Result<(Head, Vec<Backlog<'c>>)> {
+        let (head, records) = self.read_ledger(|am, head| Ok((head, head.all::<Progress>(am)?)))?;
+        let backlog_of = |subscription: &'c Subscription| {
+            let recorded =
+                records.iter().find(|(_, id, _)| *id == subscription.id).map(|(.., progress)| progress.clone());
+            let is_scanned = recorded.as_ref().is_none_or(|own| own.confirmed == head.latest);
+            Backlog {
+                subscription,
+                progress: recorded.unwrap_or_default(),
+                pending: 0,
+                oldest_us: None,
+                obstacle: None,
+                is_scanned,
+            }
+        };
+        let mut backlogs: Vec<_> = catalog.subscriptions.iter().map(backlog_of).collect();
+        while let Some(start) =
+            backlogs.iter().filter(|own| !own.is_scanned).map(|own| own.progress.confirmed).min_by_key(|at| at.lsn)
+        {
+            let mut reached = start.lsn;
+            let mut scan = || -> Result<bool> {
+                let Some(mut reader) = Reader::at(self.segments(), &head, start)? else { return Ok(false) };
+                loop {
+                    match reader.next(&head)? {
+                        Next::Row(row, shape) => count_row(catalog, &mut backlogs, &row, shape, visit)?,
+                        Next::Commit(stamp) => {
+                            reached = reader.position().lsn;
+                            backlogs
+                                .iter_mut()
+                                .filter(|own| own.pending > 0)
+                                .for_each(|own| _ = own.oldest_us.get_or_insert(stamp.time_us));
+                        }
+                        Next::Abort => {}
+                        Next::End => return Ok(true),
+                        Next::Gap => return Ok(false),
+                    }
+                }
+            };
+            let obstacle = match scan() {
+                Ok(true) => None,
+                Ok(false) => Some((State::NeedsResync, GAP.to_owned())),
+                Err(error) => Some((State::Blocked, describe(&error))),
+            };
+            for own in backlogs.iter_mut().filter(|own| !own.is_scanned && own.progress.confirmed.lsn <= reached) {
+                // What a sender confirmed and pruned during the scan is no gap.
+                let now = self.read_ledger(|am, head| head.find::<Progress>(am, own.subscription.id))?;
+                let is_passed = now.is_some_and(|(_, now)| now.confirmed.lsn > reached);
+                (own.is_scanned, own.obstacle) = (true, obstacle.clone().filter(|_| !is_passed));
+            }
+        }
+        Ok((head, backlogs))
+    }
+
+    /// Reads every segment.
+    pub(super) fn check_queue(&mut self) -> Result<Vec<Finding>> {
+        let (head, segments) = (self.head()?, self.segments());
+        let mut starts = segments.list_sealed()?;
+        starts.retain(|lsn| *lsn < head.segment.lsn);
+        starts.extend((head.end > 0).then_some(head.segment.lsn));
+        let mut findings = Vec::new();
+        for (index, &start) in starts.iter().enumerate() {
+            let end = starts.get(index + 1).map_or(head.tail.lsn, |next| *next);
+            let read = || -> Result<u64> {
+                let Some(mut reader) = Reader::at_segment(segments, &head, start)? else { return Ok(start) };
+                while reader.position().lsn < end && !matches!(reader.next(&head)?, Next::End | Next::Gap) {}
+                Ok(reader.position().lsn)
+            };
+            match read() {
+                Err(error) => findings.push(Finding::new(segments.current(), error)),
+                Ok(reached) if start == head.segment.lsn && reached < end => {
+                    findings.push(Finding::new(
+                        segments.current(),
+                        format_args!("LSNs {} to {end} are missing", reached + 1),
+                    ));
+                }
+                Ok(_) => {}
+            }
+        }
+        Ok(findings)
+    }
+}
+
+fn count_row(catalog: &Catalog, backlogs: &mut [Backlog], row: &Row, shape: &Shape, visit: Visit) -> Result<()> {
+    let mut waiting = Vec::new();
+    for own in backlogs.iter_mut().filter(|own| !own.is_scanned && own.progress.confirmed.lsn < row.lsn) {
+        if articles_for(catalog, own.subscription, own.progress.target_site, row, shape).next().is_some() {
+            own.pending += 1;
+            waiting.push(&*own);
+        }
+    }
+    if waiting.is_empty() { Ok(()) } else { visit(row, shape, &waiting) }
+}

@@ -1,0 +1,51 @@
+//! Where a subscription's stream goes.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::catalog::Subscription;
+use super::{Receiver, Reply, Request, Site};
+use crate::error::Result;
+use crate::os::Os;
+use crate::storage::Settings;
+
+/// Replies come in the order of their requests.
+pub trait Target: Send {
+    fn send(&mut self, request: Request) -> Result<()>;
+    /// `None` when no reply came within `wait`.
+    fn receive(&mut self, wait: Duration) -> Result<Option<Reply>>;
+}
+
+pub trait Connector: Send + Sync {
+    /// Reaches the subscription's target, and logs in. `source` is the subscription's own dictionary.
+    fn connect(&self, source: &Path, subscription: &Subscription) -> Result<Box<dyn Target>>;
+}
+
+/// A dictionary that this process opens itself.
+pub struct LocalTarget {
+    receiver: Receiver,
+    replies: VecDeque<Reply>,
+}
+
+impl LocalTarget {
+    pub fn open(os: Arc<dyn Os>, settings: Arc<Settings>, add: &Path, user: &str, password: &str) -> Result<Self> {
+        let mut site = Site::open(os, settings, add)?;
+        let user = Some(user).filter(|user| !user.is_empty());
+        site.dictionary()?.log_in(user, user.map(|_| password))?;
+        Ok(Self { receiver: Receiver::new(site), replies: VecDeque::new() })
+    }
+}
+
+impl Target for LocalTarget {
+    fn send(&mut self, request: Request) -> Result<()> {
+        self.replies.extend(self.receiver.handle(request));
+        Ok(())
+    }
+
+    fn receive(&mut self, _: Duration) -> Result<Option<Reply>> {
+        self.receiver.close_idle_tables();
+        Ok(self.replies.pop_front())
+    }
+}

@@ -1,0 +1,321 @@
+//! A connection that opens the files itself.
+//!
+//! 1. A *home* is a database with its own journal: the dictionary's, or that of a folder of free tables.
+//! 2. A table is opened in its own home and in no other, so nothing gets around capture.
+//! 3. An open transaction is open in every home, and has written to at most one.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{NewTable, TableInfo};
+use crate::codes::{
+    AE_CANNOT_OPEN_DATABASE_TABLE, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INVALID_DICTIONARY_HANDLE, AE_INVALID_PATH,
+    AE_INVALID_TABLE_HANDLE, AE_TRANS_OUT_OF_SEQUENCE, DEUCE_TOO_MANY_TABLES,
+};
+use crate::dictionary::{ADMINISTRATOR, TableEntry};
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::format::adt::Binding;
+use crate::os::Os;
+use crate::os::paths::{folder_of, has_extension, resolve};
+use crate::replication::{Connector, Site};
+use crate::storage::{CursorId, Database, NewFiles, OpenOptions, Overseer, Settings, Unwatched, read_binding};
+
+/// A cursor's id is its home's number above this many bits, and its id in that home below them.
+const HOME_SHIFT: u32 = 16;
+/// The dictionary's home. Folders follow it.
+const SITE_HOME: usize = 0;
+const FOLDER_LIMIT: usize = 1024;
+
+struct Folder {
+    database: Database,
+    overseer: Unwatched,
+}
+
+pub struct Session {
+    os: Arc<dyn Os>,
+    settings: Arc<Settings>,
+    connector: Arc<dyn Connector>,
+    path: PathBuf,
+    user: String,
+    site: Option<Site>,
+    folders: Vec<Option<Folder>>,
+    pub(super) depth: u32,
+}
+
+/// A cursor as its home knows it.
+pub(super) struct Located<'s> {
+    pub database: &'s mut Database,
+    pub overseer: &'s mut dyn Overseer,
+    pub id: CursorId,
+}
+
+impl Session {
+    /// `path` leads to a folder, or to a `.add`. A connection to a folder has no login.
+    pub fn connect(
+        os: Arc<dyn Os>,
+        settings: Arc<Settings>,
+        connector: Arc<dyn Connector>,
+        path: &str,
+        user: Option<&str>,
+        password: Option<&str>,
+    ) -> Result<Self> {
+        let path = resolve(&*os, Path::new("."), path.trim());
+        if os.stat(&path).is_ok_and(|stat| stat.is_folder) {
+            return Ok(Self::new(os, settings, connector, path));
+        }
+        if !has_extension(&path, "add") {
+            fail!(AE_INVALID_PATH, "{} is neither a folder nor a dictionary", path.display());
+        }
+        let mut site = Site::open(os.clone(), settings.clone(), &path)?;
+        let user = site.dictionary()?.log_in(user, password)?;
+        Ok(Self::new(os, settings, connector, path).logged_in(site, user))
+    }
+
+    /// The connection is the administrator's.
+    pub fn create_dictionary(
+        os: Arc<dyn Os>,
+        settings: Arc<Settings>,
+        connector: Arc<dyn Connector>,
+        path: &str,
+        description: &str,
+    ) -> Result<Self> {
+        let path = file_path(&*os, Path::new("."), path, "add");
+        if !has_extension(&path, "add") {
+            fail!(AE_INVALID_PATH, "the name of a dictionary ends in .add, and {} does not", path.display());
+        }
+        let site = Site::create(os.clone(), settings.clone(), &path, description)?;
+        Ok(Self::new(os, settings, connector, path).logged_in(site, ADMINISTRATOR.to_owned()))
+    }
+
+    fn new(os: Arc<dyn Os>, settings: Arc<Settings>, connector: Arc<dyn Connector>, path: PathBuf) -> Self {
+        Self { os, settings, connector, path, user: String::new(), site: None, folders: Vec::new(), depth: 0 }
+    }
+
+    fn logged_in(self, site: Site, user: String) -> Self {
+        Self { path: site.path().to_owned(), site: Some(site), user, ..self }
+    }
+
+    /// The folder or the `.add`, as the disk spells it.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Empty without a login.
+    pub fn user(&self) -> &str {
+        &self.user
+    }
+
+    pub fn is_dictionary(&self) -> bool {
+        self.site.is_some()
+    }
+
+    pub fn connector(&self) -> &Arc<dyn Connector> {
+        &self.connector
+    }
+
+    pub fn settings(&self) -> &Arc<Settings> {
+        &self.settings
+    }
+
+    pub fn site(&mut self) -> Result<&mut Site> {
+        match &mut self.site {
+            Some(site) => Ok(site),
+            None => {
+                fail!(AE_INVALID_DICTIONARY_HANDLE, "no DD: the connection is to the folder {}", self.path.display())
+            }
+        }
+    }
+
+    /// Where relative names start.
+    fn folder(&self) -> &Path {
+        if self.is_dictionary() { folder_of(&self.path) } else { &self.path }
+    }
+
+    #[inline]
+    pub(super) fn locate(&mut self, cursor: CursorId) -> Result<Located<'_>> {
+        let home = match home_of(cursor) {
+            SITE_HOME => self.site.as_mut().map(Site::tables),
+            home => self.folders.get_mut(home - 1).and_then(Option::as_mut).map(Folder::parts),
+        };
+        let (database, overseer) = home.ok_or_else(|| Error::new(AE_INVALID_TABLE_HANDLE, "the table is closed"))?;
+        Ok(Located { database, overseer, id: CursorId(cursor.0 % (1 << HOME_SHIFT)) })
+    }
+
+    /// Like [`Session::locate`], for a change to a record.
+    pub(super) fn locate_to_write(&mut self, cursor: CursorId) -> Result<Located<'_>> {
+        if self.depth > 0 {
+            let own = home_of(cursor);
+            let other = self.homes().find(|(home, database, _)| *home != own && database.change_count() > 0);
+            if let Some(folder) = other.map(|(_, database, _)| database.store.folder().to_owned()) {
+                let Located { database, id, .. } = self.locate(cursor)?;
+                fail!(
+                    AE_ILLEGAL_COMMAND_DURING_TRANS,
+                    "{} has another journal than the tables in {} that this transaction wrote to; a transaction \
+                     may write to one dictionary, or to the free tables of one folder",
+                    database.path(id)?.display(),
+                    folder.display()
+                );
+            }
+        }
+        self.locate(cursor)
+    }
+
+    pub(super) fn homes(&mut self) -> impl Iterator<Item = (usize, &mut Database, &mut dyn Overseer)> {
+        let folders = self.folders.iter_mut().map(|folder| folder.as_mut().map(Folder::parts));
+        let homes = [self.site.as_mut().map(Site::tables)].into_iter().chain(folders).enumerate();
+        homes.filter_map(|(home, parts)| parts.map(|(database, overseer)| (home, database, overseer)))
+    }
+
+    pub(super) fn require_transaction(&self) -> Result<()> {
+        if self.depth == 0 {
+            fail!(AE_TRANS_OUT_OF_SEQUENCE, "no transaction is open");
+        }
+        Ok(())
+    }
+
+    /// Leaves the folders in which nothing is open. The connection's own stays, since joining one is slow.
+    pub(super) fn leave_idle_folders(&mut self) {
+        let own = self.folder().to_owned();
+        for place in &mut self.folders {
+            place.take_if(|folder| folder.database.is_idle() && folder.database.store.folder() != own);
+        }
+    }
+
+    /// The home of the free table at `path`, joined if need be.
+    fn free_home(&mut self, path: &Path) -> Result<(usize, &mut Database)> {
+        let wanted = folder_of(path);
+        let is_wanted = |place: &Option<Folder>| place.as_ref().is_some_and(|it| it.database.store.folder() == wanted);
+        let known = self.folders.iter().position(is_wanted).or_else(|| self.folders.iter().position(Option::is_none));
+        let position = match known {
+            Some(position) => position,
+            None if self.folders.len() < FOLDER_LIMIT => {
+                self.folders.push(None);
+                self.folders.len() - 1
+            }
+            None => fail!(DEUCE_TOO_MANY_TABLES, "a connection may have tables open in {FOLDER_LIMIT} folders"),
+        };
+        let folder = match &mut self.folders[position] {
+            Some(folder) => folder,
+            vacant => {
+                let mut database = Database::for_folder(self.os.clone(), self.settings.clone(), wanted)?;
+                if self.depth > 0 {
+                    database.begin();
+                }
+                vacant.insert(Folder { database, overseer: Unwatched })
+            }
+        };
+        Ok((position + 1, &mut folder.database))
+    }
+
+    pub(super) fn open(&mut self, name: &str, options: OpenOptions) -> Result<TableInfo> {
+        let dictionary = self.site.as_mut().map(Site::dictionary).transpose()?;
+        if let Some(entry) = dictionary.as_ref().and_then(|dictionary| dictionary.table(name)) {
+            return self.open_bound(entry, options);
+        }
+        let path = file_path(&*self.os, self.folder(), name, "adt");
+        match self.entry_at(&path)? {
+            Some(entry) => self.open_bound(entry, options),
+            None => self.open_free(&path, options),
+        }
+    }
+
+    /// The dictionary's table in this file.
+    fn entry_at(&mut self, path: &Path) -> Result<Option<TableEntry>> {
+        let Some(site) = &mut self.site else { return Ok(None) };
+        let mut tables = site.dictionary()?.tables().into_iter();
+        Ok(tables.find(|entry| resolve(&*self.os, folder_of(&self.path), &entry.path) == path))
+    }
+
+    fn open_bound(&mut self, entry: TableEntry, options: OpenOptions) -> Result<TableInfo> {
+        let options = OpenOptions { oem: entry.oem, ..options };
+        let id = self.site()?.open_table(&entry.name, options)?;
+        self.describe(cursor_in(SITE_HOME, id), entry.name, options)
+    }
+
+    fn open_free(&mut self, path: &Path, options: OpenOptions) -> Result<TableInfo> {
+        require_free(path, read_binding(&*self.os, path)?)?;
+        let (home, database) = self.free_home(path)?;
+        let id = database.open(path, options)?;
+        // A dictionary may have taken it meanwhile. None can while it is open.
+        if let Err(error) = require_free(path, database.facts(id)?.binding) {
+            return database.close(id).and(Err(error));
+        }
+        self.describe(cursor_in(home, id), stem_of(path), options)
+    }
+
+    fn describe(&mut self, cursor: CursorId, name: String, options: OpenOptions) -> Result<TableInfo> {
+        let Located { database, id, .. } = self.locate(cursor)?;
+        let facts = database.facts(id)?;
+        Ok(TableInfo {
+            cursor,
+            name,
+            path: database.path(id)?.to_owned(),
+            layout: facts.layout,
+            options: OpenOptions { read_only: facts.is_read_only, ..options },
+            memo_block_size: facts.memo_block_size,
+            in_dictionary: home_of(cursor) == SITE_HOME,
+        })
+    }
+
+    pub(super) fn create(&mut self, table: &NewTable) -> Result<TableInfo> {
+        let code_page = if table.oem { self.settings.oem } else { self.settings.ansi };
+        let files = NewFiles::new(&table.fields, code_page, table.memo_block_size)?;
+        let path = file_path(&*self.os, self.folder(), &table.file, "adt");
+        let options = OpenOptions { exclusive: true, read_only: false, oem: table.oem };
+        if self.is_dictionary() && !table.free {
+            let name = table.object_name.clone().unwrap_or_else(|| stem_of(&path));
+            let mut editor = self.editor()?;
+            editor.authorize()?;
+            editor.site.create_table(&name, &path, &files, table.oem)?;
+            return self.open(&name, options);
+        }
+        if let Some(entry) = self.entry_at(&path)? {
+            fail!(AE_CANNOT_OPEN_DATABASE_TABLE, "{} is the dictionary's table \"{}\"", path.display(), entry.name);
+        }
+        // What is not a table at all may be replaced, as a free table may.
+        require_free(&path, read_binding(&*self.os, &path).unwrap_or_default())?;
+        self.free_home(&path)?.1.create_table(&path, &files)?;
+        self.open_free(&path, options)
+    }
+
+    /// Where the name of an index file leads, from its table's folder.
+    pub(super) fn index_path(&mut self, cursor: CursorId, file: &str) -> Result<PathBuf> {
+        let os = self.os.clone();
+        let Located { database, id, .. } = self.locate(cursor)?;
+        Ok(file_path(&*os, folder_of(database.path(id)?), file, "adi"))
+    }
+}
+
+impl Folder {
+    fn parts(&mut self) -> (&mut Database, &mut dyn Overseer) {
+        (&mut self.database, &mut self.overseer)
+    }
+}
+
+#[inline]
+fn home_of(cursor: CursorId) -> usize {
+    (cursor.0 >> HOME_SHIFT) as usize
+}
+
+fn cursor_in(home: usize, id: CursorId) -> CursorId {
+    CursorId((home as u32) << HOME_SHIFT | id.0)
+}
+
+/// A name without an extension gets `extension`.
+fn file_path(os: &dyn Os, folder: &Path, name: &str, extension: &str) -> PathBuf {
+    let name = name.trim();
+    match name.rsplit(['/', '\\']).next().is_some_and(|file| file.contains('.')) {
+        true => resolve(os, folder, name),
+        false => resolve(os, folder, &format!("{name}.{extension}")),
+    }
+}
+
+fn stem_of(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn require_free(path: &Path, binding: Option<Binding>) -> Result<()> {
+    let Some(Binding { dictionary, .. }) = binding else { return Ok(()) };
+    fail!(AE_CANNOT_OPEN_DATABASE_TABLE, "{} belongs to the dictionary {dictionary}; connect to that", path.display())
+}

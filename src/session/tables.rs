@@ -1,0 +1,166 @@
+//! A local connection's work on tables, each call handed to the table's home.
+
+use super::local::Located;
+use super::{NewTable, Session, TableInfo, Tables};
+use crate::codes::AE_TRANS_OUT_OF_SEQUENCE;
+use crate::error::Result;
+use crate::fail;
+use crate::storage::{
+    CursorId, MemoEdit, Move, OpenOptions, OrderDefinition, OrderId, OrderInfo, Row, SeekKey, SeekMode,
+};
+
+const NESTING_LIMIT: u32 = u16::MAX as u32;
+
+impl Tables for Session {
+    fn open_table(&mut self, name: &str, options: OpenOptions) -> Result<TableInfo> {
+        self.open(name, options).inspect_err(|_| self.leave_idle_folders())
+    }
+
+    fn create_table(&mut self, table: &NewTable) -> Result<TableInfo> {
+        self.create(table).inspect_err(|_| self.leave_idle_folders())
+    }
+
+    fn close_table(&mut self, cursor: CursorId) -> Result<()> {
+        let closed = self.locate(cursor).and_then(|at| at.database.close(at.id));
+        self.leave_idle_folders();
+        closed
+    }
+
+    fn count(&mut self, cursor: CursorId, order: Option<OrderId>) -> Result<u32> {
+        self.locate(cursor).and_then(|at| at.database.count(at.id, order))
+    }
+
+    fn last_number(&mut self, cursor: CursorId) -> Result<u32> {
+        self.locate(cursor).and_then(|at| at.database.last_number(at.id))
+    }
+
+    fn flush(&mut self, cursor: CursorId) -> Result<()> {
+        self.locate(cursor)?.database.flush()
+    }
+
+    #[inline]
+    fn go(&mut self, cursor: CursorId, order: Option<OrderId>, to: Move, row: &mut Row) -> Result<()> {
+        self.locate(cursor).and_then(|at| at.database.go(at.id, order, to, row))
+    }
+
+    fn seek(&mut self, cursor: CursorId, order: OrderId, key: SeekKey, mode: SeekMode, row: &mut Row) -> Result<()> {
+        self.locate(cursor).and_then(|at| at.database.seek(at.id, order, key, mode, row))
+    }
+
+    fn read_memo(&mut self, cursor: CursorId, field: usize, row: &Row) -> Result<Vec<u8>> {
+        self.locate(cursor).and_then(|at| at.database.read_memo(at.id, field, row))
+    }
+
+    fn append(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
+        self.locate_to_write(cursor).and_then(|at| at.database.append(at.id, row))
+    }
+
+    fn reserve(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
+        self.locate(cursor).and_then(|at| at.database.reserve(at.id, row))
+    }
+
+    fn edit(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
+        self.locate_to_write(cursor).and_then(|at| at.database.edit(at.id, row))
+    }
+
+    fn write(&mut self, cursor: CursorId, row: &mut Row, memos: &[MemoEdit]) -> Result<()> {
+        self.locate_to_write(cursor).and_then(|at| at.database.write(at.id, row, memos, at.overseer))
+    }
+
+    fn cancel(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
+        self.locate(cursor).and_then(|at| at.database.cancel(at.id, row))
+    }
+
+    fn delete(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
+        self.locate_to_write(cursor).and_then(|at| at.database.delete(at.id, row, at.overseer))
+    }
+
+    fn lock_record(&mut self, cursor: CursorId, number: u32, row: &mut Row) -> Result<()> {
+        self.locate(cursor).and_then(|at| at.database.lock_record(at.id, number, row))
+    }
+
+    fn unlock_record(&mut self, cursor: CursorId, number: u32) -> Result<()> {
+        self.locate(cursor).and_then(|at| at.database.unlock_record(at.id, number))
+    }
+
+    fn lock_table(&mut self, cursor: CursorId) -> Result<()> {
+        self.locate(cursor).and_then(|at| at.database.lock_table(at.id))
+    }
+
+    fn unlock_table(&mut self, cursor: CursorId) -> Result<()> {
+        self.locate(cursor).and_then(|at| at.database.unlock_table(at.id))
+    }
+
+    fn is_table_locked(&mut self, cursor: CursorId) -> Result<bool> {
+        self.locate(cursor).and_then(|at| at.database.is_table_locked(at.id))
+    }
+
+    fn locked_records(&mut self, cursor: CursorId) -> Result<Vec<u32>> {
+        self.locate(cursor).and_then(|at| at.database.locked_records(at.id))
+    }
+
+    fn orders(&mut self, cursor: CursorId) -> Result<Vec<OrderInfo>> {
+        self.locate(cursor).and_then(|at| at.database.orders(at.id))
+    }
+
+    fn create_order(
+        &mut self,
+        cursor: CursorId,
+        file: &str,
+        definition: &OrderDefinition,
+        page_size: usize,
+    ) -> Result<OrderId> {
+        let path = (!file.trim().is_empty()).then(|| self.index_path(cursor, file)).transpose()?;
+        let Located { database, overseer, id } = self.locate(cursor)?;
+        database.create_order(id, path, definition, page_size, overseer)
+    }
+
+    fn delete_order(&mut self, cursor: CursorId, order: OrderId) -> Result<()> {
+        self.locate(cursor).and_then(|at| at.database.delete_order(at.id, order))
+    }
+
+    fn open_index_file(&mut self, cursor: CursorId, file: &str) -> Result<Vec<OrderId>> {
+        let path = self.index_path(cursor, file)?;
+        self.locate(cursor).and_then(|at| at.database.open_index_file(at.id, path))
+    }
+
+    fn close_index_file(&mut self, cursor: CursorId, order: OrderId) -> Result<()> {
+        self.locate(cursor).and_then(|at| at.database.close_index_file(at.id, order))
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        if self.depth == NESTING_LIMIT {
+            fail!(AE_TRANS_OUT_OF_SEQUENCE, "transactions nest at most {NESTING_LIMIT} deep");
+        }
+        self.homes().for_each(|(_, database, _)| database.begin());
+        self.depth += 1;
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.require_transaction()?;
+        self.depth -= 1;
+        if self.depth > 0 {
+            return Ok(());
+        }
+        // Every home must end its transaction, also after the one that was written to has failed.
+        let mut outcome = Ok(());
+        for (_, database, overseer) in self.homes() {
+            outcome = outcome.and(database.commit(None, overseer));
+        }
+        self.leave_idle_folders();
+        outcome
+    }
+
+    fn rollback(&mut self) -> Result<()> {
+        self.require_transaction()?;
+        self.depth = 0;
+        self.homes().for_each(|(_, database, _)| database.rollback());
+        self.leave_idle_folders();
+        Ok(())
+    }
+
+    fn transaction_depth(&self) -> u32 {
+        self.depth
+    }
+}

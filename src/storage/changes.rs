@@ -1,0 +1,176 @@
+//! The row writes of the open transaction, in the order of execution.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::spool::Spool;
+use super::store::{Draft, Pages, Store};
+use super::table::Table;
+use crate::codes::{AE_ALLOCATION_FAILED, AE_DATA_TOO_LONG, DEUCE_INTERNAL};
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::format::Layout;
+use crate::format::adm::{MEMO_LIMIT, MemoRef};
+
+pub const TRANSACTION_ROW_LIMIT: usize = if cfg!(target_pointer_width = "64") { 20_000_000 } else { 3_000_000 };
+/// In the last byte of a memo reference, which is zero on disk, it says that the content is in the log.
+const LOGGED_MEMO: u8 = 0xFE;
+const MEMO_FLAG_BYTE: usize = 8;
+const NO_IMAGE: u64 = u64::MAX;
+
+struct Entry {
+    table: u32,
+    note: u32,
+    before: u64,
+    after: u64,
+}
+
+pub struct ChangeLog {
+    entries: Vec<Entry>,
+    /// Where the content of each logged memo starts.
+    memos: Vec<u64>,
+    /// Record images and memos.
+    spool: Spool,
+    /// Attached to each further entry, for the overseer.
+    pub note: u32,
+}
+
+impl ChangeLog {
+    pub fn new(store: &Store) -> Self {
+        Self { entries: Vec::new(), memos: Vec::new(), spool: Spool::new(store), note: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.entries.shrink_to(1 << 14);
+        self.memos = Vec::new();
+        self.spool.clear();
+        self.note = 0;
+    }
+
+    pub fn check_room(&self) -> Result<()> {
+        if self.entries.len() >= TRANSACTION_ROW_LIMIT {
+            fail!(AE_ALLOCATION_FAILED, "a transaction may write at most {TRANSACTION_ROW_LIMIT} rows");
+        }
+        Ok(())
+    }
+
+    pub fn record(&mut self, table: usize, before: Option<u64>, after: Option<u64>) {
+        let (before, after) = (before.unwrap_or(NO_IMAGE), after.unwrap_or(NO_IMAGE));
+        self.entries.push(Entry { table: table as u32, note: self.note, before, after });
+    }
+
+    /// Returns where the bytes are kept.
+    pub fn keep(&mut self, bytes: &[u8]) -> Result<u64> {
+        self.spool.keep(bytes)
+    }
+
+    pub fn fetch(&self, at: u64, length: usize, out: &mut Vec<u8>) -> Result<()> {
+        self.spool.fetch(at, length, out)
+    }
+
+    /// Keeps a memo's content, and makes the field refer to it.
+    pub fn keep_memo(&mut self, content: &[u8], field: &mut [u8]) -> Result<()> {
+        if content.len() > MEMO_LIMIT {
+            fail!(AE_DATA_TOO_LONG, "a memo of {} bytes is over the limit of {MEMO_LIMIT}", content.len());
+        }
+        MemoRef::default().write(field);
+        if !content.is_empty() {
+            let at = self.keep(content)?;
+            self.memos.push(at);
+            let length = content.len() as u32;
+            MemoRef { block: self.memos.len() as u32, stored_length: length, length }.write(field);
+            field[MEMO_FLAG_BYTE] = LOGGED_MEMO;
+        }
+        Ok(())
+    }
+
+    /// The content of a memo field, if the transaction wrote it.
+    pub fn logged_memo(&self, field: &[u8]) -> Result<Option<Vec<u8>>> {
+        let reference = MemoRef::read(field);
+        let at = (reference.block as usize).checked_sub(1).and_then(|index| self.memos.get(index));
+        let Some(&at) = at.filter(|_| field[MEMO_FLAG_BYTE] == LOGGED_MEMO) else { return Ok(None) };
+        if at + u64::from(reference.length) > self.spool.size() {
+            return Ok(None);
+        }
+        let mut content = Vec::new();
+        self.fetch(at, reference.length as usize, &mut content).map(|()| Some(content))
+    }
+}
+
+impl Table {
+    /// The content of a memo field of `record`, whether committed or logged.
+    pub fn memo_content(&self, pages: &mut Pages, log: &ChangeLog, record: &[u8], field: usize) -> Result<Vec<u8>> {
+        let field = &record[self.layout.fields[field].range()];
+        match (log.logged_memo(field)?, self.memo) {
+            (Some(content), _) => Ok(content),
+            (None, Some((file, memo))) if !MemoRef::read(field).is_null() => {
+                memo.read(&mut pages.file(file), MemoRef::read(field))
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+}
+
+/// One row write. An insert has no image before, and a delete none after.
+#[derive(Default)]
+pub struct Change {
+    /// Tells the transaction's tables apart.
+    pub table: usize,
+    pub note: u32,
+    pub before: Vec<u8>,
+    pub after: Vec<u8>,
+}
+
+/// A transaction that is being committed, as the overseer sees it.
+pub struct Changes<'a> {
+    pub(super) log: &'a ChangeLog,
+    pub(super) tables: &'a [Option<Table>],
+    /// False for a single auto-commit write.
+    pub is_explicit: bool,
+}
+
+impl Changes<'_> {
+    pub fn count(&self) -> usize {
+        self.log.len()
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = (usize, &Path, &Arc<Layout>)> {
+        let written = self.tables.iter().enumerate().filter_map(|(index, table)| Some((index, table.as_ref()?)));
+        written
+            .filter(|(_, table)| !table.overlay.rows.is_empty())
+            .map(|(index, table)| (index, &*table.path, &table.layout))
+    }
+
+    fn table(&self, index: usize) -> Result<&Table> {
+        self.tables[index].as_ref().ok_or_else(|| Error::new(DEUCE_INTERNAL, "a table closed inside its transaction"))
+    }
+
+    pub fn table_of(&self, index: usize) -> usize {
+        self.log.entries[index].table as usize
+    }
+
+    /// Leaves an absent image empty.
+    pub fn read(&self, index: usize, change: &mut Change) -> Result<()> {
+        let entry = &self.log.entries[index];
+        (change.table, change.note) = (entry.table as usize, entry.note);
+        let length = self.table(change.table)?.layout.record_length;
+        for (at, image) in [(entry.before, &mut change.before), (entry.after, &mut change.after)] {
+            image.clear();
+            if at != NO_IMAGE {
+                self.log.fetch(at, length, image)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The content of a memo field as the change left it.
+    pub fn memo(&self, draft: &mut Draft, change: &Change, field: usize) -> Result<Vec<u8>> {
+        let table = self.table(change.table)?;
+        table.memo_content(draft.pages(table.unit)?, self.log, &change.after, field)
+    }
+}

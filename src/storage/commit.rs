@@ -1,0 +1,313 @@
+//! The one path by which rows reach their files: a transaction's net effect becomes one draft.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::Durability;
+use super::changes::{ChangeLog, Changes};
+use super::database::{Database, Edit};
+use super::order::Order;
+use super::overlay::{Overlay, UNPLACED};
+use super::rebuild::Description;
+use super::slots::Reservations;
+use super::store::{Draft, Mark, Pages, Store};
+use super::table::Table;
+use crate::codes::{AE_OLD_RECORD, AE_TRANS_OUT_OF_SEQUENCE, DEUCE_DUPLICATE_KEY};
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::format::Sink;
+use crate::format::adm::MemoRef;
+use crate::format::btree::{Entries, Walker};
+
+/// What a dictionary adds to the commits of its tables. All but the last are called under the lock.
+pub trait Overseer {
+    /// Comes first, so that the answers below are current.
+    fn prepare(&mut self, draft: &mut Draft) -> Result<()>;
+    /// The index files that must be maintained with a table.
+    fn index_files(&self, table: &Path) -> &[PathBuf];
+    /// Adds to them, in the same commit that gives the file a tag.
+    fn list_index_file(&mut self, draft: &mut Draft, table: &Path, file: &Path) -> Result<()>;
+    fn is_captured(&self, table: &Path) -> bool;
+    /// Comes before anything is drafted, in a commit that writes a captured table. It may commit on its own.
+    fn begin_capture(&mut self, draft: &mut Draft) -> Result<()>;
+    /// Adds its own writes to the draft. The tables' memo files are still as they were.
+    fn capture(&mut self, draft: &mut Draft, changes: &Changes, durability: Durability) -> Result<()>;
+    fn committed(&mut self, store: &Store);
+}
+
+/// For free tables.
+pub struct Unwatched;
+
+impl Overseer for Unwatched {
+    fn prepare(&mut self, _: &mut Draft) -> Result<()> {
+        Ok(())
+    }
+
+    fn index_files(&self, _: &Path) -> &[PathBuf] {
+        &[]
+    }
+
+    fn list_index_file(&mut self, _: &mut Draft, _: &Path, _: &Path) -> Result<()> {
+        Ok(())
+    }
+
+    fn is_captured(&self, _: &Path) -> bool {
+        false
+    }
+
+    fn begin_capture(&mut self, _: &mut Draft) -> Result<()> {
+        Ok(())
+    }
+
+    fn capture(&mut self, _: &mut Draft, _: &Changes, _: Durability) -> Result<()> {
+        Ok(())
+    }
+
+    fn committed(&mut self, _: &Store) {}
+}
+
+impl Database {
+    pub fn in_transaction(&self) -> bool {
+        self.in_transaction
+    }
+
+    /// The row writes of the open transaction.
+    pub fn change_count(&self) -> usize {
+        self.log.len()
+    }
+
+    /// The overseer finds `note` on each further change of this transaction.
+    pub fn set_note(&mut self, note: u32) {
+        self.log.note = note;
+    }
+
+    pub fn begin(&mut self) {
+        self.in_transaction = true;
+    }
+
+    /// Ends the transaction, whether or not it can be stored.
+    pub fn commit(&mut self, durability: Option<Durability>, overseer: &mut dyn Overseer) -> Result<()> {
+        if !self.in_transaction {
+            fail!(AE_TRANS_OUT_OF_SEQUENCE, "there is no transaction to commit");
+        }
+        let durability = durability.or(self.store.settings().durability).unwrap_or(Durability::Full);
+        let committed = if self.log.len() == 0 { Ok(()) } else { self.store_changes(true, Some(durability), overseer) };
+        self.end_transaction();
+        committed
+    }
+
+    /// Open edits go with it.
+    pub fn rollback(&mut self) {
+        for index in 0..self.cursors.len() {
+            if self.cursors[index].as_ref().is_some_and(|cursor| cursor.edit != Edit::None) {
+                let _ = self.abandon_edit(super::CursorId(index as u32));
+            }
+        }
+        // A lock on a slot that the transaction would have filled must not outlive it.
+        for table in self.tables.iter_mut().flatten() {
+            let rows = &table.overlay.rows;
+            table.locks.holds.retain(|number, _| rows.get(number).is_none_or(|row| row.stored_crc.is_some()));
+        }
+        self.end_transaction();
+    }
+
+    fn end_transaction(&mut self) {
+        self.in_transaction = false;
+        self.log.clear();
+        self.cursors.iter_mut().flatten().for_each(|cursor| cursor.walk.on_place = None);
+        for table in self.tables.iter_mut().flatten() {
+            (table.overlay, table.reservations) = (Overlay::default(), Reservations::default());
+            if let Ok(disk) = self.store.disk(table.data) {
+                table.share_if_due(disk);
+                table.locks.sweep(disk);
+            }
+        }
+        self.close_unused();
+    }
+
+    pub(super) fn commit_one_write(&mut self, overseer: &mut dyn Overseer) -> Result<()> {
+        self.store_changes(false, self.store.settings().durability, overseer)
+    }
+
+    fn store_changes(
+        &mut self,
+        is_explicit: bool,
+        durability: Option<Durability>,
+        overseer: &mut dyn Overseer,
+    ) -> Result<()> {
+        let is_written = |table: &&mut Table| !table.overlay.rows.is_empty();
+        let mut draft = self.store.draft()?;
+        overseer.prepare(&mut draft)?;
+        let is_captured =
+            self.tables.iter_mut().flatten().filter(is_written).any(|table| overseer.is_captured(&table.path));
+        if is_captured {
+            overseer.begin_capture(&mut draft)?;
+        }
+        for table in self.tables.iter_mut().flatten().filter(is_written) {
+            table.overlay.forget_keys();
+            table.open_indexes(&mut draft, overseer.index_files(&table.path), true)?;
+            table.check_writable()?;
+            if let Some(row) = table.overlay.rows.get(&UNPLACED).copied() {
+                let number = table.slot_for_now(&mut draft)?;
+                table.overlay.rows = [(number, row)].into();
+            }
+            table.write_keys(draft.pages(table.unit)?, &self.log)?;
+        }
+        let durability = durability.unwrap_or(if is_captured { Durability::Full } else { Durability::Normal });
+        overseer.capture(&mut draft, &Changes { log: &self.log, tables: &self.tables, is_explicit }, durability)?;
+        for table in self.tables.iter_mut().flatten().filter(is_written) {
+            table.write_rows(draft.pages(table.unit)?, &self.log)?;
+            if durability == Durability::Normal {
+                let captured = overseer.is_captured(&table.path);
+                let mark = |store: &Store| Mark { captured, description: Description::of(table, store).encode() };
+                draft.mark(table.unit, table.mark_kind ^ u64::from(captured), mark)?;
+            }
+        }
+        draft.commit(durability)?;
+        overseer.committed(&self.store);
+        Ok(())
+    }
+}
+
+impl Table {
+    pub fn duplicate_key(&self, order: &Order, record: &[u8]) -> Error {
+        let fields = order.compiled.rule.as_ref().ok().and_then(|rule| rule.maker.plain_fields()).unwrap_or_default();
+        let values =
+            fields.iter().filter_map(|field| self.layout.get(record, *field).ok()).map(|value| format!(" {value}"));
+        let (tag, key) = (&order.compiled.definition.tag, values.collect::<String>());
+        Error::new(
+            DEUCE_DUPLICATE_KEY,
+            format!("the unique tag {tag} of {} already has the key{key}", self.path.display()),
+        )
+    }
+
+    /// Also makes sure that each slot still holds what the transaction took it to hold.
+    fn write_keys(&self, pages: &mut Pages, log: &ChangeLog) -> Result<()> {
+        let slots = self.counters(pages)?.slots;
+        let orders = self.orders.iter().filter(|order| order.compiled.is_maintained());
+        let empty = |order: &Order| Entries::new(order.compiled.tag.tree.key_length);
+        let mut edits: Vec<_> = orders.map(|order| (order, empty(order), empty(order))).collect();
+        let [mut old, mut new, mut old_key, mut new_key]: [Vec<u8>; 4] = Default::default();
+        for (&number, row) in &self.overlay.rows {
+            let is_live = number <= slots && self.read_slot(pages, number, &mut old)?;
+            if is_live.then(|| crc32c::crc32c(&old)) != row.stored_crc {
+                fail!(
+                    AE_OLD_RECORD,
+                    "record {number} of {} was changed by another program while locked",
+                    self.path.display()
+                );
+            }
+            row.image.map_or(Ok(()), |at| log.fetch(at, self.layout.record_length, &mut new))?;
+            for (order, removed, added) in &mut edits {
+                let rule = order.compiled.rule()?;
+                let had = is_live && rule.key(&old, &mut old_key)?;
+                let has = row.image.is_some() && rule.key(&new, &mut new_key)?;
+                let is_same = had && has && old_key == new_key;
+                if had && !is_same {
+                    removed.push(&old_key, number);
+                }
+                if has && !is_same {
+                    added.push(&new_key, number);
+                }
+            }
+        }
+        for (order, mut removed, mut added) in edits {
+            let tree = order.compiled.tag.tree;
+            removed.sort();
+            added.sort();
+            removed.iter().try_for_each(|(key, number)| tree.remove(&mut pages.file(order.file), key, number))?;
+            if order.compiled.definition.unique
+                && let Some(number) = first_taken(pages, order, &added)?
+            {
+                self.read_record(pages, log, slots, number, &mut new)?;
+                return Err(self.duplicate_key(order, &new));
+            }
+            match added.len() {
+                1 => tree.insert(&mut pages.file(order.file), added.get(0).0, added.get(0).1)?,
+                _ => tree.insert_all(&mut pages.file(order.file), &added)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn write_rows(&self, pages: &mut Pages, log: &ChangeLog) -> Result<()> {
+        let mut counters = self.counters(pages)?;
+        let rows = &self.overlay.rows;
+        let reused = rows.range(..=counters.slots).filter(|(_, row)| row.stored_crc.is_none() && row.image.is_some());
+        let reused: BTreeSet<u32> = reused.map(|(number, _)| *number).collect();
+        self.unlink(pages, &mut counters, reused)?;
+        let (mut old, mut new) = (Vec::new(), Vec::new());
+        for (&number, row) in rows {
+            if row.stored_crc.is_some() {
+                self.read_slot(pages, number, &mut old)?;
+            } else {
+                old.clone_from(&self.blank);
+            }
+            match row.image {
+                Some(at) => {
+                    // Slots that others have reserved, or passed over, are free until they commit.
+                    while counters.slots + 1 < number {
+                        counters.slots += 1;
+                        let gap = counters.slots;
+                        self.free_slot(pages, &mut counters, gap, &mut self.blank.clone())?;
+                    }
+                    counters.slots = counters.slots.max(number);
+                    log.fetch(at, self.layout.record_length, &mut new)?;
+                    self.write_memos(pages, log, &old, &mut new)?;
+                    pages.file(self.data).write(self.header.slot_offset(number), &new)?;
+                }
+                None if row.stored_crc.is_some() => {
+                    new.clone_from(&old);
+                    self.memo_fields
+                        .iter()
+                        .for_each(|field| MemoRef::default().write(&mut new[self.layout.fields[*field].range()]));
+                    self.write_memos(pages, log, &old, &mut new)?;
+                    self.free_slot(pages, &mut counters, number, &mut new)?;
+                }
+                None => {}
+            }
+        }
+        if self.overlay.last_auto_inc != 0 {
+            let next = u32::try_from(self.overlay.last_auto_inc + 1).unwrap_or(u32::MAX);
+            counters.next_auto_inc = counters.next_auto_inc.max(next);
+        }
+        counters.last_row_version = counters.last_row_version.max(self.overlay.last_row_version);
+        counters.write(&mut pages.file(self.data))
+    }
+
+    /// Stores the memos in which `new` differs from `old`, and gives it their real references.
+    fn write_memos(&self, pages: &mut Pages, log: &ChangeLog, old: &[u8], new: &mut [u8]) -> Result<()> {
+        let Some((file, memo)) = self.memo else { return Ok(()) };
+        for range in self.memo_fields.iter().map(|field| self.layout.fields[*field].range()) {
+            let (old, new) = (&old[range.clone()], &mut new[range]);
+            if old != new {
+                let content = log.logged_memo(new)?.unwrap_or_default();
+                let stored = memo.store(&mut pages.file(file), MemoRef::read(old), &content)?;
+                new.fill(0);
+                stored.write(new);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The record of the first of the sorted entries whose key is among them twice, or in the tree already.
+fn first_taken(pages: &mut Pages, order: &Order, added: &Entries) -> Result<Option<u32>> {
+    if let Some(index) = added.first_duplicate() {
+        return Ok(Some(added.get(index).1));
+    }
+    let (tree, mut walker, mut is_placed) = (order.compiled.tag.tree, Walker::default(), false);
+    for (key, number) in added.iter() {
+        // The walker is on the first stored key from the last new one on, which often clears this one too.
+        if !is_placed || walker.key() < key {
+            is_placed = tree.seek(&mut pages.file(order.file), &mut walker, key, 0)?;
+            if !is_placed {
+                break;
+            }
+        }
+        if walker.key() == key {
+            return Ok(Some(number));
+        }
+    }
+    Ok(None)
+}

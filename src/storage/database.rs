@@ -1,0 +1,233 @@
+//! One connection's tables, cursors and transaction in one store.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::changes::ChangeLog;
+use super::store::{Store, insert_in_gap};
+use super::table::Table;
+use super::walk::{Place, Walk};
+use super::{CursorId, OpenOptions, OrderId, OrderInfo, Settings};
+use crate::codes::{AE_INVALID_TABLE_HANDLE, AE_TABLE_READONLY, DEUCE_OPEN_MODE_CONFLICT, DEUCE_TOO_MANY_TABLES};
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::format::Layout;
+use crate::format::adt::Binding;
+use crate::os::Os;
+
+const FREE_STEM: &str = "deuce-free";
+pub const CURSOR_LIMIT: usize = 1 << 16;
+/// A transaction with this many locks on one table tries to lock all its records.
+const ESCALATION_THRESHOLD: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edit {
+    None,
+    Update(u32),
+    /// With its slot, once it has one, and the record that was current before.
+    Append {
+        slot: Option<u32>,
+        previous: u32,
+    },
+}
+
+impl Edit {
+    pub fn number(self) -> Option<u32> {
+        match self {
+            Self::None => None,
+            Self::Update(number) => Some(number),
+            Self::Append { slot, .. } => slot,
+        }
+    }
+}
+
+pub struct Cursor {
+    pub table: usize,
+    pub is_read_only: bool,
+    pub edit: Edit,
+    /// The order in which `walk` is on the current record.
+    pub walked: Option<OrderId>,
+    pub walk: Walk,
+    /// Where a move began, in case it must start again.
+    pub origin: Place,
+    /// The table's number of slots, and the generation in which that was so.
+    pub slots: (u32, u64),
+}
+
+/// What never changes while a table is open.
+pub struct TableFacts {
+    pub layout: Arc<Layout>,
+    pub binding: Option<Binding>,
+    pub memo_block_size: u32,
+    pub is_read_only: bool,
+}
+
+pub struct Database {
+    pub store: Store,
+    pub(super) tables: Vec<Option<Table>>,
+    pub(super) cursors: Vec<Option<Cursor>>,
+    pub(super) log: ChangeLog,
+    pub(super) in_transaction: bool,
+    /// Two records and two keys, reused.
+    pub(super) scratch: [Vec<u8>; 4],
+    pub escalation_threshold: usize,
+}
+
+/// A cursor with all that it works on.
+pub(super) struct Parts<'a> {
+    pub store: &'a mut Store,
+    pub table: &'a mut Table,
+    pub cursor: &'a mut Cursor,
+    pub log: &'a mut ChangeLog,
+    pub scratch: &'a mut [Vec<u8>; 4],
+}
+
+impl Parts<'_> {
+    pub fn check_writable(&self) -> Result<()> {
+        self.table.check_writable()?;
+        if self.cursor.is_read_only {
+            fail!(AE_TABLE_READONLY, "{} was opened read-only", self.table.path.display());
+        }
+        Ok(())
+    }
+}
+
+impl Database {
+    pub fn new(store: Store) -> Self {
+        Self {
+            log: ChangeLog::new(&store),
+            store,
+            tables: Vec::new(),
+            cursors: Vec::new(),
+            in_transaction: false,
+            scratch: Default::default(),
+            escalation_threshold: ESCALATION_THRESHOLD,
+        }
+    }
+
+    /// For the free tables of a canonical folder.
+    pub fn for_folder(os: Arc<dyn Os>, settings: Arc<Settings>, folder: &Path) -> Result<Self> {
+        Store::attach(os, settings, &folder.join(FREE_STEM)).map(Self::new)
+    }
+
+    /// Whether free tables have ever been opened in the folder.
+    pub fn exists_for_folder(os: &dyn Os, folder: &Path) -> bool {
+        os.stat(&folder.join(FREE_STEM).with_extension("journal")).is_ok()
+    }
+
+    #[inline]
+    pub(super) fn parts(&mut self, id: CursorId) -> Result<Parts<'_>> {
+        let closed = || Error::new(AE_INVALID_TABLE_HANDLE, "the table is closed");
+        let cursor = self.cursors.get_mut(id.0 as usize).and_then(Option::as_mut).ok_or_else(closed)?;
+        let table = self.tables[cursor.table].as_mut().ok_or_else(closed)?;
+        Ok(Parts { store: &mut self.store, table, cursor, log: &mut self.log, scratch: &mut self.scratch })
+    }
+
+    pub fn is_open(&self, path: &Path) -> bool {
+        self.tables.iter().flatten().any(|table| table.path == path)
+    }
+
+    /// One of this connection's cursors on the table.
+    pub fn cursor_on(&self, path: &Path) -> Option<CursorId> {
+        let is_on_it = |cursor: &Cursor| self.tables[cursor.table].as_ref().is_some_and(|table| table.path == path);
+        self.cursors.iter().position(|cursor| cursor.as_ref().is_some_and(is_on_it)).map(|index| CursorId(index as u32))
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.tables.iter().all(Option::is_none)
+    }
+
+    /// `path` is canonical. The caller has made sure that the table belongs to this store.
+    pub fn open(&mut self, path: &Path, options: OpenOptions) -> Result<CursorId> {
+        if self.cursors.len() >= CURSOR_LIMIT && self.cursors.iter().all(Option::is_some) {
+            fail!(DEUCE_TOO_MANY_TABLES, "a connection may have {CURSOR_LIMIT} tables open");
+        }
+        let known = self.tables.iter().position(|table| table.as_ref().is_some_and(|table| table.path == path));
+        let index = match known {
+            Some(index) => index,
+            None => insert_in_gap(&mut self.tables, Table::open(&mut self.store, path, options)?),
+        };
+        if let Some(table) = &mut self.tables[index] {
+            let settings = self.store.settings();
+            if table.layout.code_page != if options.oem { settings.oem } else { settings.ansi } {
+                fail!(DEUCE_OPEN_MODE_CONFLICT, "{} is already open with the other character set", path.display());
+            }
+            let is_in_use = table.cursor_count > 0 && (table.is_exclusive || options.exclusive);
+            if is_in_use || (options.exclusive && !table.keeps_others_out) {
+                fail!(
+                    DEUCE_OPEN_MODE_CONFLICT,
+                    "{} is already open, and one of the two openings is exclusive",
+                    path.display()
+                );
+            }
+            table.is_exclusive = options.exclusive;
+            table.cursor_count += 1;
+        }
+        let cursor = Cursor {
+            table: index,
+            is_read_only: options.read_only,
+            edit: Edit::None,
+            walked: None,
+            walk: Walk::default(),
+            origin: Place::default(),
+            slots: (0, 0),
+        };
+        Ok(CursorId(insert_in_gap(&mut self.cursors, cursor) as u32))
+    }
+
+    /// A table that the transaction has written stays open until it ends.
+    pub fn close(&mut self, id: CursorId) -> Result<()> {
+        self.abandon_edit(id)?;
+        self.drop_locks(id)?;
+        self.parts(id)?.table.cursor_count -= 1;
+        self.cursors[id.0 as usize] = None;
+        self.close_unused();
+        Ok(())
+    }
+
+    pub(super) fn close_unused(&mut self) {
+        for place in &mut self.tables {
+            if let Some(table) = place.take_if(|table| table.cursor_count == 0 && table.overlay.rows.is_empty()) {
+                self.store.close_unit(table.unit);
+            }
+        }
+    }
+
+    pub fn facts(&mut self, id: CursorId) -> Result<TableFacts> {
+        let parts = self.parts(id)?;
+        Ok(TableFacts {
+            layout: parts.table.layout.clone(),
+            binding: parts.table.header.binding.clone(),
+            memo_block_size: parts.table.memo.map_or(0, |(_, memo)| memo.block_size),
+            is_read_only: parts.check_writable().is_err(),
+        })
+    }
+
+    pub fn path(&mut self, id: CursorId) -> Result<&Path> {
+        Ok(&self.parts(id)?.table.path)
+    }
+
+    /// Opens index files that belong to the table for good. One that does not exist is left out.
+    pub fn open_listed_indexes(&mut self, id: CursorId, paths: &[PathBuf]) -> Result<()> {
+        let parts = self.parts(id)?;
+        parts.table.open_indexes(parts.store, paths, true)
+    }
+
+    pub fn orders(&mut self, id: CursorId) -> Result<Vec<OrderInfo>> {
+        let parts = self.parts(id)?;
+        parts.table.refresh(parts.store)?;
+        Ok(parts.table.orders.iter().map(super::order::Order::info).collect())
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        if self.store.is_writable() { self.store.lock()?.checkpoint() } else { Ok(()) }
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        for table in self.tables.drain(..).flatten() {
+            self.store.close_unit(table.unit);
+        }
+    }
+}

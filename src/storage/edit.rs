@@ -1,0 +1,356 @@
+//! Appending, changing and deleting one record.
+
+use super::commit::Overseer;
+use super::database::{Database, Edit, Parts};
+use super::locks::Hold;
+use super::overlay::{UNPLACED, Written};
+use super::store::{Note, Store};
+use super::table::Table;
+use super::walk::Walk;
+use super::{CursorId, MemoEdit, Row};
+use crate::codes::{
+    AE_INVALID_FIELD_TYPE, AE_INVALID_RECORD_LENGTH, AE_INVALID_RECORD_NUMBER, AE_NO_CURRENT_RECORD, AE_VALUE_OVERFLOW,
+};
+use crate::error::Result;
+use crate::fail;
+use crate::format::adt;
+use crate::value::{FieldType, Value};
+
+impl Table {
+    /// The next AutoInc or RowVersion, which no other connection gets even if this one rolls back.
+    fn next_value(&self, store: &mut Store, note: Note) -> Result<u64> {
+        let counters = store.read(self.unit, |pages, _| self.counters(pages))?;
+        let (stored, limit) = match note {
+            Note::AutoInc => (u64::from(counters.next_auto_inc.saturating_sub(1)), u64::from(u32::MAX - 1)),
+            _ => (counters.last_row_version, i64::MAX as u64),
+        };
+        let value = store.update_note(self.unit, note, |last| last.max(stored).saturating_add(1))?;
+        if value > limit {
+            fail!(AE_VALUE_OVERFLOW, "the automatic numbers of {} have reached {limit}", self.path.display());
+        }
+        Ok(value)
+    }
+
+    /// Keeps an AutoInc value that the record has, and otherwise gives it the next.
+    fn number_record(&self, store: &mut Store, record: &mut [u8], field: usize) -> Result<u64> {
+        if let Value::Integer(given @ 1..) = self.layout.get(record, field)? {
+            return store.update_note(self.unit, Note::AutoInc, |last| last.max(given as u64)).map(|_| given as u64);
+        }
+        let value = self.next_value(store, Note::AutoInc)?;
+        self.layout.set(record, field, &Value::Integer(value as i64)).map(|()| value)
+    }
+
+    /// Fills the automatic fields, and returns the AutoInc and RowVersion values.
+    fn stamp(&self, store: &mut Store, record: &mut [u8]) -> Result<(u64, u64)> {
+        let (mut auto_inc, mut row_version) = (0, 0);
+        for &field in &self.automatic_fields {
+            match self.layout.fields[field].kind {
+                FieldType::AutoInc => auto_inc = self.number_record(store, record, field)?,
+                FieldType::RowVersion => {
+                    row_version = self.next_value(store, Note::RowVersion)?;
+                    self.layout.set(record, field, &Value::Integer(row_version as i64))?;
+                }
+                _ => {
+                    let local_us = store.os().now_us() + i64::from(store.os().utc_offset_s()) * 1_000_000;
+                    self.layout.set(record, field, &Value::timestamp_at(local_us))?;
+                }
+            }
+        }
+        Ok((auto_inc, row_version))
+    }
+}
+
+impl Parts<'_> {
+    /// Refuses a record whose key cannot be made or is taken. `before` and `after` are the scratch records.
+    fn check_keys(&mut self, number: u32) -> Result<()> {
+        for index in 0..self.table.orders.len() {
+            let (id, definition) = (self.table.orders[index].id, &self.table.orders[index].compiled.definition);
+            if definition.unique && !definition.custom {
+                self.table.prepare_keys(id, self.log)?;
+            }
+        }
+        let (table, [before, after, old_key, key]) = (&*self.table, &mut *self.scratch);
+        let walk: &mut Walk = &mut self.cursor.walk;
+        for order in table.orders.iter().filter(|order| order.compiled.is_maintained()) {
+            let rule = order.compiled.rule()?;
+            if !rule.key(after, key)? || !order.compiled.definition.unique {
+                continue;
+            }
+            if !before.is_empty() && rule.key(before, old_key)? && old_key == key {
+                continue;
+            }
+            let is_taken = self.store.read(table.unit, |pages, generation| {
+                walk.place.set(key, 0);
+                walk.on_place = None;
+                Ok(walk.step(pages, generation, order, &table.overlay, true)?
+                    && walk.place.key == *key
+                    && walk.place.number != number)
+            })?;
+            if is_taken {
+                return Err(table.duplicate_key(order, after));
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a write to the transaction. The scratch records hold its two images; an absent one is empty.
+    fn record_write(&mut self, number: u32) -> Result<()> {
+        let (table, [before, after, old_key, key]) = (&mut *self.table, &mut *self.scratch);
+        let earlier = table.overlay.rows.get(&number).copied();
+        let before_at = match earlier {
+            Some(earlier) => earlier.image,
+            None if before.is_empty() => None,
+            None => Some(self.log.keep(before)?),
+        };
+        let after_at = if after.is_empty() { None } else { Some(self.log.keep(after)?) };
+        for order in &table.orders {
+            if table.overlay.keys(order.id).is_none() {
+                continue;
+            }
+            let key_of = |record: &[u8], out| Ok(!record.is_empty() && order.compiled.rule()?.key(record, out)?);
+            let had: Result<bool> = key_of(before, old_key);
+            match (had, key_of(after, key)) {
+                (Ok(had), Ok(has)) => {
+                    table.overlay.move_key(order.id, number, had.then_some(old_key), has.then_some(key))
+                }
+                (Err(error), _) | (_, Err(error)) => {
+                    table.overlay.forget_keys();
+                    return Err(error);
+                }
+            }
+        }
+        let stored_crc =
+            earlier.map_or_else(|| before_at.map(|_| crc32c::crc32c(before)), |earlier| earlier.stored_crc);
+        table.overlay.rows.insert(number, Written { image: after_at, stored_crc });
+        table.overlay.count_change += i64::from(after_at.is_some()) - i64::from(before_at.is_some());
+        self.log.record(self.cursor.table, before_at, after_at);
+        Ok(())
+    }
+
+    /// Puts the locked record, as this connection sees it, in the first scratch record.
+    fn read_before(&mut self, number: u32) -> Result<()> {
+        let (table, log, before) = (&*self.table, &*self.log, &mut self.scratch[0]);
+        let read = |pages: &mut _, _| table.read_record(pages, log, u32::MAX, number, before);
+        if !self.store.read(table.unit, read)? {
+            fail!(AE_INVALID_RECORD_NUMBER, "record {number} of {} is deleted", table.path.display());
+        }
+        Ok(())
+    }
+
+    /// Makes the second scratch record from the caller's, whose memo references are never trusted.
+    fn compose(&mut self, record: &[u8], memos: &[MemoEdit]) -> Result<(u64, u64)> {
+        let (table, [before, after, ..]) = (&*self.table, &mut *self.scratch);
+        if record.len() != table.layout.record_length {
+            fail!(
+                AE_INVALID_RECORD_LENGTH,
+                "the records of {} have {} bytes",
+                table.path.display(),
+                table.layout.record_length
+            );
+        }
+        record.clone_into(after);
+        adt::mark_live(after);
+        let base = if before.is_empty() { &table.blank } else { &*before };
+        for range in table.memo_fields.iter().map(|field| table.layout.fields[*field].range()) {
+            after[range.clone()].copy_from_slice(&base[range]);
+        }
+        for memo in memos {
+            if !table.memo_fields.contains(&memo.field) {
+                fail!(AE_INVALID_FIELD_TYPE, "field {} of {} is not a memo", memo.field + 1, table.path.display());
+            }
+            self.log.keep_memo(&memo.content, &mut after[table.layout.fields[memo.field].range()])?;
+        }
+        table.stamp(self.store, after)
+    }
+}
+
+impl Database {
+    /// Starts a blank record. Unless the caller gives it an AutoInc value, it gets one when written.
+    pub fn begin_record(&mut self, id: CursorId, row: &mut Row) -> Result<()> {
+        if self.parts(id)?.cursor.edit != Edit::None {
+            self.cancel(id, row)?;
+        }
+        let parts = self.parts(id)?;
+        parts.check_writable()?;
+        if parts.table.locks.table_owner.is_some_and(|owner| owner != id) {
+            return Err(parts.table.locked_by_another(format_args!("all")));
+        }
+        parts.cursor.edit = Edit::Append { slot: None, previous: row.number };
+        row.record.clone_from(&parts.table.blank);
+        (row.number, row.at_bof, row.at_eof, row.found, row.is_new) = (0, false, false, false, true);
+        Ok(())
+    }
+
+    pub fn append(&mut self, id: CursorId, row: &mut Row) -> Result<()> {
+        self.begin_record(id, row)?;
+        let Parts { store, table, .. } = self.parts(id)?;
+        let auto_inc =
+            table.automatic_fields.iter().find(|field| table.layout.fields[**field].kind == FieldType::AutoInc);
+        let numbered = auto_inc.map_or(Ok(0), |field| table.number_record(store, &mut row.record, *field));
+        numbered.map(drop).inspect_err(|_| drop(self.cancel(id, row)))
+    }
+
+    pub fn reserve(&mut self, id: CursorId, row: &mut Row) -> Result<()> {
+        let (in_transaction, threshold) = (self.in_transaction, self.escalation_threshold);
+        let Parts { store, table, cursor, .. } = self.parts(id)?;
+        if let Edit::Append { slot: slot @ None, .. } = &mut cursor.edit {
+            let number = match table.spare_slot() {
+                Some(number) => number,
+                None => {
+                    table.escalate(store, threshold)?;
+                    table.reserve_slot(&mut store.draft()?, in_transaction)?
+                }
+            };
+            table.locks.holds.insert(number, Hold { cursor: id, is_explicit: false });
+            (*slot, row.number) = (Some(number), number);
+        }
+        Ok(())
+    }
+
+    pub fn edit(&mut self, id: CursorId, row: &mut Row) -> Result<()> {
+        let (in_transaction, threshold) = (self.in_transaction, self.escalation_threshold);
+        let parts = self.parts(id)?;
+        if parts.cursor.edit != Edit::None {
+            return Ok(());
+        }
+        parts.check_writable()?;
+        let (table, number) = (parts.table, row.number);
+        if number == 0 {
+            fail!(AE_NO_CURRENT_RECORD, "{} has no current record", table.path.display());
+        }
+        if in_transaction {
+            table.escalate(parts.store, threshold)?;
+        }
+        table.acquire(parts.store, number, Hold { cursor: id, is_explicit: false })?;
+        parts.cursor.edit = Edit::Update(number);
+        let is_live = self.reread(id, row);
+        if is_live != Ok(true) {
+            self.abandon_edit(id)?;
+            is_live?;
+            fail!(AE_INVALID_RECORD_NUMBER, "record {number} of {} is deleted", self.path(id)?.display());
+        }
+        Ok(())
+    }
+
+    pub(super) fn abandon_edit(&mut self, id: CursorId) -> Result<Edit> {
+        let cursor = self.parts(id)?.cursor;
+        let (table, edit) = (cursor.table, std::mem::replace(&mut cursor.edit, Edit::None));
+        if let Some(number) = edit.number() {
+            self.let_go(table, number, matches!(edit, Edit::Append { .. }));
+        }
+        Ok(edit)
+    }
+
+    pub fn cancel(&mut self, id: CursorId, row: &mut Row) -> Result<()> {
+        if let Edit::Append { previous, .. } = self.abandon_edit(id)? {
+            (row.number, row.at_bof, row.at_eof) = (previous, previous == 0, previous == 0);
+        }
+        row.is_new = false;
+        self.reread(id, row).map(drop)
+    }
+
+    /// After a failure the edit is still open, and nothing is stored.
+    pub fn write(
+        &mut self,
+        id: CursorId,
+        row: &mut Row,
+        memos: &[MemoEdit],
+        overseer: &mut dyn Overseer,
+    ) -> Result<()> {
+        let in_transaction = self.in_transaction;
+        if in_transaction {
+            self.reserve(id, row)?;
+        }
+        let mut parts = self.parts(id)?;
+        let edit = parts.cursor.edit;
+        if edit == Edit::None {
+            return Ok(());
+        }
+        parts.cursor.walked = None;
+        let number = edit.number().unwrap_or(UNPLACED);
+        let mut stage = || {
+            parts.begin_write(edit, id)?;
+            let (auto_inc, row_version) = parts.compose(&row.record, memos)?;
+            if in_transaction {
+                parts.check_keys(number)?;
+            }
+            parts.record_write(number)?;
+            let overlay = &mut parts.table.overlay;
+            overlay.last_auto_inc = overlay.last_auto_inc.max(auto_inc);
+            overlay.last_row_version = overlay.last_row_version.max(row_version);
+            Ok(())
+        };
+        let staged = stage();
+        let number = self.finish_write(id, number, staged, overseer)?;
+        std::mem::swap(&mut row.record, &mut self.scratch[1]);
+        (row.number, row.is_new) = (number, false);
+        let cursor = self.parts(id)?.cursor;
+        cursor.edit = Edit::None;
+        let table = cursor.table;
+        self.let_go(table, number, false);
+        if !memos.is_empty() && !in_transaction {
+            // Only for the memo references. The write stands even if this read fails.
+            let _ = self.reread(id, row);
+        }
+        Ok(())
+    }
+
+    pub fn delete(&mut self, id: CursorId, row: &mut Row, overseer: &mut dyn Overseer) -> Result<()> {
+        if matches!(self.parts(id)?.cursor.edit, Edit::Append { .. }) {
+            return self.cancel(id, row);
+        }
+        self.abandon_edit(id)?;
+        self.edit(id, row)?;
+        let (mut parts, number) = (self.parts(id)?, row.number);
+        let table = parts.cursor.table;
+        parts.scratch[1].clear();
+        let staged = parts.begin_write(Edit::Update(number), id).and_then(|()| parts.record_write(number));
+        let finished = self.finish_write(id, number, staged, overseer);
+        self.abandon_edit(id)?;
+        finished?;
+        // The vendor releases even an explicit lock, since the slot is free for reuse.
+        self.let_go(table, number, true);
+        adt::mark_deleted(&mut row.record, 0);
+        Ok(())
+    }
+
+    /// Outside a transaction, commits the staged write. Returns its record number.
+    fn finish_write(
+        &mut self,
+        id: CursorId,
+        number: u32,
+        staged: Result<()>,
+        overseer: &mut dyn Overseer,
+    ) -> Result<u32> {
+        if self.in_transaction {
+            return staged.map(|()| number);
+        }
+        let committed = staged.and_then(|()| self.commit_one_write(overseer));
+        self.log.clear();
+        let Parts { store, table, .. } = self.parts(id)?;
+        let placed = std::mem::take(&mut table.overlay).rows.into_keys().next().unwrap_or(number);
+        if committed.is_err() && number == UNPLACED {
+            table.locks.release(store.disk(table.data)?, placed);
+        }
+        committed.map(|()| placed)
+    }
+}
+
+impl Parts<'_> {
+    fn begin_write(&mut self, edit: Edit, id: CursorId) -> Result<()> {
+        self.table.refresh(self.store)?;
+        self.check_writable()?;
+        self.log.check_room()?;
+        self.scratch[0].clear();
+        match edit.number() {
+            Some(number) if !self.table.locks.covers(number) => {
+                Err(self.table.locked_by_another(format_args!("record {number}")))
+            }
+            None if self.table.locks.table_owner.is_some_and(|owner| owner != id) => {
+                Err(self.table.locked_by_another(format_args!("all")))
+            }
+            Some(number) if edit == Edit::Update(number) => self.read_before(number),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,305 @@
+//! Moving a cursor, and reading what is under it.
+
+use super::changes::ChangeLog;
+use super::database::{Cursor, Database, Edit, Parts};
+use super::order::Order;
+use super::store::Pages;
+use super::table::Table;
+use super::walk::Walk;
+use super::{CursorId, Move, OrderId, Row, SeekKey, SeekMode};
+use crate::codes::{
+    AE_INVALID_FIELD_TYPE, AE_INVALID_INDEX_TYPE, AE_INVALID_KEY_LENGTH, AE_INVALID_RECORD_NUMBER,
+    AE_NO_CURRENT_RECORD, DEUCE_DAMAGED_INDEX,
+};
+use crate::error::Result;
+use crate::fail;
+use crate::format::adt;
+
+/// One consistent look at a table.
+struct View<'a> {
+    pages: &'a mut Pages,
+    generation: u64,
+    table: &'a Table,
+    log: &'a ChangeLog,
+    slots: u32,
+}
+
+impl View<'_> {
+    #[inline]
+    fn read(&mut self, number: u32, record: &mut Vec<u8>) -> Result<bool> {
+        self.table.read_record(self.pages, self.log, self.slots, number, record)
+    }
+
+    /// The live record next to `number` in the file, or 0.
+    #[inline]
+    fn step_in_file(&mut self, mut number: u32, forward: bool, record: &mut Vec<u8>) -> Result<u32> {
+        let own = &self.table.overlay.rows;
+        loop {
+            number = match (forward, self.slots) {
+                (true, slots) if number < slots => number + 1,
+                (true, _) => own.range(number.saturating_add(1)..).next().map_or(0, |(number, _)| *number),
+                (false, slots) if number.saturating_sub(1) <= slots => number.saturating_sub(1),
+                (false, slots) => own.range(slots + 1..number).next_back().map_or(slots, |(number, _)| *number),
+            };
+            if number == 0 || self.read(number, record)? {
+                return Ok(number);
+            }
+        }
+    }
+
+    /// The record of the next entry in stored order, or 0.
+    #[inline]
+    fn step_in_order(&mut self, order: &Order, walk: &mut Walk, forward: bool, record: &mut Vec<u8>) -> Result<u32> {
+        while walk.step(self.pages, self.generation, order, &self.table.overlay, forward)? {
+            let number = walk.place.number;
+            if self.read(number, record)? {
+                return Ok(number);
+            }
+            if order.compiled.is_maintained() {
+                let (tag, path) = (&order.compiled.definition.tag, order.path.display());
+                fail!(DEUCE_DAMAGED_INDEX, "tag {tag} of {path} has a key for record {number}, which does not exist");
+            }
+        }
+        Ok(0)
+    }
+}
+
+impl Parts<'_> {
+    #[inline]
+    fn view<T>(&mut self, mut work: impl FnMut(&mut View, &mut Cursor, &mut Vec<u8>) -> Result<T>) -> Result<T> {
+        let (table, log, cursor, record) = (&*self.table, &*self.log, &mut *self.cursor, &mut self.scratch[0]);
+        self.store.read(table.unit, |pages, generation| {
+            if cursor.slots.1 != generation {
+                cursor.slots = (table.counters(pages)?.slots, generation);
+            }
+            work(&mut View { pages, generation, table, log, slots: cursor.slots.0 }, cursor, record)
+        })
+    }
+
+    #[inline]
+    fn prepare(&mut self, id: OrderId) -> Result<()> {
+        self.table.refresh(self.store)?;
+        let order = self.table.order(id)?;
+        if !order.compiled.tag.walkable {
+            fail!(AE_INVALID_INDEX_TYPE, "tag {} does not put records in an order", order.compiled.definition.tag);
+        }
+        if self.table.overlay.rows.is_empty() { Ok(()) } else { self.table.prepare_keys(id, self.log) }
+    }
+
+    /// Gives the row what the view left in the scratch record, or puts it beyond an end.
+    #[inline]
+    fn arrive(&mut self, row: &mut Row, number: u32, (at_bof, at_eof): (bool, bool)) {
+        if number == 0 {
+            row.record.clone_from(&self.table.blank);
+            (row.at_bof, row.at_eof) = (at_bof, at_eof);
+        } else {
+            std::mem::swap(&mut row.record, &mut self.scratch[0]);
+            (row.at_bof, row.at_eof) = (false, false);
+        }
+        (row.number, row.found, row.is_new) = (number, false, false);
+    }
+
+    /// Takes `count` steps from a record, or from beyond the end behind it. `from` is `None` for the latter.
+    fn skip(&mut self, id: Option<OrderId>, from: Option<&Row>, onward: bool, count: u32) -> Result<u32> {
+        let Some(id) = id else {
+            self.cursor.walked = None;
+            let start = from.map_or(if onward { 0 } else { u32::MAX }, |row| row.number);
+            return self
+                .view(|view, _, record| repeat(count, start, |number| view.step_in_file(number, onward, record)));
+        };
+        self.prepare(id)?;
+        let compiled = &self.table.order(id)?.compiled;
+        let (forward, key_length) = (onward != compiled.definition.descending, compiled.tag.tree.key_length);
+        let cursor = &mut *self.cursor;
+        let was_walked = cursor.walked.take() == Some(id) && cursor.walk.place.key.len() == key_length;
+        match from {
+            Some(row) if was_walked && cursor.walk.place.number == row.number => {
+                cursor.origin.set(&cursor.walk.place.key, row.number)
+            }
+            Some(row) => self.locate(id, row)?,
+            None => {
+                cursor.origin.set_beside(&[], key_length, forward);
+                cursor.walk.on_place = None;
+            }
+        }
+        self.walk(id, forward, count)
+    }
+
+    /// Finds the place of a row that was not reached through this order.
+    fn locate(&mut self, id: OrderId, row: &Row) -> Result<()> {
+        self.cursor.walk.on_place = None;
+        let compiled = &self.table.order(id)?.compiled;
+        if let Ok(rule) = &compiled.rule {
+            self.cursor.origin.number = row.number;
+            return rule.maker.key(&row.record, &mut self.cursor.origin.key);
+        }
+        let key_length = compiled.tag.tree.key_length;
+        self.view(|view, Cursor { walk, origin, .. }, _| {
+            walk.place.set_beside(&[], key_length, true);
+            let order = view.table.order(id)?;
+            while walk.step(view.pages, view.generation, order, &view.table.overlay, true)?
+                && walk.place.number != row.number
+            {}
+            origin.clone_from(&walk.place);
+            Ok(())
+        })
+    }
+
+    /// Takes `count` steps from the cursor's origin.
+    #[inline]
+    fn walk(&mut self, id: OrderId, forward: bool, count: u32) -> Result<u32> {
+        let number = self.view(|view, Cursor { walk, origin, .. }, record| {
+            if walk.on_place != Some(view.generation) {
+                walk.place.set(&origin.key, origin.number);
+            }
+            let order = view.table.order(id)?;
+            repeat(count, 0, |_| view.step_in_order(order, walk, forward, record))
+        })?;
+        self.cursor.walked = (number != 0).then_some(id);
+        Ok(number)
+    }
+}
+
+/// Stops early at a step that gives 0.
+#[inline]
+fn repeat(count: u32, mut number: u32, mut step: impl FnMut(u32) -> Result<u32>) -> Result<u32> {
+    for _ in 0..count {
+        number = step(number)?;
+        if number == 0 {
+            break;
+        }
+    }
+    Ok(number)
+}
+
+impl Database {
+    pub fn go(&mut self, id: CursorId, order: Option<OrderId>, to: Move, row: &mut Row) -> Result<()> {
+        if self.parts(id)?.cursor.edit != Edit::None {
+            self.cancel(id, row)?;
+        }
+        let mut parts = self.parts(id)?;
+        let (number, ends) = match to {
+            Move::Skip(0) => return self.reread(id, row).map(drop),
+            Move::Top | Move::Bottom => (parts.skip(order, None, to == Move::Top, 1)?, (true, true)),
+            Move::Skip(count) => {
+                let onward = count > 0;
+                let (is_past, is_before) = if onward { (row.at_eof, row.at_bof) } else { (row.at_bof, row.at_eof) };
+                if row.number == 0 && (is_past || !is_before) {
+                    (0, (is_before || !onward, is_before || onward))
+                } else {
+                    let from = (row.number != 0).then_some(&*row);
+                    (parts.skip(order, from, onward, count.unsigned_abs())?, (!onward, onward))
+                }
+            }
+            Move::Record(number) => {
+                parts.cursor.walked = None;
+                match parts.view(|view, _, record| Ok((view.read(number, record)?, view.slots)))? {
+                    (true, _) => (number, (false, false)),
+                    (false, slots) if number == 0 || number > slots => (0, (true, true)),
+                    _ => {
+                        fail!(AE_INVALID_RECORD_NUMBER, "record {number} of {} is deleted", parts.table.path.display())
+                    }
+                }
+            }
+            Move::Bof => (0, (true, false)),
+            Move::Eof => (0, (false, true)),
+        };
+        let ends = if matches!(to, Move::Skip(_)) && row.at_bof && row.at_eof { (true, true) } else { ends };
+        parts.arrive(row, number, ends);
+        Ok(())
+    }
+
+    pub fn seek(&mut self, id: CursorId, order: OrderId, key: SeekKey, mode: SeekMode, row: &mut Row) -> Result<()> {
+        if self.parts(id)?.cursor.edit != Edit::None {
+            self.cancel(id, row)?;
+        }
+        let mut parts = self.parts(id)?;
+        parts.prepare(order)?;
+        let compiled = &parts.table.order(order)?.compiled;
+        let (key_length, prefix) = (compiled.tag.tree.key_length, &mut parts.scratch[2]);
+        match key {
+            SeekKey::Values(values) => compiled.rule()?.maker.seek_prefix(values, prefix)?,
+            SeekKey::Raw(bytes) => bytes.clone_into(prefix),
+        }
+        if prefix.len() > key_length {
+            fail!(AE_INVALID_KEY_LENGTH, "the keys of tag {} have only {key_length} bytes", compiled.definition.tag);
+        }
+        let forward = (mode == SeekMode::Last) == compiled.definition.descending;
+        parts.cursor.origin.set_beside(prefix, key_length, forward != (mode == SeekMode::After));
+        (parts.cursor.walked, parts.cursor.walk.on_place) = (None, None);
+        let number = parts.walk(order, forward, 1)?;
+        let found =
+            number != 0 && (mode == SeekMode::After || parts.cursor.walk.place.key.starts_with(&parts.scratch[2]));
+        parts.arrive(row, if found || mode == SeekMode::Soft { number } else { 0 }, (false, true));
+        row.found = found;
+        Ok(())
+    }
+
+    /// Reads the row again, and returns whether it is live. One that is not keeps its fields.
+    pub(super) fn reread(&mut self, id: CursorId, row: &mut Row) -> Result<bool> {
+        let mut parts = self.parts(id)?;
+        let number = row.number;
+        let is_live = number != 0 && parts.view(|view, _, record| view.read(number, record))?;
+        if is_live {
+            if row.record != parts.scratch[0] {
+                parts.cursor.walked = None;
+            }
+            std::mem::swap(&mut row.record, &mut parts.scratch[0]);
+        } else if number == 0 || row.record.len() != parts.table.blank.len() {
+            row.record.clone_from(&parts.table.blank);
+        } else {
+            adt::mark_deleted(&mut row.record, 0);
+        }
+        Ok(is_live)
+    }
+
+    /// Reads the record again with its memo, since the space of the one that the row names may have been reused.
+    pub fn read_memo(&mut self, id: CursorId, field: usize, row: &Row) -> Result<Vec<u8>> {
+        let mut parts = self.parts(id)?;
+        if !parts.table.memo_fields.contains(&field) {
+            fail!(AE_INVALID_FIELD_TYPE, "field {} of {} is not a memo", field + 1, parts.table.path.display());
+        }
+        if row.is_new {
+            return Ok(Vec::new());
+        }
+        if row.number == 0 {
+            fail!(AE_NO_CURRENT_RECORD, "{} has no current record", parts.table.path.display());
+        }
+        parts.view(|view, _, record| match view.read(row.number, record)? {
+            true => view.table.memo_content(view.pages, view.log, record, field),
+            false => Ok(Vec::new()),
+        })
+    }
+
+    /// The highest record number in use, by a live record or a deleted one.
+    pub fn last_number(&mut self, id: CursorId) -> Result<u32> {
+        self.parts(id)?.view(|view, _, _| {
+            Ok(view.table.overlay.rows.keys().next_back().map_or(view.slots, |own| view.slots.max(*own)))
+        })
+    }
+
+    pub fn count(&mut self, id: CursorId, order: Option<OrderId>) -> Result<u32> {
+        let mut parts = self.parts(id)?;
+        order.map_or(Ok(()), |order| parts.prepare(order))?;
+        parts.view(|view, _, _| {
+            let overlay = &view.table.overlay;
+            let Some(order) = order.map(|id| view.table.order(id)).transpose()? else {
+                let counters = view.table.counters(view.pages)?;
+                return Ok(
+                    (i64::from(counters.slots.saturating_sub(counters.free_count)) + overlay.count_change).max(0)
+                        as u32,
+                );
+            };
+            let tree = order.compiled.tag.tree;
+            if overlay.rows.is_empty() {
+                return tree.count(&mut view.pages.file(order.file));
+            }
+            let (mut walk, mut count) = (Walk::default(), 0);
+            walk.place.set_beside(&[], tree.key_length, true);
+            while walk.step(view.pages, view.generation, order, overlay, true)? {
+                count += 1;
+            }
+            Ok(count)
+        })
+    }
+}

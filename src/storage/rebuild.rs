@@ -1,0 +1,265 @@
+//! Making a table's free list, counters, memo file and indexes agree with its records again.
+//!
+//! Only what disagrees is written, so a sound table is left byte for byte as it is. Nobody else may
+//! have the table open, and the journal must have nothing more to replay into it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::audit::{Survey, check_tree};
+use super::direct_file::DirectFile;
+use super::order::CompiledTag;
+use super::store::Store;
+use super::table::Table;
+use crate::codes::{AE_RECORD_ENCRYPTED, DEUCE_CANNOT_CREATE, DEUCE_NO_SUCH_FILE, DEUCE_RECOVERY_FAILED};
+use crate::error::{Error, Result};
+use crate::format::adi::IndexFile;
+use crate::format::adm::{MemoFile, MemoRef};
+use crate::format::adt::{self, Counters, Header, PREFIX_LENGTH};
+use crate::format::btree::Entries;
+use crate::format::{Sink, Source, fingerprint};
+use crate::os::{Access, DiskFile, Os, paths, sync_folder_of};
+use crate::value::CodePage;
+
+/// What a dirty mark says of its table.
+#[derive(Serialize, Deserialize)]
+pub struct Description {
+    code_page: CodePage,
+    index_files: Vec<String>,
+}
+
+impl Description {
+    pub fn of(table: &Table, store: &Store) -> Self {
+        Self {
+            code_page: table.layout.code_page,
+            index_files: table.indexes.iter().map(|index| store.name_of(&index.path)).collect(),
+        }
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        serde_json::to_vec(self).unwrap_or_default()
+    }
+
+    pub fn kind(&self) -> u64 {
+        fingerprint(&self.encode())
+    }
+}
+
+/// Rebuilds a table that was marked dirty. A unit that is no table has an empty description.
+pub fn after_power_cut(store: &Store, path: &Path, description: &[u8]) -> Result<()> {
+    if description.is_empty() {
+        return Ok(());
+    }
+    let description: Description = serde_json::from_slice(description)
+        .map_err(|cause| Error::new(DEUCE_RECOVERY_FAILED, format!("the journal has a malformed mark: {cause}")))?;
+    let mut index_files: Vec<_> = description.index_files.iter().map(|name| store.path_of(name)).collect();
+    index_files.push(paths::sibling(&**store.os(), path, "adi"));
+    match rebuild(&**store.os(), path, description.code_page, &index_files) {
+        Ok(repairs) if repairs.is_empty() => {}
+        Ok(repairs) => store.log().record("table_rebuilt", json!({ "file": path, "repairs": repairs })),
+        Err(error) if error.code == DEUCE_NO_SUCH_FILE => {}
+        // A disk that fails now may work later, and the mark must last until then.
+        Err(error) if error.is_from_system => return Err(error),
+        // What cannot be understood here is also refused when it is opened.
+        Err(error) => store.log().record("table_not_rebuilt", json!({ "file": path, "cause": error.message })),
+    }
+    Ok(())
+}
+
+struct Index {
+    disk: DiskFile,
+    page_size: usize,
+    tags: Vec<CompiledTag>,
+}
+
+/// Returns what was repaired. Index files that do not exist are left out.
+pub fn rebuild(os: &dyn Os, path: &Path, code_page: CodePage, index_files: &[PathBuf]) -> Result<Vec<String>> {
+    let disk = DiskFile::open(os, path, Access::Write)?;
+    let file = &mut DirectFile::new(&disk)?;
+    let header = Header::read(file, code_page)?;
+    let indexes = read_indexes(os, &header, index_files)?;
+    let maintained = || indexes.iter().flat_map(|index| &index.tags).filter(|tag| tag.is_maintained());
+    let rules = maintained().map(CompiledTag::rule).collect::<Result<Vec<_>>>()?;
+
+    let mut repairs = Vec::new();
+    let mut counters = Counters::read(file)?;
+    let room = file.size()?.saturating_sub(header.first_record) / header.layout.record_length as u64;
+    if u64::from(counters.slots) > room {
+        repairs.push(format!("the header counted {} slots, and the file has {room}", counters.slots));
+        counters.slots = room as u32;
+    }
+    drop_unwritten(file, &header, counters.slots, &mut repairs)?;
+    let mut survey = Survey::of(file, &header, Some(counters.slots), &rules)?;
+    drop_unreadable(file, &header, &mut survey, &mut repairs)?;
+    if let Err(error) = survey.check_free_list(file, &header, &counters) {
+        repairs.push(error.found_in_content()?);
+        relink(file, &header, &survey.deleted, &mut counters)?;
+    }
+    if survey.last_auto_inc != 0 {
+        counters.next_auto_inc =
+            counters.next_auto_inc.max(u32::try_from(survey.last_auto_inc + 1).unwrap_or(u32::MAX));
+    }
+    counters.last_row_version = counters.last_row_version.max(survey.last_row_version);
+    counters.write(file)?;
+    if header.layout.fields.iter().any(|field| field.kind.is_memo()) {
+        let memo = DiskFile::open(os, &paths::sibling(os, path, "adm"), Access::Write)?;
+        rebuild_memos(file, &header, &memo, &mut survey, &mut repairs)?;
+    }
+    disk.sync()?;
+
+    let mut entries = survey.entries.into_iter();
+    for index in indexes {
+        let wanted: Vec<_> =
+            index.tags.iter().map(|tag| tag.is_maintained().then(|| entries.next()).flatten()).collect();
+        rebuild_index(os, index, &wanted, &mut repairs)?;
+    }
+    Ok(repairs)
+}
+
+fn read_indexes(os: &dyn Os, header: &Header, paths: &[PathBuf]) -> Result<Vec<Index>> {
+    let layout = Arc::new(header.layout.clone());
+    let mut indexes: Vec<Index> = Vec::new();
+    for path in paths {
+        let disk = match DiskFile::open(os, path, Access::Write) {
+            Err(error) if error.code == DEUCE_NO_SUCH_FILE => continue,
+            _ if indexes.iter().any(|index| index.disk.path() == path) => continue,
+            disk => disk?,
+        };
+        let file = IndexFile::read(&mut DirectFile::new(&disk)?)?;
+        let name = path.display().to_string();
+        let tags = file.tags.into_iter().map(|tag| CompiledTag::new(tag, file.collation, &layout, &name)).collect();
+        indexes.push(Index { disk, page_size: file.page_size, tags });
+    }
+    Ok(indexes)
+}
+
+fn set_deleted(file: &mut DirectFile, header: &Header, number: u32, next: u32) -> Result<()> {
+    let mut prefix = [0; PREFIX_LENGTH];
+    adt::mark_deleted(&mut prefix, next);
+    file.write(header.slot_offset(number), &prefix)
+}
+
+/// A slot of zeros is where the file grew but the record never reached the disk.
+fn drop_unwritten(file: &mut DirectFile, header: &Header, slots: u32, repairs: &mut Vec<String>) -> Result<()> {
+    let mut count = 0;
+    for number in 1..=slots {
+        if file.bytes(header.slot_offset(number), header.layout.record_length)?.iter().all(|byte| *byte == 0) {
+            set_deleted(file, header, number, 0)?;
+            count += 1;
+        }
+    }
+    repairs.extend((count > 0).then(|| format!("{count} slots held only zeros, and were freed")));
+    Ok(())
+}
+
+/// A record that has no key cannot stay. Its bytes are kept in the list of repairs.
+fn drop_unreadable(
+    file: &mut DirectFile,
+    header: &Header,
+    survey: &mut Survey,
+    repairs: &mut Vec<String>,
+) -> Result<()> {
+    if let Some((number, error)) = survey.unreadable.iter().find(|(_, error)| error.code == AE_RECORD_ENCRYPTED) {
+        return Err(error.clone().within(format_args!("record {number}")));
+    }
+    for (number, error) in survey.unreadable.drain(..) {
+        let bytes = hex::encode(file.bytes(header.slot_offset(number), header.layout.record_length)?);
+        repairs.push(format!("record {number} was deleted, because {error}; it held {bytes}"));
+        set_deleted(file, header, number, 0)?;
+        survey.deleted.push(number);
+    }
+    survey.deleted.sort_unstable();
+    Ok(())
+}
+
+fn relink(file: &mut DirectFile, header: &Header, deleted: &[u32], counters: &mut Counters) -> Result<()> {
+    (counters.free_head, counters.free_count) = (0, deleted.len() as u32);
+    for &number in deleted.iter().rev() {
+        set_deleted(file, header, number, counters.free_head)?;
+        counters.free_head = number;
+    }
+    Ok(())
+}
+
+/// Gives each memo that shares its space a copy of its own, and clears those that are not in the file.
+fn rebuild_memos(
+    table: &mut DirectFile,
+    header: &Header,
+    disk: &DiskFile,
+    survey: &mut Survey,
+    repairs: &mut Vec<String>,
+) -> Result<()> {
+    let file = &mut DirectFile::new(disk)?;
+    let memo = MemoFile::open(file)?;
+    let Some((_, first)) = memo.check(file, &mut survey.memos)?.into_iter().next() else { return Ok(()) };
+    repairs.push(format!("the memo file's free space was given up, because {first}"));
+    let size = file.size()?;
+    memo.forget_free_space(file)?;
+    let mut numbers: Vec<u32> = memo.check(file, &mut survey.memos)?.into_iter().map(|(number, _)| number).collect();
+    numbers.retain(|number| *number != 0);
+    numbers.sort_unstable();
+    numbers.dedup();
+    let mut moved = Vec::new();
+    for number in numbers {
+        for field in header.layout.fields.iter().filter(|field| field.kind.is_memo()) {
+            let offset = header.slot_offset(number) + field.offset as u64;
+            let old = MemoRef::read(table.bytes(offset, field.size)?);
+            let was_inside = u64::from(old.block) * u64::from(memo.block_size) + u64::from(old.stored_length) <= size;
+            let content = match was_inside.then(|| memo.read(file, old)) {
+                _ if old.is_null() => continue,
+                Some(Ok(content)) => content,
+                lost => {
+                    lost.map(|read| read.map_or_else(Error::found_in_content, |_| Ok(String::new()))).transpose()?;
+                    repairs.push(format!(
+                        "the memo {} of record {number} was not in the file, and is now NULL",
+                        field.name
+                    ));
+                    Vec::new()
+                }
+            };
+            let mut bytes = vec![0; field.size];
+            memo.store(file, MemoRef::default(), &content)?.write(&mut bytes);
+            moved.push((offset, bytes));
+        }
+    }
+    disk.sync()?;
+    moved.iter().try_for_each(|(offset, bytes)| table.write(*offset, bytes))
+}
+
+/// `wanted` has the entries of each tag but the custom ones, which keep what can be read of theirs.
+fn rebuild_index(os: &dyn Os, index: Index, wanted: &[Option<Entries>], repairs: &mut Vec<String>) -> Result<()> {
+    let old = &mut DirectFile::new(&index.disk)?;
+    let mut checks =
+        index.tags.iter().zip(wanted).filter_map(|(tag, entries)| Some(check_tree(old, tag, entries.as_ref()?)));
+    let Some(error) = checks.find_map(Result::err) else { return index.disk.sync() };
+    let path = index.disk.path().to_owned();
+    repairs.push(format!("{} was rebuilt, because {}", path.display(), error.found_in_content()?));
+
+    let draft = DiskFile::open(os, &paths::with_suffix(&path, ".new"), Access::Create)?;
+    draft.set_size(0)?;
+    let new = &mut DirectFile::new(&draft)?;
+    let mut file = IndexFile::create(new, index.page_size)?;
+    for (compiled, entries) in index.tags.iter().zip(wanted) {
+        let mut kept = Entries::new(compiled.tag.tree.key_length);
+        if entries.is_none() {
+            let walked = compiled.tag.tree.verify(old, &mut |key, number| {
+                kept.push(key, number);
+                Ok(())
+            });
+            repairs.extend(walked.err().map(Error::found_in_content).transpose()?);
+        }
+        let entries = entries.as_ref().unwrap_or(&kept);
+        if compiled.definition.unique && entries.first_duplicate().is_some() {
+            repairs.push(format!("the unique tag {} has duplicate keys", compiled.definition.tag));
+        }
+        file.add_tag(new, compiled.tag.spec.clone())?.tree.insert_all(new, entries)?;
+    }
+    draft.sync()?;
+    let draft_path = draft.path().to_owned();
+    drop((draft, index));
+    os.rename(&draft_path, &path).map_err(|cause| Error::file(DEUCE_CANNOT_CREATE, "replace", &path, &cause))?;
+    sync_folder_of(os, &path)
+}

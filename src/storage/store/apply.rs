@@ -1,0 +1,190 @@
+//! Syncing the journal, and writing its commits in place.
+
+use std::ops::Range;
+
+use super::control::{Lock, Slot, Word};
+use super::journal::{CHUNK_BYTES, Chunk, ChunkReader, Header, LAST, Step};
+use super::lock::Activity;
+use super::{FileId, Locked, Store, UnitId};
+use crate::codes::DEUCE_NO_SUCH_FILE;
+use crate::error::Result;
+use crate::format::fingerprint;
+use crate::os::{Access, DiskFile};
+
+/// Where the writes of a chunk go.
+enum Destination {
+    Open(FileId),
+    Closed(DiskFile),
+    Nowhere,
+}
+
+/// A unit whose counter is odd.
+pub(super) struct Entered {
+    slot: Slot,
+    odd: u64,
+    /// Set if our cache of it was current, and so is being kept current.
+    cached: Option<UnitId>,
+}
+
+impl Store {
+    /// Makes every commit so far survive a power cut.
+    pub fn make_durable(&self) -> Result<()> {
+        self.sync_to(self.control()?.get(Word::END)?)
+    }
+
+    /// Whoever gets the lock syncs for all who wait.
+    pub(super) fn sync_to(&self, position: u64) -> Result<()> {
+        let control = self.control()?;
+        if control.get(Word::DURABLE)? >= position {
+            return Ok(());
+        }
+        control.holding(Lock::Sync, || {
+            let durable = control.get(Word::DURABLE)?;
+            if durable >= position {
+                return Ok(());
+            }
+            let end = control.get(Word::END)?;
+            let rewrite = control.get(Word::REWRITE)? != 0;
+            if rewrite {
+                self.rewrite_journal_of(&self.header()?, durable..end)?;
+            }
+            if let Err(error) = self.journal()?.sync() {
+                control.set(Word::REWRITE, 1)?;
+                return Err(error);
+            }
+            if rewrite {
+                control.set(Word::REWRITE, 0)?;
+            }
+            control.set(Word::DURABLE, end)
+        })
+    }
+
+    /// After a failed sync the system may hold the pages as clean, and a second sync would skip them.
+    pub(super) fn rewrite_journal_of(&self, header: &Header, positions: Range<u64>) -> Result<()> {
+        let journal = self.journal()?;
+        let mut bytes = Vec::new();
+        for position in (positions.start.max(header.base)..positions.end).step_by(CHUNK_BYTES) {
+            bytes.resize((positions.end - position).min(CHUNK_BYTES as u64) as usize, 0);
+            journal.read_exact_at(header.offset(position), &mut bytes)?;
+            journal.write_at(header.offset(position), &bytes)?;
+        }
+        Ok(())
+    }
+
+    /// Call after locking a record: the last holder may have died with a commit to it still unapplied.
+    pub fn settle_range(&mut self, file: FileId, range: Range<u64>) -> Result<()> {
+        let control = self.control()?;
+        if control.get(Word::APPLIED)? < control.get(Word::END)? {
+            let mut draft = self.draft()?;
+            if draft.pages.is_pending(file, range)? {
+                draft.settle()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Locked<'_> {
+    /// Applies every commit. Anything drafted is dropped.
+    pub fn settle(&mut self) -> Result<()> {
+        let control = self.control()?;
+        let end = control.get(Word::END)?;
+        if control.get(Word::APPLIED)? < end {
+            self.pages.end_draft();
+            self.sync_to(end)?;
+            self.apply_to(end)?;
+        }
+        Ok(())
+    }
+
+    /// Applies again the commit that was being applied.
+    pub(super) fn apply_next(&mut self) -> Result<()> {
+        let control = self.control()?;
+        let (applied, end) = (control.get(Word::APPLIED)?, control.get(Word::END)?);
+        self.apply_commits(applied + 1, end)
+    }
+
+    pub(super) fn apply_to(&mut self, position: u64) -> Result<()> {
+        self.apply_commits(position, position)
+    }
+
+    /// Applies whole commits, none beyond `limit`, until `wanted` is reached.
+    fn apply_commits(&mut self, wanted: u64, limit: u64) -> Result<()> {
+        let mut reader = ChunkReader::new(self.header()?, self.control()?.get(Word::APPLIED)?, limit);
+        let mut entered = Vec::new();
+        while let Some(chunk) = reader.next(self.journal()?)? {
+            self.apply_chunk(&chunk, &mut entered)?;
+            if chunk.flags & LAST != 0 && chunk.end >= wanted {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn apply_chunk(&mut self, chunk: &Chunk, entered: &mut Vec<Entered>) -> Result<()> {
+        self.announce(Activity::Applying)?;
+        let mut destination = Destination::Nowhere;
+        for step in chunk.steps() {
+            match (step?, &destination) {
+                (Step::File { unit: None, .. }, _) => destination = Destination::Nowhere,
+                (Step::File { unit: Some(unit), name }, _) => destination = self.enter(unit, name, entered)?,
+                (Step::Write(write), Destination::Open(file)) => {
+                    let cache = &mut self.pages.get(*file)?.cache;
+                    cache.patch(write.offset, write.bytes);
+                    cache.disk.write_at(write.offset, &write.bytes[..write.inside])?;
+                }
+                (Step::Write(write), Destination::Closed(disk)) => {
+                    disk.write_at(write.offset, &write.bytes[..write.inside])?
+                }
+                _ => {}
+            }
+        }
+        if chunk.flags & LAST != 0 {
+            for Entered { slot, odd, cached } in entered.drain(..) {
+                self.control()?.set(slot.changes(), odd + 1)?;
+                if let Some(unit) = cached.and_then(|unit| self.units[unit.0].as_mut()) {
+                    unit.seen = Some(odd + 1);
+                    unit.generation += 1;
+                }
+            }
+            // In this order, so that whoever finds the flag set never applies a commit that is not synced.
+            self.announce(Activity::None)?;
+            self.control()?.set(Word::APPLIED, chunk.end)?;
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, unit_name: &str, file_name: &str, entered: &mut Vec<Entered>) -> Result<Destination> {
+        let own =
+            self.units.iter().position(|unit| unit.as_ref().is_some_and(|unit| unit.name == unit_name)).map(UnitId);
+        let slot = match own {
+            Some(unit) => self.unit(unit)?.slot,
+            None => self
+                .control()?
+                .find_slot(fingerprint(unit_name.as_bytes()))?
+                .filter(|found| found.1)
+                .map(|found| found.0),
+        };
+        if let Some(slot) = slot.filter(|slot| entered.iter().all(|other| other.slot != *slot)) {
+            let version = self.control()?.get(slot.changes())?;
+            self.control()?.set(slot.changes(), version | 1)?;
+            let was_current =
+                |unit: &UnitId| self.units[unit.0].as_mut().and_then(|unit| unit.seen.take()) == Some(version);
+            let cached = own.filter(was_current);
+            entered.push(Entered { slot, odd: version | 1, cached });
+        }
+        if let Some(file) = self.pages.find(file_name)
+            && self.pages.disk(file)?.is_writable()
+        {
+            return Ok(Destination::Open(file));
+        }
+        if self.pages.find(file_name).is_some() {
+            entered.iter_mut().for_each(|unit| unit.cached = None);
+        }
+        match DiskFile::open(&*self.os, &self.path_of(file_name), Access::Write) {
+            // Another program removed it after its writer died, and that must not stop the other tables.
+            Err(error) if error.code == DEUCE_NO_SUCH_FILE => Ok(Destination::Nowhere),
+            opened => opened.map(Destination::Closed),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Emptying the journal, once the files that it names are safe without it.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::control::{Lock, Word};
+use super::journal::{BLOCK, ChunkReader, Header, Step};
+use super::lock::Activity;
+use super::{Locked, Store};
+use crate::codes::{DEUCE_CANNOT_WRITE, DEUCE_RECOVERY_FAILED};
+use crate::error::Result;
+use crate::fail;
+use crate::os::{Access, DiskFile, random_id};
+
+impl Store {
+    /// The files that the chunks name, apart from those that are gone.
+    pub(super) fn written_files(&self, mut reader: ChunkReader) -> Result<Vec<DiskFile>> {
+        let journal = self.journal()?;
+        let mut names = BTreeSet::new();
+        while let Some(chunk) = reader.next(journal)? {
+            for step in chunk.steps() {
+                if let Step::File { name, .. } = step?
+                    && !names.contains(name)
+                {
+                    names.insert(name.to_owned());
+                }
+            }
+        }
+        names.iter().filter_map(|name| self.open_if_present(name).transpose()).collect()
+    }
+
+    pub(super) fn open_if_present(&self, name: &str) -> Result<Option<DiskFile>> {
+        let path = self.path_of(name);
+        match self.os.stat(&path) {
+            Ok(stat) if stat.is_folder => Ok(None),
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(None),
+            _ => DiskFile::open(&*self.os, &path, Access::Write).map(Some),
+        }
+    }
+
+    pub(super) fn publish_header(&self, header: &Header) -> Result<()> {
+        let control = self.control()?;
+        control.set(Word::SALT, header.salt)?;
+        control.set(Word::BASE, header.base)?;
+        control.set(Word::LOSS, header.loss)?;
+        control.set(Word::DURABLE, control.get(Word::DURABLE)?.max(header.base))
+    }
+}
+
+impl Locked<'_> {
+    /// Afterwards every commit is in its files and on the disk, and the journal names no file.
+    pub fn checkpoint(&mut self) -> Result<()> {
+        self.settle()?;
+        let (header, control) = (self.header()?, self.control()?);
+        let end = control.get(Word::END)?;
+        if end == header.base {
+            return Ok(());
+        }
+        if control.get(Word::KEEP_JOURNAL)? != 0 {
+            let folder = self.folder.display();
+            fail!(
+                DEUCE_CANNOT_WRITE,
+                "a file in {folder} failed to sync; close every program that uses it, so that it is recovered"
+            );
+        }
+        for file in self.written_files(ChunkReader::new(header, header.base, end))? {
+            // The system may now hold the pages as clean, so a second sync would prove nothing.
+            file.sync().or_else(|error| control.set(Word::KEEP_JOURNAL, 1).and(Err(error)))?;
+        }
+        let next = Header { salt: random_id(&*self.os)?, base: end, loss: header.loss };
+        self.announce(Activity::ResettingJournal)?;
+        self.install(&next)?;
+        self.announce(Activity::None)?;
+        let (journal, keep) = (self.journal()?, 2 * self.settings.checkpoint_bytes + BLOCK as u64);
+        if header.offset(end) > keep {
+            journal.set_size(keep / 2)?;
+        }
+        Ok(())
+    }
+
+    fn install(&self, header: &Header) -> Result<()> {
+        self.control()?.holding(Lock::Sync, || {
+            header.write_and_sync(self.journal()?)?;
+            self.publish_header(header)
+        })
+    }
+
+    pub(super) fn finish_reset(&self) -> Result<()> {
+        let journal = self.journal()?;
+        match Header::read(journal)? {
+            Some(header) => self.install(&header),
+            None => fail!(DEUCE_RECOVERY_FAILED, "the journal {} was emptied while in use", journal.path().display()),
+        }
+    }
+
+    /// The commit before this stands whatever happens here, so a failure is only logged.
+    pub(super) fn checkpoint_if_due(&mut self) {
+        let is_due = |store: &Store| -> Result<bool> {
+            let control = store.control()?;
+            let length = control.get(Word::END)? - control.get(Word::BASE)?;
+            Ok(length >= store.settings.checkpoint_bytes && control.get(Word::KEEP_JOURNAL)? == 0)
+        };
+        if let Err(error) = is_due(self).and_then(|is_due| if is_due { self.checkpoint() } else { Ok(()) }) {
+            self.log.record("checkpoint_failed", json!({ "code": error.code, "cause": error.message }));
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The commit lock, and putting right what its last holder left half done.
+
+use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
+
+use super::Store;
+use super::control::{Lock, Word};
+use super::journal::{ChunkReader, Step, strike_out};
+use crate::codes::DEUCE_INTERNAL;
+use crate::error::Result;
+use crate::fail;
+use crate::format::fingerprint;
+use crate::os::{Access, DiskFile, Sharing};
+
+#[derive(Clone, Copy)]
+pub(super) enum Activity {
+    None = 0,
+    Journalling = 1,
+    Applying = 2,
+    ResettingJournal = 3,
+}
+
+/// The store, while this connection holds its commit lock.
+pub struct Locked<'s>(Option<&'s mut Store>);
+
+impl Store {
+    pub fn lock(&mut self) -> Result<Locked<'_>> {
+        if self.is_locked {
+            fail!(DEUCE_INTERNAL, "the commit lock of {} was taken twice", self.folder.display());
+        }
+        self.control()?.lock(Lock::Commit, Sharing::Exclusive)?;
+        self.is_locked = true;
+        let mut store = Locked(Some(self));
+        store.finish_interrupted()?;
+        Ok(store)
+    }
+
+    /// For reading only. `None` if a writer must first finish applying a commit.
+    pub(super) fn lock_shared(&mut self) -> Result<Option<Locked<'_>>> {
+        let Some(control) = &self.control else { return Ok(None) };
+        control.lock(Lock::Commit, Sharing::Shared)?;
+        let activity = control.get(Word::ACTIVITY);
+        self.is_locked = true;
+        let store = Locked(Some(self));
+        Ok((activity? != Activity::Applying as u64).then_some(store))
+    }
+
+    fn unlock(&mut self) {
+        self.pages.end_draft();
+        (self.is_locked, self.is_drafting) = (false, false);
+        if let Some(control) = &self.control {
+            control.unlock(Lock::Commit);
+        }
+    }
+
+    pub(super) fn announce(&self, activity: Activity) -> Result<()> {
+        self.control()?.set(Word::ACTIVITY, activity as u64)
+    }
+}
+
+impl Locked<'_> {
+    pub(super) fn finish_interrupted(&mut self) -> Result<()> {
+        match self.control()?.get(Word::ACTIVITY)? {
+            activity if activity == Activity::None as u64 => return Ok(()),
+            activity if activity == Activity::Journalling as u64 => self.undo_unpublished()?,
+            activity if activity == Activity::Applying as u64 => self.apply_next()?,
+            _ => self.finish_reset()?,
+        }
+        self.announce(Activity::None)
+    }
+
+    /// Undoes a commit beyond `END`, which may have grown some files.
+    fn undo_unpublished(&mut self) -> Result<()> {
+        let (header, control, journal) = (self.header()?, self.control()?, self.journal()?);
+        let end = control.get(Word::END)?;
+        let mut old_sizes: BTreeMap<(String, String), u64> = BTreeMap::new();
+        let mut reader = ChunkReader::open_ended(journal, header, end)?;
+        while let Some(chunk) = reader.next(journal)? {
+            let mut file = None;
+            for step in chunk.steps() {
+                match (step?, file) {
+                    (Step::File { unit, name }, _) => file = unit.map(|unit| (unit, name)),
+                    (Step::Write(write), Some((unit, name))) if write.inside < write.bytes.len() => {
+                        old_sizes.entry((unit.into(), name.into())).or_insert(write.offset + write.inside as u64);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        for ((unit, name), size) in old_sizes {
+            let file = DiskFile::open(&*self.os, &self.path_of(&name), Access::Write)?;
+            if file.size()? > size {
+                file.set_size(size)?;
+            }
+            // Readers may have cached the larger size.
+            if let Some((slot, true)) = control.find_slot(fingerprint(unit.as_bytes()))? {
+                control.set(slot.changes(), control.get(slot.changes())? + 2)?;
+            }
+        }
+        strike_out(journal, &header, end).or_else(|error| control.set(Word::REWRITE, 1).and(Err(error)))
+    }
+}
+
+const HELD: &str = "the store is only taken out by `release`, which consumes the guard";
+
+impl<'s> Locked<'s> {
+    pub(super) fn release(mut self) -> &'s mut Store {
+        let store = self.0.take().expect(HELD);
+        store.unlock();
+        store
+    }
+}
+
+impl Deref for Locked<'_> {
+    type Target = Store;
+
+    fn deref(&self) -> &Store {
+        self.0.as_deref().expect(HELD)
+    }
+}
+
+impl DerefMut for Locked<'_> {
+    fn deref_mut(&mut self) -> &mut Store {
+        self.0.as_deref_mut().expect(HELD)
+    }
+}
+
+impl Drop for Locked<'_> {
+    fn drop(&mut self) {
+        if let Some(store) = self.0.take() {
+            store.unlock();
+        }
+    }
+}

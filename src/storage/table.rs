@@ -1,0 +1,333 @@
+//! A table as one connection has it open, shared by that connection's cursors on it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::direct_file::DirectFile;
+use super::locks::Locks;
+use super::order::{CompiledTag, Order};
+use super::overlay::Overlay;
+use super::slots::Reservations;
+use super::store::{FileId, Note, Pages, Store, UnitId};
+use super::{OpenOptions, OrderId};
+use crate::codes::{
+    AE_INDEX_COLLATION_MISMATCH, AE_INVALID_INDEX_HANDLE, AE_NO_MEMO_FILE, AE_RECORD_ENCRYPTED, AE_TABLE_READONLY,
+    DEUCE_ACCESS_REFUSED, DEUCE_DAMAGED_TABLE, DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT,
+};
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::format::adi::{Collation, IndexFile};
+use crate::format::adm::MemoFile;
+use crate::format::adt::{self, Binding, Counters, Header};
+use crate::format::btree::Walker;
+use crate::format::{Layout, Source};
+use crate::os::{Access, DiskFile, Os, Sharing, paths};
+use crate::value::{CodePage, FieldType};
+
+/// Held shared by each opener, or exclusively by the only one. Record locks follow it.
+pub const OPEN_LOCK: u64 = 1 << 62;
+/// Keys checked at each end of a tag whose file does not say that it is in byte order.
+const SAMPLED_KEYS: usize = 32;
+
+pub struct Index {
+    pub file: FileId,
+    pub path: PathBuf,
+    /// It opens with the table.
+    pub is_permanent: bool,
+}
+
+pub struct Table {
+    pub path: PathBuf,
+    pub unit: UnitId,
+    pub data: FileId,
+    pub memo: Option<(FileId, MemoFile)>,
+    pub header: Header,
+    pub layout: Arc<Layout>,
+    pub blank: Vec<u8>,
+    pub memo_fields: Vec<usize>,
+    /// AutoInc, RowVersion and ModTime.
+    pub automatic_fields: Vec<usize>,
+    pub indexes: Vec<Index>,
+    pub orders: Vec<Order>,
+    /// As its cursors have it open.
+    pub is_exclusive: bool,
+    /// As other connections find it. A transaction keeps it so after the exclusive cursor has closed.
+    pub keeps_others_out: bool,
+    pub cursor_count: usize,
+    pub locks: Locks,
+    pub overlay: Overlay,
+    pub reservations: Reservations,
+    /// Stands for the open index files, as a dirty mark lists them.
+    pub mark_kind: u64,
+    /// Why the table may not be written.
+    refusal: Option<Error>,
+    /// Set if another connection took the table while we changed over to sharing it.
+    eviction: Option<Error>,
+    shape: Option<u64>,
+    next_order: u32,
+}
+
+/// For writing where that is allowed, since even a reader may have to apply another's commit.
+pub fn open_existing(store: &Store, path: &Path) -> Result<DiskFile> {
+    match store.is_writable().then(|| DiskFile::open(&**store.os(), path, Access::Write)) {
+        Some(Err(error)) if error.code != DEUCE_ACCESS_REFUSED => Err(error),
+        Some(Ok(file)) => Ok(file),
+        _ => DiskFile::open(&**store.os(), path, Access::Read),
+    }
+}
+
+pub fn lock_open(file: &DiskFile, exclusive: bool) -> Result<()> {
+    let sharing = if exclusive && file.is_writable() { Sharing::Exclusive } else { Sharing::Shared };
+    if !file.try_lock(OPEN_LOCK, 1, sharing)? {
+        let cause =
+            if exclusive { "is in use, so it cannot be opened exclusively" } else { "is open exclusively elsewhere" };
+        fail!(DEUCE_OPEN_MODE_CONFLICT, "{} {cause}", file.path().display());
+    }
+    Ok(())
+}
+
+/// The dictionary that a table names, read without joining any store. Only a good table has an answer.
+pub fn read_binding(os: &dyn Os, path: &Path) -> Result<Option<Binding>> {
+    let file = DiskFile::open(os, path, Access::Read)?;
+    Ok(Header::read(&mut DirectFile::new(&file)?, CodePage::WESTERN)?.binding)
+}
+
+impl Table {
+    pub fn open(store: &mut Store, path: &Path, options: OpenOptions) -> Result<Self> {
+        let disk = open_existing(store, path)?;
+        lock_open(&disk, options.exclusive)?;
+        let (unit, data) = store.open_unit(disk)?;
+        Self::load(store, path, options, unit, data).inspect_err(|_| store.close_unit(unit))
+    }
+
+    fn load(store: &mut Store, path: &Path, options: OpenOptions, unit: UnitId, data: FileId) -> Result<Self> {
+        let code_page = if options.oem { store.settings().oem } else { store.settings().ansi };
+        let header = store.read(unit, |pages, _| {
+            let file = &mut pages.file(data);
+            let (header, slots) = (Header::read(file, code_page)?, Counters::read(file)?.slots);
+            if file.size()? < header.first_record + u64::from(slots) * header.layout.record_length as u64 {
+                fail!(DEUCE_DAMAGED_TABLE, "{} is too short for the {slots} records in its header", file.name());
+            }
+            Ok(header)
+        })?;
+        let layout = Arc::new(header.layout.clone());
+        let fields_of = |wanted: fn(FieldType) -> bool| -> Vec<usize> {
+            (0..layout.fields.len()).filter(|index| wanted(layout.fields[*index].kind)).collect()
+        };
+        let memo_fields = fields_of(FieldType::is_memo);
+        let mut table = Self {
+            path: path.to_owned(),
+            unit,
+            data,
+            memo: if memo_fields.is_empty() { None } else { Some(open_memo(store, unit, path)?) },
+            header,
+            blank: layout.blank_record(),
+            memo_fields,
+            automatic_fields: fields_of(FieldType::is_automatic),
+            layout,
+            indexes: Vec::new(),
+            orders: Vec::new(),
+            is_exclusive: options.exclusive,
+            keeps_others_out: options.exclusive,
+            cursor_count: 0,
+            locks: Locks::new(options.exclusive),
+            overlay: Overlay::default(),
+            reservations: Reservations::default(),
+            mark_kind: 0,
+            refusal: None,
+            eviction: None,
+            shape: None,
+            next_order: 1,
+        };
+        table.refresh(store)?;
+        Ok(table)
+    }
+
+    pub fn check_writable(&self) -> Result<()> {
+        self.eviction.as_ref().or(self.refusal.as_ref()).cloned().map_or(Ok(()), Err)
+    }
+
+    /// Lets others in, if only the transaction that has ended kept them out.
+    pub fn share_if_due(&mut self, disk: &DiskFile) {
+        if self.keeps_others_out && !self.is_exclusive {
+            self.keeps_others_out = false;
+            let locked = self.locks.ask_the_system(disk);
+            disk.unlock(OPEN_LOCK, 1);
+            self.eviction = lock_open(disk, false).and(locked).err();
+        }
+    }
+
+    #[inline]
+    pub fn order(&self, id: OrderId) -> Result<&Order> {
+        self.orders.iter().find(|order| order.id == id).ok_or_else(|| {
+            Error::new(AE_INVALID_INDEX_HANDLE, format!("that tag of {} was closed or deleted", self.path.display()))
+        })
+    }
+
+    pub fn index_file(&self, path: &Path) -> Result<FileId> {
+        let index = self.indexes.iter().find(|index| index.path == path);
+        index
+            .map(|index| index.file)
+            .ok_or_else(|| Error::new(DEUCE_NO_SUCH_FILE, format!("{} is missing", path.display())))
+    }
+
+    pub fn counters(&self, pages: &mut Pages) -> Result<Counters> {
+        Counters::read(&mut pages.file(self.data))
+    }
+
+    pub fn slot_range(&self, number: u32) -> std::ops::Range<u64> {
+        let offset = self.header.slot_offset(number);
+        offset..offset + self.layout.record_length as u64
+    }
+
+    /// Copies the committed content of a slot, and returns whether it is a live record.
+    #[inline]
+    pub fn read_slot(&self, pages: &mut Pages, number: u32, record: &mut Vec<u8>) -> Result<bool> {
+        record.clear();
+        record.extend_from_slice(
+            pages.file(self.data).bytes(self.header.slot_offset(number), self.layout.record_length)?,
+        );
+        if adt::is_encrypted(record) {
+            fail!(AE_RECORD_ENCRYPTED, "record {number} of {} is encrypted", self.path.display());
+        }
+        Ok(!adt::is_deleted(record))
+    }
+
+    /// Learns of the tags that other connections made or dropped.
+    #[inline]
+    pub fn refresh(&mut self, store: &mut Store) -> Result<()> {
+        if self.shape == Some(store.note(self.unit, Note::Shape)?) { Ok(()) } else { self.reload_orders(store) }
+    }
+
+    /// Opens those of the files that exist and are not open yet.
+    pub fn open_indexes(&mut self, store: &mut Store, paths: &[PathBuf], is_permanent: bool) -> Result<()> {
+        let before = self.indexes.len();
+        let opened = paths.iter().try_for_each(|path| self.open_index(store, path, is_permanent));
+        let loaded = opened
+            .and_then(|()| if self.indexes.len() > before { self.reload_orders(store) } else { self.refresh(store) });
+        if loaded.is_err() {
+            self.indexes.drain(before..).for_each(|index| store.close_file(self.unit, index.file));
+        }
+        loaded
+    }
+
+    fn open_index(&mut self, store: &mut Store, path: &Path, is_permanent: bool) -> Result<()> {
+        if let Some(index) = self.indexes.iter_mut().find(|index| index.path == path) {
+            index.is_permanent |= is_permanent;
+            return Ok(());
+        }
+        match open_existing(store, path) {
+            Err(error) if error.code == DEUCE_NO_SUCH_FILE && is_permanent => {}
+            disk => self.indexes.push(Index {
+                file: store.open_file(self.unit, disk?)?,
+                path: path.to_owned(),
+                is_permanent,
+            }),
+        }
+        Ok(())
+    }
+
+    #[cold]
+    pub fn reload_orders(&mut self, store: &mut Store) -> Result<()> {
+        if store.is_writable() && !store.is_locked() {
+            // The note moves before its commit is applied, and the lock is held over both.
+            let mut store = store.lock()?;
+            store.settle()?;
+            return self.reload_orders(&mut store);
+        }
+        self.shape = None;
+        let shape = store.note(self.unit, Note::Shape)?;
+        self.open_index(store, &paths::sibling(&**store.os(), &self.path, "adi"), true)?;
+        let mut orders = Vec::new();
+        for index in &self.indexes {
+            let tags = store.read_locked(self.unit, |pages, _| self.read_tags(pages, index))?;
+            for (page_size, compiled) in tags {
+                let is_same =
+                    |old: &&Order| old.file == index.file && old.compiled.definition.tag == compiled.definition.tag;
+                let id = self
+                    .orders
+                    .iter()
+                    .find(is_same)
+                    .map_or(OrderId(self.next_order + orders.len() as u32), |old| old.id);
+                orders.push(Order { id, file: index.file, path: index.path.clone(), page_size, compiled });
+            }
+        }
+        self.next_order = orders.iter().map(|order| order.id.0 + 1).fold(self.next_order, u32::max);
+        self.orders = orders;
+        self.overlay.forget_keys();
+        self.refusal = self.find_refusal(store)?;
+        self.mark_kind = super::rebuild::Description::of(self, store).kind();
+        self.shape = Some(shape);
+        Ok(())
+    }
+
+    fn read_tags(&self, pages: &mut Pages, index: &Index) -> Result<Vec<(usize, CompiledTag)>> {
+        let file = IndexFile::read(&mut pages.file(index.file))?;
+        let name = index.path.display().to_string();
+        let mut tags = Vec::new();
+        for tag in file.tags {
+            let mut compiled = CompiledTag::new(tag, file.collation, &self.layout, &name);
+            if !matches!(file.collation, Collation::ByteOrder) && !self.sample_agrees(pages, index.file, &compiled)? {
+                let cause = format!("tag {} of {name} has keys that Deuce would not make", compiled.definition.tag);
+                compiled.rule = Err(Error::new(AE_INDEX_COLLATION_MISMATCH, cause));
+            }
+            tags.push((file.page_size, compiled));
+        }
+        Ok(tags)
+    }
+
+    fn sample_agrees(&self, pages: &mut Pages, file: FileId, compiled: &CompiledTag) -> Result<bool> {
+        let (Ok(rule), true) = (&compiled.rule, compiled.is_maintained()) else { return Ok(true) };
+        let (tree, slots) = (compiled.tag.tree, self.counters(pages)?.slots);
+        let (mut walker, mut record, mut key) = (Walker::default(), Vec::new(), Vec::new());
+        for forward in [true, false] {
+            for step in 0..SAMPLED_KEYS {
+                let source = &mut pages.file(file);
+                let is_on_entry = match (step, forward) {
+                    (0, true) => tree.first(source, &mut walker)?,
+                    (0, false) => tree.last(source, &mut walker)?,
+                    (_, true) => tree.next(source, &mut walker)?,
+                    (_, false) => tree.previous(source, &mut walker)?,
+                };
+                if !is_on_entry {
+                    break;
+                }
+                let is_live =
+                    (1..=slots).contains(&walker.record()) && self.read_slot(pages, walker.record(), &mut record)?;
+                if !is_live || rule.key(&record, &mut key) != Ok(true) || key != walker.key() {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    fn find_refusal(&self, store: &Store) -> Result<Option<Error>> {
+        let files = [self.data]
+            .into_iter()
+            .chain(self.memo.map(|memo| memo.0))
+            .chain(self.indexes.iter().map(|index| index.file));
+        for file in files {
+            let disk = store.disk(file)?;
+            if !disk.is_writable() {
+                let cause = format!("{} or its folder cannot be written", disk.path().display());
+                return Ok(Some(Error::new(AE_TABLE_READONLY, cause)));
+            }
+        }
+        let maintained = self.orders.iter().map(|order| &order.compiled).filter(|compiled| compiled.is_maintained());
+        Ok(maintained.filter_map(|compiled| compiled.rule.as_ref().err()).next().map(|error| {
+            let advice = "so the table is read-only; move that file away and create its tags again";
+            Error::new(error.code, format!("{error}, {advice}"))
+        }))
+    }
+}
+
+fn open_memo(store: &mut Store, unit: UnitId, table: &Path) -> Result<(FileId, MemoFile)> {
+    let path = paths::sibling(&**store.os(), table, "adm");
+    let disk = open_existing(store, &path).map_err(|error| match error.code {
+        DEUCE_NO_SUCH_FILE => Error::new(AE_NO_MEMO_FILE, format!("the memo file {} is missing", path.display())),
+        _ => error,
+    })?;
+    let file = store.open_file(unit, disk)?;
+    Ok((file, store.read(unit, |pages, _| MemoFile::open(&mut pages.file(file)))?))
+}
