@@ -3,6 +3,10 @@
 pub mod support;
 
 mod c_programs;
+mod corpus;
+mod crashes;
+mod examples;
 mod exports;
 mod expressions;
 mod layering;
+mod openads_dictionary;

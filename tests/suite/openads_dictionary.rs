@@ -1,0 +1,75 @@
+//! The dictionary that OpenADS wrote, in the corpus.
+
+use std::fs;
+
+use ace::dictionary::Dictionary;
+use ace::os::RealOs;
+use serde_json::{Value, json};
+
+use crate::support::shared;
+
+struct Sample {
+    add: Vec<u8>,
+    dictionary: Dictionary,
+    expected: Vec<Value>,
+}
+
+fn sample() -> Option<Sample> {
+    let folder = shared()?.join("corpus/openads-dictionary");
+    let [add, am, expected] =
+        ["add", "am", "expected.json"].map(|end| fs::read(folder.join(format!("shop.{end}"))).unwrap());
+    let expected = serde_json::from_slice::<Value>(&expected).unwrap()["objects"].as_array().unwrap().clone();
+    Some(Sample { dictionary: Dictionary::decode("shop.add", &add, &am).unwrap(), add, expected })
+}
+
+/// The objects in the corpus's notation, without the properties and table ids that Deuce adds.
+fn listing(dictionary: &Dictionary) -> Vec<Value> {
+    let objects = dictionary.objects().iter().filter(|object| !object.name.starts_with("deuce_"));
+    let numbered = objects.zip(1..).map(|(object, id)| {
+        let mut data = object.data.clone();
+        data.remove("object_id");
+        json!({"id": id, "type": object.kind, "name": object.name, "key": object.key, "data": data})
+    });
+    numbered.collect()
+}
+
+#[test]
+fn decodes_as_expected() {
+    let Some(Sample { dictionary, expected, .. }) = sample() else { return };
+    assert_eq!(listing(&dictionary), expected);
+    assert_eq!(dictionary.comment(), "Sample dictionary");
+    let leases = dictionary.table("LEASES").unwrap();
+    assert_eq!((&*leases.path, &leases.index_files[..]), ("leases.adt", &["leases.adi".to_owned()][..]));
+    assert_ne!(leases.object_id, dictionary.table("landlords").unwrap().object_id);
+    assert_eq!(dictionary.log_in(Some("Clerk"), Some("example")).unwrap(), "clerk");
+}
+
+#[test]
+fn survives_a_save_with_its_login_password_hashed() {
+    let Some(Sample { add: original, mut dictionary, mut expected }) = sample() else { return };
+    dictionary.hash_plain_passwords(&*RealOs::shared()).unwrap();
+    let (add, am) = dictionary.encode().unwrap();
+    // The header but for its count, and each record up to where its data lies.
+    assert_eq!((&add[..0x18], &add[0x1C..1600]), (&original[..0x18], &original[0x1C..1600]));
+    for (ours, theirs) in add[1600..].chunks(342).zip(original[1600..].chunks(342)) {
+        assert_eq!(ours[..337], theirs[..337]);
+    }
+    let saved = Dictionary::decode("shop.add", &add, &am).unwrap();
+    let listed = listing(&saved);
+    let user = expected.iter().position(|object| object["type"] == "User").unwrap();
+    assert!(!listed[user].to_string().contains("example"));
+    expected[user]["data"] = listed[user]["data"].clone();
+    assert_eq!(listed, expected);
+    assert_eq!(saved.tables(), dictionary.tables());
+    assert!(saved.log_in(Some("clerk"), Some("example")).is_ok());
+    assert_eq!(saved.log_in(Some("clerk"), None).unwrap_err().code, 7078);
+}
+
+#[test]
+fn a_removed_table_takes_only_its_own_objects() {
+    let Some(Sample { mut dictionary, .. }) = sample() else { return };
+    assert_eq!(dictionary.remove_table("landlords").unwrap_err().code, 5146);
+    dictionary.remove_table("leases").unwrap();
+    let kinds: Vec<_> = listing(&dictionary).iter().map(|object| object["type"].clone()).collect();
+    assert_eq!(kinds, ["Table", "User", "Group", "Member", "Link", "DbProp", "Proc", "Function", "View"]);
+}
