@@ -92,7 +92,7 @@ impl Sender {
             self.save()?;
         }
         if head.is_moved {
-            self.site.edit_ledger(0, |_, head| Ok(head.is_moved = false))?;
+            self.site.edit_ledger(0, |_, head| Ok(std::mem::take(&mut head.is_moved)))?;
         }
         Ok(reader)
     }
