@@ -39,8 +39,10 @@ static void a_dictionary_keeps_its_tables(void) {
     FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, try_open_table(branch, "../head/stock", ADS_SHARED, &table));
     FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, try_create(folder, "stock", NULL, FIELDS, ADS_DEFAULT, &table));
     FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, try_create(head, "stock", NULL, FIELDS, ADS_FREE_TABLE, &table));
-    CHECK(try_create(head, "stock", "other", FIELDS, ADS_DEFAULT, &table) != AE_SUCCESS);
-    CHECK(try_create(branch, "../head/stock", NULL, FIELDS, ADS_DEFAULT, &table) != AE_SUCCESS);
+    FAILS(AE_DD_REQUEST_NOT_COMPLETED, try_create(head, "stock", "other", FIELDS, ADS_DEFAULT, &table));
+    FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, try_create(branch, "../head/stock", NULL, FIELDS, ADS_DEFAULT, &table));
+    write_file("stray.adt", before);
+    FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, try_create(branch, "../stray", NULL, FIELDS, ADS_DEFAULT, &table));
     CHECK(same_bytes(before, read_file("head/stock.adt")));
 
     char alias[20];

@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use ring::digest;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::ring::default_provider;
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::time_provider::TimeProvider;
@@ -27,6 +26,11 @@ use crate::replication::catalog::Trust;
 
 const PEM_LIMIT_BYTES: u64 = 4 << 20;
 
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but it is the provider that the design requires")]
+fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 /// A server's certificate and key.
 pub struct Identity {
     config: Arc<ServerConfig>,
@@ -40,7 +44,7 @@ impl Identity {
         let Ok(secret) = PrivateKeyDer::from_pem_slice(&Zeroizing::new(read_file(&**os, key, PEM_LIMIT_BYTES)?)) else {
             fail!(DEUCE_BAD_CERTIFICATE, "{} holds no unencrypted private key in PEM form", key.display());
         };
-        let builder = ServerConfig::builder_with_details(default_provider().into(), Arc::new(Clock(os.clone())));
+        let builder = ServerConfig::builder_with_details(provider().into(), Arc::new(Clock(os.clone())));
         let builder = builder.with_safe_default_protocol_versions().map_err(describe)?;
         let mut config = builder.with_no_client_auth().with_single_cert(chain, secret).map_err(|cause| {
             let text = format!("{} cannot be used with {}: {cause}", key.display(), certificate.display());
@@ -63,11 +67,11 @@ pub fn fingerprint(certificate: &[u8]) -> String {
 
 /// The path of a CA file starts from `folder`.
 pub fn client(os: &Arc<dyn Os>, folder: &Path, host: &str, trust: &Trust) -> Result<Connection> {
-    let builder = ClientConfig::builder_with_details(default_provider().into(), Arc::new(Clock(os.clone())));
+    let builder = ClientConfig::builder_with_details(provider().into(), Arc::new(Clock(os.clone())));
     let builder = builder.with_safe_default_protocol_versions().map_err(describe)?;
     let builder = match trust {
         Trust::Fingerprint(pinned) => {
-            let algorithms = default_provider().signature_verification_algorithms;
+            let algorithms = provider().signature_verification_algorithms;
             builder.dangerous().with_custom_certificate_verifier(Arc::new(Pin { pinned: *pinned, algorithms }))
         }
         Trust::CaFile(file) => {

@@ -223,8 +223,7 @@ impl Session {
     /// The dictionary's table in this file.
     fn entry_at(&mut self, path: &Path) -> Result<Option<TableEntry>> {
         let Some(site) = &mut self.site else { return Ok(None) };
-        let mut tables = site.dictionary()?.tables().into_iter();
-        Ok(tables.find(|entry| resolve(&*self.os, folder_of(&self.path), &entry.path) == path))
+        site.table_at(path)?.map(|name| site.dictionary()?.require_table(&name)).transpose()
     }
 
     fn open_bound(&mut self, entry: TableEntry, options: OpenOptions) -> Result<TableInfo> {

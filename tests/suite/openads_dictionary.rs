@@ -5,8 +5,10 @@ use std::fs;
 use ace::dictionary::Dictionary;
 use ace::os::RealOs;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
-use crate::support::shared;
+use crate::support::library::{Cell, Connection};
+use crate::support::{check, copy_files, shared};
 
 struct Sample {
     add: Vec<u8>,
@@ -72,4 +74,27 @@ fn a_removed_table_takes_only_its_own_objects() {
     dictionary.remove_table("leases").unwrap();
     let kinds: Vec<_> = listing(&dictionary).iter().map(|object| object["type"].clone()).collect();
     assert_eq!(kinds, ["Table", "User", "Group", "Member", "Link", "DbProp", "Proc", "Function", "View"]);
+}
+
+#[test]
+fn its_tables_open_through_the_library_and_replicate() {
+    let Some(shared) = shared() else { return };
+    let folder = TempDir::new().unwrap();
+    let dictionary = |site: &str| folder.path().join(site).join("shop.add");
+    let [head, branch] = ["head", "branch"].map(|site| {
+        copy_files(&shared.join("corpus/openads-dictionary"), &folder.path().join(site));
+        let free = Connection::open(&folder.path().join(site));
+        for table in ["landlords", "leases"] {
+            free.create_table(table, "LandlordID,Integer", &[("LANDLORDID", "LandlordID", true)]);
+        }
+        Connection::open(&dictionary(site))
+    });
+    head.replicate(&[("landlords", "LandlordID")], dictionary("branch").to_str().unwrap());
+    let landlords = head.table("landlords");
+    landlords.append(&[Cell::Integer(7)]);
+    landlords.write();
+    head.execute("sp_ProcessReplicationQueues()");
+    assert_eq!(branch.table("landlords").sorted_rows(), [[Cell::Integer(7)]]);
+    check(&dictionary("head"));
+    check(&dictionary("branch"));
 }

@@ -6,7 +6,10 @@ use std::time::Duration;
 
 use super::Site;
 use super::files::Listed;
-use crate::codes::{DEUCE_CANNOT_OPEN, DEUCE_OPEN_MODE_CONFLICT, DEUCE_WRONG_DICTIONARY};
+use crate::codes::{
+    AE_CANNOT_OPEN_DATABASE_TABLE, AE_DD_REQUEST_NOT_COMPLETED, DEUCE_CANNOT_OPEN, DEUCE_OPEN_MODE_CONFLICT,
+    DEUCE_WRONG_DICTIONARY,
+};
 use crate::dictionary::Dictionary;
 use crate::error::{Error, Result};
 use crate::fail;
@@ -143,6 +146,7 @@ impl Site {
             stored[1..].iter().try_for_each(|index| dictionary.add_index_file(name, index)).map(|()| entry.object_id)
         };
         list(&mut Dictionary::clone(&*self.dictionary()?))?;
+        self.require_unlisted(&path)?;
         let _recovered = self.free_tables_beside(&path)?;
         self.bound_id(&path)?;
         let trial = self.database.open(&path, OpenOptions { oem, read_only: true, exclusive: false })?;
@@ -157,13 +161,24 @@ impl Site {
         bound.inspect_err(|_| drop(self.change(|dictionary| dictionary.remove_table(name))))
     }
 
-    /// Replaces a file that belongs to no dictionary.
+    /// The dictionary may spell the way to a file differently, so its own comparison of paths is not enough.
+    fn require_unlisted(&mut self, path: &Path) -> Result<()> {
+        let Some(name) = self.table_at(path)? else { return Ok(()) };
+        fail!(AE_DD_REQUEST_NOT_COMPLETED, "{} is already in the dictionary, as \"{name}\"", path.display())
+    }
+
+    /// Replaces a free table, or one left by an earlier dictionary of this name. That of any other stays,
+    /// even if its dictionary cannot be found just now.
     pub fn create_table(&mut self, name: &str, path: &Path, files: &NewFiles, oem: bool) -> Result<()> {
         let stored = self.store().name_of(path);
         Dictionary::clone(&*self.dictionary()?).add_table(name, &stored, oem, "")?;
+        self.require_unlisted(path)?;
+        if let Ok(Some(Binding { dictionary, .. })) = read_binding(&**self.os(), path)
+            && resolve(&**self.os(), folder_of(path), &dictionary) != self.path
+        {
+            fail!(AE_CANNOT_OPEN_DATABASE_TABLE, "{} belongs to the dictionary {dictionary}", path.display());
+        }
         if self.os().stat(path).is_ok() {
-            self.bound_id(path)
-                .or_else(|error| if error.code == DEUCE_WRONG_DICTIONARY { Err(error) } else { Ok(None) })?;
             self.seize(path)?;
         }
         self.database.create_table(path, files)?;
