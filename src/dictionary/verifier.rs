@@ -17,6 +17,9 @@ use crate::os::Os;
 pub const ITERATIONS: u32 = 50_000;
 /// Fewer would make a proof cheap to guess from, and more would let a peer keep us busy.
 const ITERATIONS_ALLOWED: std::ops::RangeInclusive<u32> = 4096..=2_000_000;
+/// For the simulator's many logins. A release build neither asks for it nor accepts it.
+#[cfg(debug_assertions)]
+pub const SIMULATED_ITERATIONS: u32 = 2;
 pub const SALT_LENGTH: usize = 16;
 pub const PASSWORD_LIMIT_BYTES: usize = 1024;
 const SCHEME: &str = "SCRAM-SHA-256";
@@ -120,7 +123,10 @@ pub(super) fn same_secret(one: &[u8], other: &[u8]) -> bool {
 
 /// The client's key and the server's.
 fn keys(password: &str, salt: &[u8], iterations: u32) -> Result<(Zeroizing<[u8; 32]>, [u8; 32])> {
-    let Some(rounds) = NonZeroU32::new(iterations).filter(|_| ITERATIONS_ALLOWED.contains(&iterations)) else {
+    let is_allowed = ITERATIONS_ALLOWED.contains(&iterations);
+    #[cfg(debug_assertions)]
+    let is_allowed = is_allowed || iterations == SIMULATED_ITERATIONS;
+    let Some(rounds) = NonZeroU32::new(iterations).filter(|_| is_allowed) else {
         fail!(DEUCE_LOGIN_FAILED, "the login asks for {iterations} iterations; {ITERATIONS_ALLOWED:?} are allowed");
     };
     let mut salted = Zeroizing::new([0; 32]);

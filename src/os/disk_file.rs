@@ -15,6 +15,8 @@ pub struct DiskFile {
     file: Box<dyn File>,
     path: PathBuf,
     access: Access,
+    #[cfg(debug_assertions)]
+    pub omits_crc: bool,
 }
 
 impl DiskFile {
@@ -23,7 +25,13 @@ impl DiskFile {
             Access::Read | Access::Write => Error::file(DEUCE_CANNOT_OPEN, "open", path, &cause),
             Access::Create | Access::CreatePrivate => Error::file(DEUCE_CANNOT_CREATE, "create", path, &cause),
         })?;
-        Ok(Self { file, path: path.to_owned(), access })
+        Ok(Self {
+            file,
+            path: path.to_owned(),
+            access,
+            #[cfg(debug_assertions)]
+            omits_crc: os.omits(super::Safeguard::JournalCrc),
+        })
     }
 
     pub fn path(&self) -> &Path {

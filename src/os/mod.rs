@@ -50,6 +50,22 @@ pub trait Os: Send + Sync {
     fn connect(&self, host: &str, port: u16, timeout: Duration) -> io::Result<Box<dyn Stream>>;
     fn listen(&self, host: &str, port: u16) -> io::Result<Box<dyn Listener>>;
     fn spawn(&self, name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<Box<dyn Thread>>;
+
+    #[cfg(debug_assertions)]
+    fn omits(&self, _: Safeguard) -> bool {
+        false
+    }
+}
+
+/// What the simulator can do without, to prove that it notices or to save time. A release build has no such thing.
+#[cfg(debug_assertions)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Safeguard {
+    JournalSync,
+    JournalCrc,
+    AtomicPosition,
+    AncestryCheck,
+    SlowLogin,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -51,6 +51,10 @@ impl Login {
         let is_known = if greeting.user.is_empty() { dictionary.log_in(None, None).is_ok() } else { own.is_some() };
         let verifier = match own {
             Some(made) if made.salt == account => made,
+            #[cfg(debug_assertions)]
+            None if os.omits(crate::os::Safeguard::SlowLogin) => {
+                Verifier::derive("", &account, crate::dictionary::verifier::SIMULATED_ITERATIONS)?
+            }
             // Deriving a verifier takes a time that can be measured, so every login derives one.
             stored => stored.unwrap_or(Verifier::derive("", &account, ITERATIONS)?),
         };

@@ -218,6 +218,10 @@ impl Stream {
             return Err(setback);
         }
         let advance = Advance { slot: self.slot, subscription: self.subscription, from: self.applied, to };
+        #[cfg(debug_assertions)]
+        if site.os().omits(crate::os::Safeguard::AtomicPosition) {
+            site.database.commit(Some(Durability::Full), &mut site.keeper).map_err(Setback::from)?;
+        }
         let committed = if site.database.change_count() == 0 {
             site.database.rollback();
             site.edit_ledger(0, |am, _| advance.write(am))

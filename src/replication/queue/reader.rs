@@ -100,6 +100,10 @@ impl Reader {
             && let Some(mut reader) = Self::at_segment(segments, head, start)?
         {
             while reader.position.lsn < position.lsn && !matches!(reader.next(head)?, Next::End | Next::Gap) {}
+            #[cfg(debug_assertions)]
+            if segments.os().omits(crate::os::Safeguard::AncestryCheck) && reader.position.lsn == position.lsn {
+                return Ok(Some(reader));
+            }
             if reader.position == position {
                 return Ok(Some(reader));
             }

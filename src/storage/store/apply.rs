@@ -44,6 +44,10 @@ impl Store {
                 return Ok(());
             }
             let end = control.get(Word::END)?;
+            #[cfg(debug_assertions)]
+            if self.os.omits(crate::os::Safeguard::JournalSync) {
+                return control.set(Word::DURABLE, end);
+            }
             let rewrite = control.get(Word::REWRITE)? != 0;
             if rewrite {
                 self.rewrite_journal_of(&self.header()?, durable..end)?;

@@ -311,7 +311,10 @@ impl ChunkReader {
         let length = CHUNK_HEADER + header.length as usize;
         let Some(start) = self.fill(file, length)? else { return Ok(None) };
         let bytes = &self.buffer[start..start + length];
-        if crc32c::crc32c_append(self.chain, &bytes[4..]) != header.crc {
+        let is_whole = crc32c::crc32c_append(self.chain, &bytes[4..]) == header.crc;
+        #[cfg(debug_assertions)]
+        let is_whole = is_whole || file.omits_crc;
+        if !is_whole {
             return Ok(None);
         }
         self.chain = if header.flags & LAST == 0 { header.crc } else { 0 };
