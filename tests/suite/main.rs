@@ -10,3 +10,5 @@ mod exports;
 mod expressions;
 mod layering;
 mod openads_dictionary;
+#[cfg(all(unix, debug_assertions))]
+mod simulation;

@@ -1,0 +1,6 @@
+//! Each scenario is a director: a function that sets sites up, strikes them, heals them and checks them.
+
+mod one_way;
+
+/// A seed picks among these, so one that is listed more often gets more seeds.
+pub const ALL: &[fn()] = &[one_way::run];
