@@ -195,7 +195,16 @@ impl Reader {
     fn find_frame(&mut self, head: &Head) -> Result<Result<u64, Entry>> {
         loop {
             let end = match &mut self.segment {
-                Some(segment) if segment.start == head.segment => Some(head.end),
+                Some(segment) if segment.start == head.segment => {
+                    // A segment that had no rows may have been started afresh, in another file.
+                    if self.offset == FIRST_FRAME_BYTES
+                        && self.offset < head.end
+                        && let Some((file, _)) = self.segments.open(segment.start.lsn, head)?
+                    {
+                        segment.file = file;
+                    }
+                    Some(head.end)
+                }
                 Some(Segment { sealed_end: end @ Some(_), .. }) => *end,
                 // Only a file that was sealed has been cut to what counts.
                 Some(segment) => match self.segments.open(segment.start.lsn, head)? {
