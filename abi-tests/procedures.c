@@ -189,7 +189,7 @@ static void refusals_change_nothing(void) {
         {6097, "sp_TestReplicationConnection('absent')", "no subscription"},
         {5042, "sp_ModifyDatabase('VERIFY_ACCESS_RIGHTS', 'True')", "VERIFY_ACCESS_RIGHTS"},
         {5132, "sp_CreateUser('adssys', 'hunter2', NULL)", "already"},
-        {5042, "sp_PackTable('orders')", "sp_PackTable"},
+        {5042, "sp_PackTableOnline('orders')", "sp_PackTableOnline"},
         {5132, "absent()", "absent"},
         {5042, "sp_CreatePublication('p'); SELECT * FROM orders", "SELECT"},
         {2113, "sp_CreatePublication('p'); EXECUTE PROCEDURE sp_CreateUser('u', 'hunter2", "column"},

@@ -1977,9 +1977,9 @@ UNSIGNED32 ENTRYPOINT AdsRegisterSQLAbortFunc(ADS_PLAIN_CALLBACK callback);
 
 UNSIGNED32 ENTRYPOINT AdsRegisterUDF(ADSHANDLE object, UNSIGNED16 kind, ADS_PLAIN_CALLBACK udf);
 
-UNSIGNED32 ENTRYPOINT AdsReindex(ADSHANDLE object);
+UNSIGNED32 ENTRYPOINT AdsReindex(ADSHANDLE table);
 
-UNSIGNED32 ENTRYPOINT AdsReindex61(ADSHANDLE object, UNSIGNED32 page_size);
+UNSIGNED32 ENTRYPOINT AdsReindex61(ADSHANDLE table, UNSIGNED32 page_size);
 
 UNSIGNED32 ENTRYPOINT AdsReindexFTS(ADSHANDLE object, UNSIGNED32 page_size);
 
@@ -1989,11 +1989,11 @@ UNSIGNED32 ENTRYPOINT AdsRemoveSQLComments(UNSIGNED8 *statement);
 
 UNSIGNED32 ENTRYPOINT AdsResetConnection(ADSHANDLE connection);
 
-UNSIGNED32 ENTRYPOINT AdsRestructureTable(ADSHANDLE object, UNSIGNED8 *name, UNSIGNED8 *password, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 check_rights, UNSIGNED8 *add_fields, UNSIGNED8 *delete_fields, UNSIGNED8 *change_fields);
+UNSIGNED32 ENTRYPOINT AdsRestructureTable(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *password, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 rights, UNSIGNED8 *add, UNSIGNED8 *delete_, UNSIGNED8 *change);
 
-UNSIGNED32 ENTRYPOINT AdsRestructureTable120(ADSHANDLE object, UNSIGNED8 *name, UNSIGNED8 *password, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 check_rights, UNSIGNED8 *add_fields, UNSIGNED8 *delete_fields, UNSIGNED8 *change_fields, UNSIGNED8 *collation, UNSIGNED32 memo_block_size, UNSIGNED32 options);
+UNSIGNED32 ENTRYPOINT AdsRestructureTable120(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *password, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 rights, UNSIGNED8 *add, UNSIGNED8 *delete_, UNSIGNED8 *change, UNSIGNED8 *collation, UNSIGNED32 memo_block_size, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsRestructureTable90(ADSHANDLE object, UNSIGNED8 *name, UNSIGNED8 *password, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 check_rights, UNSIGNED8 *add_fields, UNSIGNED8 *delete_fields, UNSIGNED8 *change_fields, UNSIGNED8 *collation);
+UNSIGNED32 ENTRYPOINT AdsRestructureTable90(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *password, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED16 lock_type, UNSIGNED16 rights, UNSIGNED8 *add, UNSIGNED8 *delete_, UNSIGNED8 *change, UNSIGNED8 *collation);
 
 UNSIGNED32 ENTRYPOINT AdsRollbackTransaction(ADSHANDLE connection);
 

@@ -8,6 +8,7 @@ use crate::fail;
 pub(super) const COMMENT: &str = "prop_1";
 pub(super) const VALUE: &str = "value";
 const LOGIN_REQUIRED: &str = "prop_5";
+const AUTO_INC_RANGE: &str = "deuce_autoinc_range";
 const FORMAT: &str = "deuce_format";
 
 /// Rises when a dictionary comes to hold something that an older Deuce must not ignore.
@@ -32,6 +33,15 @@ impl Dictionary {
 
     pub fn set_login_required(&mut self, required: bool) {
         self.set_property(LOGIN_REQUIRED, if required { "1" } else { "" });
+    }
+
+    /// `low-high`, or empty for all numbers.
+    pub fn auto_inc_range(&self) -> String {
+        self.property(AUTO_INC_RANGE)
+    }
+
+    pub fn set_auto_inc_range(&mut self, range: &str) {
+        self.set_property(AUTO_INC_RANGE, range);
     }
 
     pub(super) fn property(&self, name: &str) -> String {

@@ -16,6 +16,7 @@ pub enum Property {
 
     AdministratorPassword,
     LoginRequired,
+    AutoIncRange,
 
     PrimaryKey,
     Path,

@@ -21,7 +21,7 @@ mod tests;
 
 pub use filter::{Dialect, Filter};
 pub use key::KeyMaker;
-pub use stored::{from_stored, to_stored};
+pub use stored::{altered, from_stored, to_stored};
 
 /// Bytes of source text.
 const SOURCE_LIMIT: usize = 65_535;

@@ -6,7 +6,7 @@ use super::quote;
 use crate::codes::AE_INVALID_EXPRESSION;
 use crate::error::Result;
 use crate::fail;
-use crate::format::Layout;
+use crate::format::{Alteration, Layout};
 
 /// Replaces each field, with its alias if it has one, and leaves all else as it is written.
 pub fn to_stored(text: &str, layout: &Layout) -> Result<Vec<u8>> {
@@ -42,6 +42,19 @@ pub fn from_stored(stored: &[u8], layout: &Layout) -> Result<String> {
         }
     }
     fail!(AE_INVALID_EXPRESSION, "{} would mean something else with this table's field names", quote(&stored))
+}
+
+/// The stored expression that means the same after the alteration.
+pub fn altered(stored: &[u8], alteration: &Alteration) -> Result<Vec<u8>> {
+    let old = &*alteration.old;
+    let text = rewrite(&old.code_page.decode(stored), old, Names::Positions, |token, _| match token {
+        Token::Field(index) => match alteration.successor(index) {
+            Some(index) => Ok(Some(format!("F{}", index + 1))),
+            None => fail!(AE_INVALID_EXPRESSION, "it needs the column {}", old.fields[index].name),
+        },
+        _ => Ok(None),
+    })?;
+    Ok(old.code_page.encode(&text)?.into_owned())
 }
 
 /// `text`, with the replacement that `replace` gives for a token and its source.

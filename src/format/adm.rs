@@ -32,7 +32,7 @@ pub const MEMO_LIMIT: usize = 256 << 20;
 const DEFAULT_BLOCK_SIZE: u32 = 256;
 const LEAST_BLOCK_SIZE: u32 = 8;
 /// For a new file; an existing one may have up to `BLOCK_SIZE_LIMIT`.
-const NEW_BLOCK_SIZE_LIMIT: u32 = 1024;
+pub const NEW_BLOCK_SIZE_LIMIT: u32 = 1024;
 const BLOCK_SIZE_LIMIT: u32 = 32_768;
 const SHORT_HEADER_LENGTH: u32 = 1024;
 const LONG_HEADER_LENGTH: u32 = 4096;

@@ -5,7 +5,9 @@ use std::fmt::Display;
 use super::adm::COMPRESSED_REFERENCE_LENGTH;
 use super::integers::{array_at, put, u16_at, u32_at};
 use super::{Layout, Sink, Source};
-use crate::codes::{AE_INVALID_PATH, AE_TABLE_ENCRYPTED, DEUCE_DAMAGED_TABLE, DEUCE_UNKNOWN_FIELD_TYPE};
+use crate::codes::{
+    AE_INVALID_PATH, AE_TABLE_ENCRYPTED, DEUCE_DAMAGED_TABLE, DEUCE_RECOVERY_FAILED, DEUCE_UNKNOWN_FIELD_TYPE,
+};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::value::{CodePage, Field, FieldType};
@@ -15,7 +17,9 @@ pub const PREFIX_LENGTH: usize = 5;
 /// Bytes in a field's name.
 pub const NAME_LIMIT: usize = 128;
 
-const SIGNATURE: &[u8] = b"Advantage Table\0";
+pub const SIGNATURE: &[u8] = b"Advantage Table\0";
+/// With eight more bytes, it stands in place of the signature while a table is being rewritten.
+const SEAL: &[u8] = b"Reworked";
 const HEADER_LENGTH: usize = 400;
 const DESCRIPTOR_LENGTH: usize = 200;
 /// With the NUL that ends it.
@@ -133,6 +137,12 @@ impl Header {
             fail!(DEUCE_DAMAGED_TABLE, "{name} is not an ADT table: it has only {size} bytes");
         }
         let header: [u8; HEADER_LENGTH] = array_at(source.bytes(0, HEADER_LENGTH)?, 0);
+        if is_sealed(&header) {
+            fail!(
+                DEUCE_RECOVERY_FAILED,
+                "{name} was being rewritten; finishing that takes the files {name}.rework*, and a user who may write"
+            );
+        }
         if !header.starts_with(SIGNATURE) {
             fail!(DEUCE_DAMAGED_TABLE, "{name} is not an ADT table: it does not start with \"Advantage Table\"");
         }
@@ -239,6 +249,24 @@ pub fn create_with_first_auto_inc(layout: &Layout, first_auto_inc: u32) -> Resul
     put(header, at::ALWAYS_FOUR, &4u16.to_le_bytes());
     put(header, at::FIELD_COUNT, &(layout.fields.len() as u16).to_le_bytes());
     Ok(file)
+}
+
+pub fn seal(check: u64) -> [u8; 16] {
+    array_at(&[SEAL, &check.to_le_bytes()].concat(), 0)
+}
+
+pub fn is_sealed(header: &[u8]) -> bool {
+    header.starts_with(SEAL)
+}
+
+/// Also answers for a table that is being rewritten, which leaves its binding as it is.
+pub fn binding_of(source: &mut impl Source) -> Result<Option<Binding>> {
+    match source.bytes(0, HEADER_LENGTH) {
+        Ok(header) if is_sealed(header) => {
+            Ok((u32_at(header, at::VERSION) == VERSION_BOUND).then(|| read_binding(header)))
+        }
+        _ => Ok(Header::read(source, CodePage::WESTERN)?.binding),
+    }
 }
 
 fn read_binding(header: &[u8]) -> Binding {

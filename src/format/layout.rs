@@ -1,11 +1,13 @@
 //! The shape of a table's records.
 
+mod alteration;
 mod definition;
 mod read;
 #[cfg(test)]
 mod tests;
 mod write;
 
+pub use alteration::{Alteration, FieldLists};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 

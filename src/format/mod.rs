@@ -10,5 +10,5 @@ mod layout;
 mod packing;
 
 pub use bytes::{MemoryFile, Sink, Source};
-pub use layout::Layout;
+pub use layout::{Alteration, FieldLists, Layout};
 pub use packing::{Packer, Unpacker, fingerprint};

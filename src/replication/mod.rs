@@ -12,6 +12,7 @@ mod send;
 mod site;
 mod status;
 mod stream;
+mod structure;
 mod target;
 
 pub use apply::Receiver;

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::format::Layout;
+use crate::format::{FieldLists, Layout};
 use crate::storage::{
-    CursorId, MemoEdit, Move, OpenOptions, OrderDefinition, OrderId, OrderInfo, Row, SeekKey, SeekMode,
+    CursorId, MemoEdit, Move, OpenOptions, OrderDefinition, OrderId, OrderInfo, Rework, Row, SeekKey, SeekMode,
 };
 
 #[derive(Clone, Debug)]
@@ -38,6 +38,11 @@ pub trait Tables {
     fn last_number(&mut self, cursor: CursorId) -> Result<u32>;
     /// Puts all that was committed on the disk.
     fn flush(&mut self, cursor: CursorId) -> Result<()>;
+
+    /// Zaps, packs or reindexes a table that is open exclusively. Returns the size of a memo block afterwards.
+    fn rework(&mut self, cursor: CursorId, work: &Rework) -> Result<u32>;
+    /// For a table that nobody has open. A `memo_block_size` of 0 keeps the one it has.
+    fn restructure(&mut self, name: &str, oem: bool, lists: &FieldLists, memo_block_size: u32) -> Result<()>;
 
     /// Drops an unwritten edit, with its implicit lock or reserved slot.
     fn go(&mut self, cursor: CursorId, order: Option<OrderId>, to: Move, row: &mut Row) -> Result<()>;

@@ -253,7 +253,7 @@ impl Session {
             layout: facts.layout,
             options: OpenOptions { read_only: facts.is_read_only, ..options },
             memo_block_size: facts.memo_block_size,
-            in_dictionary: home_of(cursor) == SITE_HOME,
+            in_dictionary: is_in_dictionary(cursor),
         })
     }
 
@@ -295,6 +295,10 @@ impl Folder {
 #[inline]
 fn home_of(cursor: CursorId) -> usize {
     (cursor.0 >> HOME_SHIFT) as usize
+}
+
+pub(super) fn is_in_dictionary(cursor: CursorId) -> bool {
+    home_of(cursor) == SITE_HOME
 }
 
 fn cursor_in(home: usize, id: CursorId) -> CursorId {

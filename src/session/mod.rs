@@ -5,6 +5,7 @@ mod dictionary;
 mod interface;
 mod local;
 mod statement;
+mod structure;
 mod tables;
 
 pub use dictionary::Listing;

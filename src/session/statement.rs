@@ -2,7 +2,8 @@
 
 use super::Session;
 use crate::error::Result;
-use crate::sql::{self, Context, ResultSet, as_sql_error};
+use crate::sql::{self, Context, Host, ResultSet, as_sql_error};
+use crate::storage::Rework;
 use crate::value::Value;
 
 /// Checks the syntax, and gives each marker from left to right: its name, unless it is a `?`.
@@ -13,11 +14,17 @@ pub fn parameter_names(text: &str) -> Result<Vec<Option<String>>> {
 impl Session {
     /// `parameters` has a value for each marker, from left to right.
     pub fn execute(&mut self, text: &str, parameters: &[Value]) -> Result<Option<ResultSet>> {
-        let mut run = || {
-            let script = sql::parse(text)?;
-            let (connector, code_page) = (self.connector().clone(), self.settings().ansi);
-            script.run(&mut Context { editor: self.editor()?, connector, code_page }, parameters)
-        };
-        run().map_err(as_sql_error)
+        sql::parse(text).and_then(|script| script.run(self, parameters)).map_err(as_sql_error)
+    }
+}
+
+impl Host for Session {
+    fn context(&mut self) -> Result<Context<'_>> {
+        let (connector, code_page) = (self.connector().clone(), self.settings().ansi);
+        Ok(Context { editor: self.editor()?, connector, code_page })
+    }
+
+    fn rework_table(&mut self, table: &str, work: Rework) -> Result<()> {
+        self.rework_named(table, false, |_| Ok(work))
     }
 }

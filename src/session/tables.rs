@@ -5,8 +5,9 @@ use super::{NewTable, Session, TableInfo, Tables};
 use crate::codes::AE_TRANS_OUT_OF_SEQUENCE;
 use crate::error::Result;
 use crate::fail;
+use crate::format::{Alteration, FieldLists};
 use crate::storage::{
-    CursorId, MemoEdit, Move, OpenOptions, OrderDefinition, OrderId, OrderInfo, Row, SeekKey, SeekMode,
+    CursorId, MemoEdit, Move, OpenOptions, OrderDefinition, OrderId, OrderInfo, Rework, Row, SeekKey, SeekMode,
 };
 
 const NESTING_LIMIT: u32 = u16::MAX as u32;
@@ -36,6 +37,16 @@ impl Tables for Session {
 
     fn flush(&mut self, cursor: CursorId) -> Result<()> {
         self.locate(cursor)?.database.flush()
+    }
+
+    fn rework(&mut self, cursor: CursorId, work: &Rework) -> Result<u32> {
+        self.rework_open(cursor, work)
+    }
+
+    fn restructure(&mut self, name: &str, oem: bool, lists: &FieldLists, memo_block_size: u32) -> Result<()> {
+        self.rework_named(name, oem, |table| {
+            Ok(Rework::Restructure { alteration: Alteration::parse(&table.layout, lists)?, memo_block_size })
+        })
     }
 
     #[inline]

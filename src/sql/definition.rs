@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::fail;
 use crate::os::paths::{folder_of, resolve};
 use crate::replication::catalog::Editor;
+use crate::storage::AutoIncRange;
 
 const DATABASE: &str = "Database";
 
@@ -117,6 +118,10 @@ pub fn set_property(editor: &mut Editor, subject: Subject, property: Property, v
         }
         (Subject::Database, Property::LoginRequired) => {
             editor.change(|dictionary| value.flag().map(|required| dictionary.set_login_required(required)))
+        }
+        (Subject::Database, Property::AutoIncRange) => {
+            editor.authorize()?;
+            editor.site.set_auto_inc_range(AutoIncRange::parse(&value.text()?)?)
         }
         (Subject::Database, _) => Err(property.refused(DATABASE, "set")),
         (Subject::User(name), Property::Comment) => {

@@ -6,13 +6,14 @@ pub mod lexer;
 mod parser;
 mod procedures;
 mod replication;
+mod structure;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
 pub use parser::{Argument, Call, Script, parse};
-pub use procedures::{Context, dispatch_sp_builtin};
+pub use procedures::{Context, Host, dispatch_sp_builtin};
 
 use crate::codes::{
     DEUCE_SQL_BAD_CONVERSION, DEUCE_SQL_BAD_ESCAPE, DEUCE_SQL_ENDS_EARLY, DEUCE_SQL_FAILED, DEUCE_SQL_PARAMETER_MISSING,
@@ -31,7 +32,7 @@ pub struct ResultSet {
 
 impl Script {
     /// Stops at the first failure; the calls before it stand. The result is the last one that a call gave.
-    pub fn run(&self, context: &mut Context, parameters: &[Value]) -> Result<Option<ResultSet>> {
+    pub fn run(&self, host: &mut dyn Host, parameters: &[Value]) -> Result<Option<ResultSet>> {
         if let Some(name) = self.parameters.get(parameters.len()) {
             let name = name.as_ref().map(|name| format!(" (:{name})")).unwrap_or_default();
             fail!(DEUCE_SQL_PARAMETER_MISSING, "parameter {}{name} has no value", parameters.len() + 1);
@@ -42,7 +43,7 @@ impl Script {
                 Argument::Literal(value) => value,
                 Argument::Parameter(number) => &parameters[*number],
             });
-            result = match dispatch_sp_builtin(context, &call.procedure, &arguments.collect::<Vec<_>>()) {
+            result = match dispatch_sp_builtin(host, &call.procedure, &arguments.collect::<Vec<_>>()) {
                 Err(error) if self.calls.len() > 1 => return Err(error.within(format_args!("statement {}", index + 1))),
                 other => other?.or(result),
             };

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::arguments::{Arguments, PropertyNames};
 use super::definition::{self, FreeTable, Subject};
-use super::{ResultSet, replication};
+use super::{ResultSet, replication, structure};
 use crate::codes::{AE_INVALID_OBJECT_NAME, AE_NOT_IMPLEMENTED, AE_STORED_PROCEDURE_FAILED};
 use crate::dictionary::{Given, Property, kind};
 use crate::error::Result;
 use crate::fail;
 use crate::replication::Connector;
 use crate::replication::catalog::Editor;
+use crate::storage::Rework;
 use crate::value::{CodePage, Value};
 
 /// What a procedure acts on.
@@ -21,15 +22,25 @@ pub struct Context<'s> {
     pub code_page: CodePage,
 }
 
+/// The connection on which procedures run.
+pub trait Host {
+    /// Fails without a dictionary.
+    fn context(&mut self) -> Result<Context<'_>>;
+    /// `table` is a dictionary's table, or the file of a free one.
+    fn rework_table(&mut self, table: &str, work: Rework) -> Result<()>;
+}
+
 enum Body {
+    /// The first argument names the table.
+    OnTable(fn(Arguments) -> Result<Rework>),
     Command(fn(&mut Context, Arguments) -> Result<()>),
     Query(fn(&mut Context, Arguments) -> Result<Option<ResultSet>>),
 }
 
-use Body::{Command, Query};
+use Body::{Command, OnTable, Query};
 
 /// Name, the numbers of arguments that its forms take, and body.
-const PROCEDURES: [(&str, &[usize], Body); 18] = [
+const PROCEDURES: &[(&str, &[usize], Body)] = &[
     ("sp_CreatePublication", &[1, 2, 3], Command(replication::create_publication)),
     ("sp_DropPublication", &[1], Command(replication::drop_publication)),
     ("sp_CreateArticle", &[4, 5, 6], Command(replication::create_article)),
@@ -43,6 +54,9 @@ const PROCEDURES: [(&str, &[usize], Body); 18] = [
     ("sp_GetReplicationEntryDetails", &[0, 1, 2, 4], Query(replication::entry_details)),
     ("sp_ProcessReplicationQueues", &[0, 1], Command(replication::process_queues)),
     ("sp_TestReplicationConnection", &[1, 2, 3], Query(replication::test_connection)),
+    ("sp_ZapTable", &[1], OnTable(structure::zap)),
+    ("sp_PackTable", &[1, 2], OnTable(structure::pack)),
+    ("sp_Reindex", &[2], OnTable(structure::reindex)),
     ("sp_AddTableToDatabase", &[6], Command(add_table)),
     ("sp_CreateUser", &[3], Command(create_user)),
     ("sp_ModifyDatabase", &[2], Command(modify_database)),
@@ -50,9 +64,9 @@ const PROCEDURES: [(&str, &[usize], Body); 18] = [
     ("sp_ModifyUserProperty", &[3], Command(modify_user)),
 ];
 
-pub fn dispatch_sp_builtin(context: &mut Context, name: &str, arguments: &[&Value]) -> Result<Option<ResultSet>> {
+pub fn dispatch_sp_builtin(host: &mut dyn Host, name: &str, arguments: &[&Value]) -> Result<Option<ResultSet>> {
     let Some((name, counts, body)) = PROCEDURES.iter().find(|(known, ..)| known.eq_ignore_ascii_case(name)) else {
-        if context.editor.site.dictionary()?.find(kind::PROCEDURE, name).is_some() {
+        if host.context()?.editor.site.dictionary()?.find(kind::PROCEDURE, name).is_some() {
             fail!(AE_NOT_IMPLEMENTED, "\"{name}\" is a stored procedure, and running those is not implemented yet");
         }
         if name.to_ascii_lowercase().starts_with("sp_") {
@@ -60,13 +74,21 @@ pub fn dispatch_sp_builtin(context: &mut Context, name: &str, arguments: &[&Valu
         }
         fail!(AE_INVALID_OBJECT_NAME, "there is no procedure named \"{name}\"");
     };
+    if !matches!(body, OnTable(_)) {
+        // A missing dictionary is reported before wrong arguments.
+        host.context()?;
+    }
     if !counts.contains(&arguments.len()) {
         let counts: Vec<_> = counts.iter().map(usize::to_string).collect();
         fail!(AE_STORED_PROCEDURE_FAILED, "{name} takes {} arguments, not {}", counts.join(" or "), arguments.len());
     }
+    let arguments = Arguments(arguments);
     let result = match body {
-        Command(run) => run(context, Arguments(arguments)).map(|()| None),
-        Query(run) => run(context, Arguments(arguments)),
+        OnTable(choose) => {
+            choose(arguments).and_then(|work| host.rework_table(arguments.name(0)?, work)).map(|()| None)
+        }
+        Command(run) => run(&mut host.context()?, arguments).map(|()| None),
+        Query(run) => run(&mut host.context()?, arguments),
     };
     result.map_err(|error| error.within(name))
 }
@@ -105,6 +127,7 @@ fn modify_database(context: &mut Context, arguments: Arguments) -> Result<()> {
             ("COMMENT", Property::Comment),
             ("ADMIN_PASSWORD", Property::AdministratorPassword),
             ("LOG_IN_REQUIRED", Property::LoginRequired),
+            ("AUTOINC_RANGE", Property::AutoIncRange),
         ],
         unbuilt: "VERSION_MAJOR VERSION_MINOR DEFAULT_TABLE_PATH TEMP_TABLE_PATH VERIFY_ACCESS_RIGHTS \
                   ENCRYPT_TABLE_PASSWORD ENCRYPT_NEW_TABLE ENABLE_INTERNET INTERNET_SECURITY_LEVEL \

@@ -9,7 +9,7 @@ use super::database::{Database, Parts};
 use super::order::{CompiledTag, KeyRule};
 use super::store::Pages;
 use super::table::{Table, read_binding};
-use super::{OpenOptions, Settings};
+use super::{AutoIncRange, OpenOptions, Settings};
 use crate::codes::{AE_RECORD_ENCRYPTED, DEUCE_CANNOT_READ, DEUCE_DAMAGED_INDEX, DEUCE_DAMAGED_TABLE};
 use crate::error::{Error, Result};
 use crate::fail;
@@ -48,7 +48,6 @@ pub struct Survey {
     pub entries: Vec<Entries>,
     pub deleted: Vec<u32>,
     pub memos: Vec<(MemoRef, u32)>,
-    pub last_auto_inc: u64,
     pub last_row_version: u64,
     /// Live records for which some key cannot be made. They are in no other list.
     pub unreadable: Vec<(u32, Error)>,
@@ -63,7 +62,7 @@ impl Survey {
             entries: rules.iter().map(|rule| Entries::new(rule.maker.key_length())).collect(),
             ..Self::default()
         };
-        let is_derived = |kind: FieldType| kind.is_memo() || kind.is_automatic();
+        let is_derived = |kind: FieldType| kind.is_memo() || kind == FieldType::RowVersion;
         let fields: Vec<_> = layout.fields.iter().enumerate().filter(|(_, field)| is_derived(field.kind)).collect();
         let mut keys = vec![(false, Vec::new()); rules.len()];
         for number in 1..=slots {
@@ -87,18 +86,11 @@ impl Survey {
                 entries.push(key, number);
             }
             for &(index, field) in &fields {
-                let last = match field.kind {
-                    FieldType::AutoInc => &mut survey.last_auto_inc,
-                    FieldType::RowVersion => &mut survey.last_row_version,
-                    FieldType::ModTime => continue,
-                    _ => {
-                        let reference = MemoRef::read(&record[field.range()]);
-                        survey.memos.extend((!reference.is_null()).then_some((reference, number)));
-                        continue;
-                    }
-                };
-                if let Ok(Value::Integer(value)) = layout.get(record, index) {
-                    *last = (*last).max(value as u64);
+                if field.kind.is_memo() {
+                    let reference = MemoRef::read(&record[field.range()]);
+                    survey.memos.extend((!reference.is_null()).then_some((reference, number)));
+                } else if let Ok(Value::Integer(value)) = layout.get(record, index) {
+                    survey.last_row_version = survey.last_row_version.max(value as u64);
                 }
             }
         }
@@ -164,8 +156,9 @@ impl Table {
         if let Err(error) = survey.check_free_list(&mut pages.file(self.data), &self.header, &counters) {
             report(&self.path, error.message);
         }
-        let is_behind = survey.last_auto_inc != 0
-            && survey.last_auto_inc.min(u64::from(u32::MAX - 1)) >= counters.next_auto_inc.into();
+        let last_auto_inc = self.auto_inc_range.highest_in(&mut pages.file(self.data), &self.header, counters.slots)?;
+        let is_behind =
+            last_auto_inc != 0 && last_auto_inc.min(u64::from(u32::MAX - 1)) >= counters.next_auto_inc.into();
         if is_behind || survey.last_row_version > counters.last_row_version {
             report(
                 &self.path,
@@ -195,10 +188,17 @@ impl Table {
 
 impl Database {
     /// Opens a table for reading and audits it. Writers wait meanwhile.
-    pub fn check_table(&mut self, path: &Path, oem: bool, index_files: &[PathBuf]) -> Vec<Finding> {
+    pub fn check_table(
+        &mut self,
+        path: &Path,
+        oem: bool,
+        index_files: &[PathBuf],
+        range: AutoIncRange,
+    ) -> Vec<Finding> {
         let mut check = || {
             let id = self.open(path, OpenOptions { oem, read_only: true, exclusive: false })?;
             let findings = self.open_listed_indexes(id, index_files).and_then(|()| {
+                self.number_within(id, range)?;
                 let Parts { store, table, .. } = self.parts(id)?;
                 store.read_locked(table.unit, |pages, _| table.audit(pages))
             });
@@ -230,7 +230,7 @@ pub fn check_free(os: Arc<dyn Os>, settings: Arc<Settings>, path: &Path) -> Resu
         Ok(Some(binding)) => {
             vec![Finding::new(table, format_args!("not checked: check its dictionary, {}", binding.dictionary))]
         }
-        _ => database.check_table(table, false, &[]),
+        _ => database.check_table(table, false, &[], AutoIncRange::WHOLE),
     };
     Ok(tables.iter().flat_map(check).collect())
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Durability;
 use super::changes::{ChangeLog, Changes};
 use super::database::{Database, Edit};
+use super::numbering::counter_after;
 use super::order::Order;
 use super::overlay::{Overlay, UNPLACED};
 use super::rebuild::Description;
@@ -268,8 +269,7 @@ impl Table {
             }
         }
         if self.overlay.last_auto_inc != 0 {
-            let next = u32::try_from(self.overlay.last_auto_inc + 1).unwrap_or(u32::MAX);
-            counters.next_auto_inc = counters.next_auto_inc.max(next);
+            counters.next_auto_inc = counters.next_auto_inc.max(counter_after(self.overlay.last_auto_inc));
         }
         counters.last_row_version = counters.last_row_version.max(self.overlay.last_row_version);
         counters.write(&mut pages.file(self.data))

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Database;
 use super::table::lock_open;
+use super::{Database, rework};
 use crate::codes::{DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT};
 use crate::error::Result;
 use crate::fail;
@@ -42,6 +42,8 @@ impl Database {
         let file = DiskFile::open(&**self.store.os(), path, Access::Write)?;
         lock_open(&file, true)?;
         self.store.lock()?.checkpoint()?;
+        // A table whose rewriting cannot be finished can still be removed.
+        rework::resume(&mut self.store, &file, false).or_else(|error| error.found_in_content().map(drop))?;
         Ok(Seized(file))
     }
 
@@ -71,6 +73,7 @@ impl Database {
         let os = &**self.store.os();
         remove_if_present(os, path)?;
         drop(file);
+        rework::discard(os, path);
         sync_folder_of(os, path)?;
         let own = ["adm", "adi"].map(|extension| paths::sibling(os, path, extension));
         own.iter().chain(index_files).try_for_each(|path| remove_if_present(os, path))

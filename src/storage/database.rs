@@ -17,6 +17,8 @@ use crate::os::Os;
 
 const FREE_STEM: &str = "deuce-free";
 pub const CURSOR_LIMIT: usize = 1 << 16;
+/// The table of a cursor whose files were replaced under it. Such a cursor can only be closed.
+pub const NO_TABLE: usize = usize::MAX;
 /// A transaction with this many locks on one table tries to lock all its records.
 const ESCALATION_THRESHOLD: usize = 4096;
 
@@ -119,7 +121,7 @@ impl Database {
     pub(super) fn parts(&mut self, id: CursorId) -> Result<Parts<'_>> {
         let closed = || Error::new(AE_INVALID_TABLE_HANDLE, "the table is closed");
         let cursor = self.cursors.get_mut(id.0 as usize).and_then(Option::as_mut).ok_or_else(closed)?;
-        let table = self.tables[cursor.table].as_mut().ok_or_else(closed)?;
+        let table = self.tables.get_mut(cursor.table).and_then(Option::as_mut).ok_or_else(closed)?;
         Ok(Parts { store: &mut self.store, table, cursor, log: &mut self.log, scratch: &mut self.scratch })
     }
 
@@ -129,7 +131,9 @@ impl Database {
 
     /// One of this connection's cursors on the table.
     pub fn cursor_on(&self, path: &Path) -> Option<CursorId> {
-        let is_on_it = |cursor: &Cursor| self.tables[cursor.table].as_ref().is_some_and(|table| table.path == path);
+        let is_on_it = |cursor: &Cursor| {
+            self.tables.get(cursor.table).and_then(Option::as_ref).is_some_and(|table| table.path == path)
+        };
         self.cursors.iter().position(|cursor| cursor.as_ref().is_some_and(is_on_it)).map(|index| CursorId(index as u32))
     }
 
@@ -177,6 +181,9 @@ impl Database {
 
     /// A table that the transaction has written stays open until it ends.
     pub fn close(&mut self, id: CursorId) -> Result<()> {
+        if self.cursors.get_mut(id.0 as usize).and_then(|place| place.take_if(|it| it.table == NO_TABLE)).is_some() {
+            return Ok(());
+        }
         self.abandon_edit(id)?;
         self.drop_locks(id)?;
         self.parts(id)?.table.cursor_count -= 1;

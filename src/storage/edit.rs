@@ -4,42 +4,17 @@ use super::commit::Overseer;
 use super::database::{Database, Edit, Parts};
 use super::locks::Hold;
 use super::overlay::{UNPLACED, Written};
-use super::store::{Note, Store};
+use super::store::Store;
 use super::table::Table;
 use super::walk::Walk;
 use super::{CursorId, MemoEdit, Row};
-use crate::codes::{
-    AE_INVALID_FIELD_TYPE, AE_INVALID_RECORD_LENGTH, AE_INVALID_RECORD_NUMBER, AE_NO_CURRENT_RECORD, AE_VALUE_OVERFLOW,
-};
+use crate::codes::{AE_INVALID_FIELD_TYPE, AE_INVALID_RECORD_LENGTH, AE_INVALID_RECORD_NUMBER, AE_NO_CURRENT_RECORD};
 use crate::error::Result;
 use crate::fail;
 use crate::format::adt;
 use crate::value::{FieldType, Value};
 
 impl Table {
-    /// The next AutoInc or RowVersion, which no other connection gets even if this one rolls back.
-    fn next_value(&self, store: &mut Store, note: Note) -> Result<u64> {
-        let counters = store.read(self.unit, |pages, _| self.counters(pages))?;
-        let (stored, limit) = match note {
-            Note::AutoInc => (u64::from(counters.next_auto_inc.saturating_sub(1)), u64::from(u32::MAX - 1)),
-            _ => (counters.last_row_version, i64::MAX as u64),
-        };
-        let value = store.update_note(self.unit, note, |last| last.max(stored).saturating_add(1))?;
-        if value > limit {
-            fail!(AE_VALUE_OVERFLOW, "the automatic numbers of {} have reached {limit}", self.path.display());
-        }
-        Ok(value)
-    }
-
-    /// Keeps an AutoInc value that the record has, and otherwise gives it the next.
-    fn number_record(&self, store: &mut Store, record: &mut [u8], field: usize) -> Result<u64> {
-        if let Value::Integer(given @ 1..) = self.layout.get(record, field)? {
-            return store.update_note(self.unit, Note::AutoInc, |last| last.max(given as u64)).map(|_| given as u64);
-        }
-        let value = self.next_value(store, Note::AutoInc)?;
-        self.layout.set(record, field, &Value::Integer(value as i64)).map(|()| value)
-    }
-
     /// Fills the automatic fields, and returns the AutoInc and RowVersion values.
     fn stamp(&self, store: &mut Store, record: &mut [u8]) -> Result<(u64, u64)> {
         let (mut auto_inc, mut row_version) = (0, 0);
@@ -47,7 +22,7 @@ impl Table {
             match self.layout.fields[field].kind {
                 FieldType::AutoInc => auto_inc = self.number_record(store, record, field)?,
                 FieldType::RowVersion => {
-                    row_version = self.next_value(store, Note::RowVersion)?;
+                    row_version = self.next_row_version(store)?;
                     self.layout.set(record, field, &Value::Integer(row_version as i64))?;
                 }
                 _ => {

@@ -26,6 +26,10 @@ impl KeyRule {
         })
     }
 
+    pub fn with_length(self, key_length: usize) -> Result<Self> {
+        Ok(Self { maker: self.maker.with_length(key_length)?, ..self })
+    }
+
     /// False if the tag leaves this record out.
     pub fn key(&self, record: &[u8], out: &mut Vec<u8>) -> Result<bool> {
         if let Some(condition) = &self.condition
@@ -74,7 +78,7 @@ impl CompiledTag {
             }
             let rule = KeyRule::compile(&definition, layout)?;
             rule.fits(collation)?;
-            Ok(KeyRule { maker: rule.maker.with_length(spec.key_length)?, ..rule })
+            rule.with_length(spec.key_length)
         };
         let rule = compile().map_err(|error| error.within(format_args!("tag {} of {file_name}", spec.name)));
         Self { tag, definition, rule }

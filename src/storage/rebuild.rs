@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::audit::{Survey, check_tree};
 use super::direct_file::DirectFile;
+use super::numbering::{AutoIncRange, counter_after};
 use super::order::CompiledTag;
 use super::store::Store;
 use super::table::Table;
@@ -29,6 +30,8 @@ use crate::value::CodePage;
 pub struct Description {
     code_page: CodePage,
     index_files: Vec<String>,
+    #[serde(default)]
+    auto_inc_range: AutoIncRange,
 }
 
 impl Description {
@@ -36,6 +39,7 @@ impl Description {
         Self {
             code_page: table.layout.code_page,
             index_files: table.indexes.iter().map(|index| store.name_of(&index.path)).collect(),
+            auto_inc_range: table.auto_inc_range,
         }
     }
 
@@ -57,7 +61,7 @@ pub fn after_power_cut(store: &Store, path: &Path, description: &[u8]) -> Result
         .map_err(|cause| Error::new(DEUCE_RECOVERY_FAILED, format!("the journal has a malformed mark: {cause}")))?;
     let mut index_files: Vec<_> = description.index_files.iter().map(|name| store.path_of(name)).collect();
     index_files.push(paths::sibling(&**store.os(), path, "adi"));
-    match rebuild(&**store.os(), path, description.code_page, &index_files) {
+    match rebuild(&**store.os(), path, &description, &index_files) {
         Ok(repairs) if repairs.is_empty() => {}
         Ok(repairs) => store.log().record("table_rebuilt", json!({ "file": path, "repairs": repairs })),
         Err(error) if error.code == DEUCE_NO_SUCH_FILE => {}
@@ -76,10 +80,10 @@ struct Index {
 }
 
 /// Returns what was repaired. Index files that do not exist are left out.
-pub fn rebuild(os: &dyn Os, path: &Path, code_page: CodePage, index_files: &[PathBuf]) -> Result<Vec<String>> {
+fn rebuild(os: &dyn Os, path: &Path, description: &Description, index_files: &[PathBuf]) -> Result<Vec<String>> {
     let disk = DiskFile::open(os, path, Access::Write)?;
     let file = &mut DirectFile::new(&disk)?;
-    let header = Header::read(file, code_page)?;
+    let header = Header::read(file, description.code_page)?;
     let indexes = read_indexes(os, &header, index_files)?;
     let maintained = || indexes.iter().flat_map(|index| &index.tags).filter(|tag| tag.is_maintained());
     let rules = maintained().map(CompiledTag::rule).collect::<Result<Vec<_>>>()?;
@@ -98,9 +102,9 @@ pub fn rebuild(os: &dyn Os, path: &Path, code_page: CodePage, index_files: &[Pat
         repairs.push(error.found_in_content()?);
         relink(file, &header, &survey.deleted, &mut counters)?;
     }
-    if survey.last_auto_inc != 0 {
-        counters.next_auto_inc =
-            counters.next_auto_inc.max(u32::try_from(survey.last_auto_inc + 1).unwrap_or(u32::MAX));
+    let last_auto_inc = description.auto_inc_range.highest_in(file, &header, counters.slots)?;
+    if last_auto_inc != 0 {
+        counters.next_auto_inc = counters.next_auto_inc.max(counter_after(last_auto_inc));
     }
     counters.last_row_version = counters.last_row_version.max(survey.last_row_version);
     counters.write(file)?;

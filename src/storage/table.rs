@@ -9,7 +9,7 @@ use super::order::{CompiledTag, Order};
 use super::overlay::Overlay;
 use super::slots::Reservations;
 use super::store::{FileId, Note, Pages, Store, UnitId};
-use super::{OpenOptions, OrderId};
+use super::{AutoIncRange, OpenOptions, OrderId, rework};
 use crate::codes::{
     AE_INDEX_COLLATION_MISMATCH, AE_INVALID_INDEX_HANDLE, AE_NO_MEMO_FILE, AE_RECORD_ENCRYPTED, AE_TABLE_READONLY,
     DEUCE_ACCESS_REFUSED, DEUCE_DAMAGED_TABLE, DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT,
@@ -22,7 +22,7 @@ use crate::format::adt::{self, Binding, Counters, Header};
 use crate::format::btree::Walker;
 use crate::format::{Layout, Source};
 use crate::os::{Access, DiskFile, Os, Sharing, paths};
-use crate::value::{CodePage, FieldType};
+use crate::value::FieldType;
 
 /// Held shared by each opener, or exclusively by the only one. Record locks follow it.
 pub const OPEN_LOCK: u64 = 1 << 62;
@@ -47,6 +47,7 @@ pub struct Table {
     pub memo_fields: Vec<usize>,
     /// AutoInc, RowVersion and ModTime.
     pub automatic_fields: Vec<usize>,
+    pub auto_inc_range: AutoIncRange,
     pub indexes: Vec<Index>,
     pub orders: Vec<Order>,
     /// As its cursors have it open.
@@ -89,13 +90,14 @@ pub fn lock_open(file: &DiskFile, exclusive: bool) -> Result<()> {
 /// The dictionary that a table names, read without joining any store. Only a good table has an answer.
 pub fn read_binding(os: &dyn Os, path: &Path) -> Result<Option<Binding>> {
     let file = DiskFile::open(os, path, Access::Read)?;
-    Ok(Header::read(&mut DirectFile::new(&file)?, CodePage::WESTERN)?.binding)
+    adt::binding_of(&mut DirectFile::new(&file)?)
 }
 
 impl Table {
     pub fn open(store: &mut Store, path: &Path, options: OpenOptions) -> Result<Self> {
         let disk = open_existing(store, path)?;
         lock_open(&disk, options.exclusive)?;
+        rework::resume(store, &disk, !options.read_only)?;
         let (unit, data) = store.open_unit(disk)?;
         Self::load(store, path, options, unit, data).inspect_err(|_| store.close_unit(unit))
     }
@@ -125,6 +127,7 @@ impl Table {
             memo_fields,
             automatic_fields: fields_of(FieldType::is_automatic),
             layout,
+            auto_inc_range: AutoIncRange::WHOLE,
             indexes: Vec::new(),
             orders: Vec::new(),
             is_exclusive: options.exclusive,
@@ -302,7 +305,7 @@ impl Table {
         Ok(true)
     }
 
-    fn find_refusal(&self, store: &Store) -> Result<Option<Error>> {
+    pub fn unwritable_file(&self, store: &Store) -> Result<Option<Error>> {
         let files = [self.data]
             .into_iter()
             .chain(self.memo.map(|memo| memo.0))
@@ -313,6 +316,13 @@ impl Table {
                 let cause = format!("{} or its folder cannot be written", disk.path().display());
                 return Ok(Some(Error::new(AE_TABLE_READONLY, cause)));
             }
+        }
+        Ok(None)
+    }
+
+    fn find_refusal(&self, store: &Store) -> Result<Option<Error>> {
+        if let Some(error) = self.unwritable_file(store)? {
+            return Ok(Some(error));
         }
         let maintained = self.orders.iter().map(|order| &order.compiled).filter(|compiled| compiled.is_maintained());
         Ok(maintained.filter_map(|compiled| compiled.rule.as_ref().err()).next().map(|error| {

@@ -162,6 +162,12 @@ impl Connection {
         self.objects.get(&handle).map(|entry| &entry.object)
     }
 
+    pub(super) fn describe_index(&mut self, handle: AdsHandle, info: Arc<OrderInfo>) {
+        if let Some(Object::Index(index)) = self.objects.get_mut(&handle).map(|entry| &mut entry.object) {
+            index.info = info;
+        }
+    }
+
     pub(super) fn add(&mut self, object: Object) -> Result<AdsHandle> {
         let ticket = self.ticket.sibling()?;
         let handle = ticket.handle();

@@ -16,6 +16,7 @@ pub mod preferences;
 mod read;
 mod result_set;
 mod statement;
+mod structure;
 mod table;
 #[cfg(test)]
 mod tests;

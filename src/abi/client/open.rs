@@ -23,7 +23,7 @@ pub fn with_default_folder(name: &str) -> Cow<'_, str> {
 
 impl Connection {
     /// What the session is to look for. A bare name on a dictionary connection is an object's.
-    fn table_name<'n>(&self, name: &'n str) -> Result<Cow<'n, str>> {
+    pub(super) fn table_name<'n>(&self, name: &'n str) -> Result<Cow<'n, str>> {
         match name.trim() {
             "" => fail!(AE_INVALID_PATH, "the table has no name"),
             name if name.starts_with('#') => fail!(AE_NOT_IMPLEMENTED, "temporary tables are not supported"),

@@ -73,8 +73,6 @@ missing! {
     AdsReadRecordNumbers(object: AdsHandle, record_number: u32, direction: u8, records: *mut u32, array_length: *mut u32, hit_eof: *mut u16);
     AdsReadRecords(object: AdsHandle, record_number: u32, direction: u8);
     AdsRefreshAOF(table: AdsHandle);
-    AdsReindex(object: AdsHandle);
-    AdsReindex61(object: AdsHandle, page_size: u32);
     AdsReindexFTS(object: AdsHandle, page_size: u32);
     AdsSetAOF(table: AdsHandle, filter: *mut u8, options: u16);
     AdsSetAOF100(table: AdsHandle, filter: *mut c_void, options: u32);

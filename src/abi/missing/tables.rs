@@ -33,13 +33,8 @@ missing! {
     AdsIsEncryptionEnabled(table: AdsHandle, enabled: *mut u16);
     AdsIsRecordEncrypted(table: AdsHandle, encrypted: *mut u16);
     AdsLockRecordImplicitly(table: AdsHandle, record: u32);
-    AdsPackTable(table: AdsHandle);
-    AdsPackTable120(table: AdsHandle, memo_block_size: u32, options: u32);
     AdsRecallAllRecords(table: AdsHandle);
     AdsRecallRecord(table: AdsHandle);
-    AdsRestructureTable(object: AdsHandle, name: *mut u8, password: *mut u8, table_type: u16, char_type: u16, lock_type: u16, check_rights: u16, add_fields: *mut u8, delete_fields: *mut u8, change_fields: *mut u8);
-    AdsRestructureTable120(object: AdsHandle, name: *mut u8, password: *mut u8, table_type: u16, char_type: u16, lock_type: u16, check_rights: u16, add_fields: *mut u8, delete_fields: *mut u8, change_fields: *mut u8, collation: *mut u8, memo_block_size: u32, options: u32);
-    AdsRestructureTable90(object: AdsHandle, name: *mut u8, password: *mut u8, table_type: u16, char_type: u16, lock_type: u16, check_rights: u16, add_fields: *mut u8, delete_fields: *mut u8, change_fields: *mut u8, collation: *mut u8);
     AdsSetStringFromCodePage(object: AdsHandle, code_page: u32, field_name: *mut u8, buffer: *mut u8, length: u32);
     AdsSetTableCharType(table: AdsHandle, char_type: u16);
     AdsStmtClearTablePasswords(statement: AdsHandle);
@@ -47,5 +42,4 @@ missing! {
     AdsStmtEnableEncryption(statement: AdsHandle, password: *mut u8);
     AdsStmtSetTablePassword(statement: AdsHandle, table_name: *mut u8, password: *mut u8);
     AdsVerifyPassword(table: AdsHandle, enabled: *mut u16);
-    AdsZapTable(table: AdsHandle);
 }

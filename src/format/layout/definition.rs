@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{COUNT_LENGTH, Layout, MONEY_DECIMALS, NUMERIC_LIMIT, RECORD_LIMIT, folded};
 use crate::codes::AE_INVALID_FIELDDEF;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fail;
 use crate::format::adm::COMPRESSED_REFERENCE_LENGTH;
 use crate::format::adt::PREFIX_LENGTH;
@@ -38,13 +38,24 @@ impl Layout {
 
     /// Also gives the first AutoInc value, which is 67 for `id,AutoInc,67` and otherwise 1.
     pub fn parse_with_first_auto_inc(definition: &str, code_page: CodePage) -> Result<(Self, u32)> {
+        let mut first_auto_inc = 1;
+        let texts = definition.split(';').map(str::trim).filter(|text| !text.is_empty());
+        let fields = texts.map(|text| {
+            let field = parse_field(text, &mut first_auto_inc);
+            let field = field.and_then(|field| code_page.encode(&field.name).map(drop).map(|()| field));
+            field.map_err(|error| error.within(format_args!("field definition \"{text}\"")))
+        });
+        let layout = Self::of(fields.collect::<Result<_>>()?, code_page)?;
+        Ok((layout, first_auto_inc))
+    }
+
+    /// Gives the fields their offsets.
+    pub fn of(fields: Vec<Field>, code_page: CodePage) -> Result<Self> {
         let mut layout = Self { fields: Vec::new(), record_length: PREFIX_LENGTH, code_page };
-        let mut names = FxHashSet::default();
-        let (mut first_auto_inc, mut cost) = (1, 0);
-        for text in definition.split(';').map(str::trim).filter(|text| !text.is_empty()) {
-            let within = |error: Error| error.within(format_args!("field definition \"{text}\""));
-            let field = parse_field(text, layout.record_length, &mut first_auto_inc).map_err(within)?;
-            cost += FIELD_COST + code_page.encode(&field.name).map_err(within)?.len();
+        let (mut names, mut cost) = (FxHashSet::default(), 0);
+        for mut field in fields {
+            field.offset = layout.record_length;
+            cost += FIELD_COST + code_page.encode(&field.name).map_err(|error| error.within(&field.name))?.len();
             if cost > FIELD_COST_LIMIT {
                 fail!(AE_INVALID_FIELDDEF, "too many fields: with these names, {} fit", layout.fields.len());
             }
@@ -56,15 +67,14 @@ impl Layout {
             if is_counted && layout.fields.iter().any(|other| other.kind == field.kind) {
                 fail!(AE_INVALID_FIELDDEF, "field {} is the table's second {}", field.name, field.kind.name());
             }
-            layout.record_length += field.size;
+            layout.record_length = layout.record_length.saturating_add(field.size);
             layout.fields.push(field);
         }
-        layout.validate()?;
-        Ok((layout, first_auto_inc))
+        layout.validate().map(|()| layout)
     }
 }
 
-fn parse_field(text: &str, offset: usize, first_auto_inc: &mut u32) -> Result<Field> {
+fn parse_field(text: &str, first_auto_inc: &mut u32) -> Result<Field> {
     let mut parts = text.split(',').map(str::trim);
     let name = unquoted(parts.next().unwrap_or_default()).to_owned();
     let kind = parse_type(parts.next().unwrap_or_default())?;
@@ -104,10 +114,10 @@ fn parse_field(text: &str, offset: usize, first_auto_inc: &mut u32) -> Result<Fi
     if let (FieldType::AutoInc, Some(&first)) = (kind, numbers.first()) {
         *first_auto_inc = (first as u32).max(1);
     }
-    Ok(Field { name, kind, offset, size, decimals })
+    Ok(Field { name, kind, offset: 0, size, decimals })
 }
 
-fn unquoted(name: &str) -> &str {
+pub(super) fn unquoted(name: &str) -> &str {
     let between = |open, close| name.strip_prefix(open)?.strip_suffix(close);
     between('[', ']').or_else(|| between('"', '"')).unwrap_or(name)
 }

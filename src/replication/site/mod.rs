@@ -3,6 +3,7 @@
 mod files;
 mod identity;
 mod keeper;
+mod numbering;
 mod tables;
 
 use std::path::{Path, PathBuf};

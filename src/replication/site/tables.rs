@@ -44,10 +44,11 @@ impl Site {
         let mut complete = || {
             self.database.open_listed_indexes(cursor, &table.index_files)?;
             // Now that it is open, nobody can remove it from the dictionary.
-            if self.view()?.table_at(&table.path).is_none_or(|now| now.entry.object_id != table.entry.object_id) {
+            let view = self.view()?;
+            if view.table_at(&table.path).is_none_or(|now| now.entry.object_id != table.entry.object_id) {
                 fail!(DEUCE_WRONG_DICTIONARY, "table \"{name}\" was removed from the dictionary meanwhile");
             }
-            Ok(cursor)
+            self.database.number_within(cursor, view.auto_inc_range()?).map(|()| cursor)
         };
         complete().inspect_err(|_| drop(self.database.close(cursor)))
     }
@@ -147,7 +148,7 @@ impl Site {
         };
         list(&mut Dictionary::clone(&*self.dictionary()?))?;
         self.require_unlisted(&path)?;
-        let _recovered = self.free_tables_beside(&path)?;
+        self.free_tables_beside(&path)?.map_or(Ok(()), |mut free| free.flush())?;
         self.bound_id(&path)?;
         let trial = self.database.open(&path, OpenOptions { oem, read_only: true, exclusive: false })?;
         let opened = self.database.open_listed_indexes(trial, &indexes);
@@ -192,6 +193,9 @@ impl Site {
         // A file that is gone, or that another dictionary has taken, is not ours to touch.
         let is_ours = self.os().stat(path).is_ok()
             && !self.bound_id(path).is_err_and(|error| error.code == DEUCE_WRONG_DICTIONARY);
+        if is_ours && !delete_files && self.bound_id(path).is_ok() {
+            self.count_past_all_rows(name)?;
+        }
         let seized = is_ours.then(|| self.database.seize(path)).transpose()?;
         self.change(|dictionary| dictionary.remove_table(name))?;
         let Some(seized) = seized else { return Ok(()) };
@@ -205,14 +209,14 @@ impl Site {
 
     /// Holds each table against its indexes and memos, and reads the whole queue.
     pub fn check(&mut self) -> Result<Vec<Finding>> {
-        let mut findings = Vec::new();
+        let (mut findings, range) = (Vec::new(), self.view()?.auto_inc_range()?);
         for Listed { entry, path, index_files, .. } in &self.view()?.tables {
             match self.bound_id(path) {
                 Err(error) => findings.push(Finding::new(path, error)),
                 Ok(Some(id)) if id != entry.object_id => {
                     findings.push(Finding::new(path, "it was added under another name"))
                 }
-                Ok(_) => findings.extend(self.database.check_table(path, entry.oem, index_files)),
+                Ok(_) => findings.extend(self.database.check_table(path, entry.oem, index_files, range)),
             }
         }
         findings.extend(self.check_queue()?);

@@ -161,6 +161,11 @@ impl Store {
         Ok(unit.generation)
     }
 
+    /// For after its files were written around the journal.
+    pub fn forget_cache(&mut self, unit: UnitId) -> Result<()> {
+        self.adopt(unit, None).map(drop)
+    }
+
     /// Runs `work` on the unit as some commit left it. It may run more than once, and only its last
     /// result counts. Its second argument is equal between two calls only if the content is.
     #[inline]

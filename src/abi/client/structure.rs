@@ -1,0 +1,30 @@
+//! Zap, pack, reindex and restructure, and what they change of the state kept for the host.
+
+use super::connection::{Connection, Kind};
+use super::table::{Source, TableOptions};
+use crate::abi::types::AdsHandle;
+use crate::codes::AE_INVALID_TABLE_HANDLE;
+use crate::error::Result;
+use crate::fail;
+use crate::format::FieldLists;
+use crate::session::Tables;
+use crate::storage::{Move, Rework};
+
+impl Connection {
+    /// Leaves the table on its first record. Its indexes keep their handles.
+    pub fn rework(&mut self, table: AdsHandle, work: &Rework) -> Result<()> {
+        let mut open = self.table(table, Kind::Table)?;
+        open.write()?;
+        let Source::Stored(info) = &mut open.table.source else {
+            fail!(AE_INVALID_TABLE_HANDLE, "the handle is a cursor's, and only a table can be rewritten");
+        };
+        info.memo_block_size = open.session.rework(info.cursor, work)?;
+        open.go(None, Move::Top)?;
+        self.indexes(table)?.into_iter().for_each(|(handle, info)| self.describe_index(handle, info));
+        Ok(())
+    }
+
+    pub fn restructure(&mut self, name: &str, options: &TableOptions, lists: &FieldLists, block: u32) -> Result<()> {
+        self.session.restructure(&self.table_name(name)?, options.checked()?.oem, lists, block)
+    }
+}

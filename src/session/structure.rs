@@ -1,0 +1,43 @@
+//! A local connection's work on whole tables: zap, pack, reindex and restructure.
+
+use super::local::{Located, is_in_dictionary};
+use super::{Session, TableInfo, Tables};
+use crate::codes::AE_ILLEGAL_COMMAND_DURING_TRANS;
+use crate::error::Result;
+use crate::fail;
+use crate::storage::{CursorId, OpenOptions, Rework};
+
+impl Session {
+    /// Returns the size of a memo block afterwards.
+    pub(super) fn rework_open(&mut self, cursor: CursorId, work: &Rework) -> Result<u32> {
+        let Located { database, id, .. } = self.locate(cursor)?;
+        if is_in_dictionary(cursor) {
+            let mut editor = self.editor()?;
+            if matches!(work, Rework::Restructure { .. } | Rework::Reindex { page_size: 1.. }) {
+                editor.authorize()?;
+            }
+            editor.site.rework(id, work)?;
+        } else {
+            database.rework(id, work, |_| Ok(()))?;
+        }
+        match work {
+            Rework::Restructure { .. } => Ok(0),
+            _ => Ok(self.locate(cursor)?.database.facts(id)?.memo_block_size),
+        }
+    }
+
+    /// Opens the table exclusively for the work that `choose` makes of it.
+    pub(super) fn rework_named(
+        &mut self,
+        name: &str,
+        oem: bool,
+        choose: impl FnOnce(&TableInfo) -> Result<Rework>,
+    ) -> Result<()> {
+        if self.depth > 0 {
+            fail!(AE_ILLEGAL_COMMAND_DURING_TRANS, "{name} cannot be rewritten inside a transaction");
+        }
+        let table = self.open_table(name, OpenOptions { exclusive: true, read_only: false, oem })?;
+        let outcome = choose(&table).and_then(|work| self.rework_open(table.cursor, &work));
+        outcome.and(self.close_table(table.cursor))
+    }
+}

@@ -1,0 +1,174 @@
+//! Handing out AutoInc values, within the range that a site has to itself.
+//!
+//! 1. The counter in a table's header is above each of its values that lie in the range. Others do not move it.
+//! 2. A counter that has passed the range came from elsewhere, and is set again from the records before it is used.
+//! 3. The range does not change while any connection has the table open.
+
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+use super::database::Database;
+use super::rebuild::Description;
+use super::store::{Draft, Note, Store};
+use super::table::Table;
+use super::{CursorId, Durability};
+use crate::codes::{AE_INVALID_PROPERTY, AE_VALUE_OVERFLOW};
+use crate::error::Result;
+use crate::fail;
+use crate::format::adt::{self, Counters, Header};
+use crate::format::{Layout, Source};
+use crate::value::{FieldType, Value};
+
+/// Both ends belong to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AutoIncRange {
+    pub low: u32,
+    pub high: u32,
+}
+
+impl Default for AutoIncRange {
+    fn default() -> Self {
+        Self::WHOLE
+    }
+}
+
+impl Display for AutoIncRange {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}-{}", self.low, self.high)
+    }
+}
+
+impl AutoIncRange {
+    pub const WHOLE: Self = Self { low: 1, high: u32::MAX - 1 };
+
+    /// From `low-high`. Empty text means all numbers.
+    pub fn parse(text: &str) -> Result<Self> {
+        if text.trim().is_empty() {
+            return Ok(Self::WHOLE);
+        }
+        let ends = text.split_once('-').and_then(|(low, high)| low.trim().parse().ok().zip(high.trim().parse().ok()));
+        match ends {
+            Some((low @ 1.., high)) if low <= high && high <= Self::WHOLE.high => Ok(Self { low, high }),
+            _ => fail!(AE_INVALID_PROPERTY, "AUTOINC_RANGE is 'low-high', within {}, or empty", Self::WHOLE),
+        }
+    }
+
+    /// `value` if it counts for this range, and otherwise 0.
+    pub(super) fn own(self, value: u64) -> u64 {
+        if self == Self::WHOLE || (self.low.into()..=self.high.into()).contains(&value) { value } else { 0 }
+    }
+
+    pub(super) fn after(self, last: u64) -> u64 {
+        last.saturating_add(1).max(self.low.into())
+    }
+
+    pub(super) fn check(self, value: u64, table: impl Display) -> Result<u64> {
+        match value > self.high.into() {
+            false => Ok(value),
+            true if self == Self::WHOLE => {
+                fail!(AE_VALUE_OVERFLOW, "the automatic numbers of {table} have reached {}", self.high)
+            }
+            true => fail!(AE_VALUE_OVERFLOW, "{table} has used up this site's AUTOINC_RANGE, {self}; set another"),
+        }
+    }
+
+    /// The highest value of the range among the first `slots` records, or 0.
+    pub(super) fn highest_in(self, file: &mut impl Source, header: &Header, slots: u32) -> Result<u64> {
+        let Some(field) = auto_inc_field(&header.layout) else { return Ok(0) };
+        (1..=slots).try_fold(0, |highest, number| {
+            let record = file.bytes(header.slot_offset(number), header.layout.record_length)?;
+            Ok(match header.layout.get(record, field) {
+                Ok(Value::Integer(value)) if !adt::is_deleted(record) => self.own(value as u64).max(highest),
+                _ => highest,
+            })
+        })
+    }
+}
+
+pub fn auto_inc_field(layout: &Layout) -> Option<usize> {
+    layout.fields.iter().position(|field| field.kind == FieldType::AutoInc)
+}
+
+/// What the header stores once `last` is taken.
+pub(super) fn counter_after(last: u64) -> u32 {
+    u32::try_from(last + 1).unwrap_or(u32::MAX)
+}
+
+pub(super) fn last_taken(counters: &Counters) -> u64 {
+    counters.next_auto_inc.saturating_sub(1).into()
+}
+
+impl Table {
+    /// No other connection gets the value, even if this one rolls back.
+    fn next_auto_inc(&self, store: &mut Store) -> Result<u64> {
+        let range = self.auto_inc_range;
+        let mut stored = last_taken(&store.read(self.unit, |pages, _| self.counters(pages))?);
+        if stored > range.high.into() {
+            let mut draft = store.draft()?;
+            stored = self.seat_counter(&mut draft, range)?;
+            draft.commit(Durability::Full)?;
+        }
+        let value = store.update_note(self.unit, Note::AutoInc, |last| range.after(last.max(stored)))?;
+        range.check(value, self.path.display())
+    }
+
+    /// Keeps an AutoInc value that the record has, and otherwise gives it the next. Returns what the counter must pass.
+    pub(super) fn number_record(&self, store: &mut Store, record: &mut [u8], field: usize) -> Result<u64> {
+        if let Value::Integer(given @ 1..) = self.layout.get(record, field)? {
+            let own = self.auto_inc_range.own(given as u64);
+            return store.update_note(self.unit, Note::AutoInc, |last| last.max(own)).map(|_| own);
+        }
+        let value = self.next_auto_inc(store)?;
+        self.layout.set(record, field, &Value::Integer(value as i64)).map(|()| value)
+    }
+
+    /// No other connection gets the value, even if this one rolls back.
+    pub(super) fn next_row_version(&self, store: &mut Store) -> Result<u64> {
+        let stored = store.read(self.unit, |pages, _| self.counters(pages))?.last_row_version;
+        let value = store.update_note(self.unit, Note::RowVersion, |last| last.max(stored).saturating_add(1))?;
+        if value > i64::MAX as u64 {
+            fail!(AE_VALUE_OVERFLOW, "the automatic numbers of {} have reached {}", self.path.display(), i64::MAX);
+        }
+        Ok(value)
+    }
+
+    /// Returns the last value of the range that is taken.
+    fn seat_counter(&self, draft: &mut Draft, range: AutoIncRange) -> Result<u64> {
+        let file = &mut draft.pages(self.unit)?.file(self.data);
+        let counters = Counters::read(file)?;
+        let last = range.highest_in(file, &self.header, counters.slots)?.max(range.own(last_taken(&counters)));
+        Counters { next_auto_inc: counter_after(last), ..counters }.write(file).map(|()| last)
+    }
+}
+
+impl Database {
+    /// Comes before the first write through the cursor.
+    pub fn number_within(&mut self, id: CursorId, range: AutoIncRange) -> Result<()> {
+        let parts = self.parts(id)?;
+        if parts.table.auto_inc_range != range {
+            parts.table.auto_inc_range = range;
+            parts.table.mark_kind = Description::of(parts.table, parts.store).kind();
+        }
+        Ok(())
+    }
+
+    /// Makes the counters of tables that are open exclusively fit `range`, in one commit with what `also` drafts.
+    pub fn seat_counters(
+        &mut self,
+        ids: &[CursorId],
+        range: AutoIncRange,
+        also: impl FnOnce(&mut Draft) -> Result<()>,
+    ) -> Result<()> {
+        let places = ids.iter().map(|id| self.parts(*id).and_then(|it| it.check_writable().map(|()| it.cursor.table)));
+        let places = places.collect::<Result<Vec<_>>>()?;
+        let mut draft = self.store.draft()?;
+        // A dirty mark names the range under which it was made.
+        draft.checkpoint()?;
+        for table in places.into_iter().filter_map(|place| self.tables[place].as_ref()) {
+            table.seat_counter(&mut draft, range)?;
+        }
+        also(&mut draft)?;
+        draft.commit(Durability::Full)
+    }
+}
