@@ -123,6 +123,81 @@ static void check_copied_target(int subscribe_first) {
 static void a_copy_of_the_source_becomes_a_target(void) { check_copied_target(0); }
 static void a_copy_that_inherits_its_own_subscription_becomes_a_target(void) { check_copied_target(1); }
 
+static void a_clone_that_writes_first_cannot_take_the_target(void) {
+    Head head = make_pair(ITEM_FIELDS);
+    insert_row(head.items, "1|a");
+    DRAIN(head);
+    close_head(head);
+    copy_folder("head", "clone");
+    ADSHANDLE clone = connect_site("clone");
+    insert_row(open_table(clone, "items"), "9|test");
+    FAILS(7200, try_sql(clone, DRAIN_STATEMENT));
+    CHECK_TEXT("needs_resync", status_text("clone", "branch", "state"));
+
+    head = open_head();
+    insert_row(head.items, "2|b");
+    DRAIN(head);
+    CHECK_ITEMS("branch", "1|a 2|b");
+}
+
+static void a_source_that_was_moved_goes_on(void) {
+    Head head = make_pair(ITEM_FIELDS);
+    insert_row(head.items, "1|a");
+    close_head(head);
+    copy_folder("head", "moved");
+    remove_folder("head");
+    ADSHANDLE moved = connect_site("moved");
+    insert_row(open_table(moved, "items"), "2|b");
+    OK(try_sql(moved, DRAIN_STATEMENT));
+    CHECK_ITEMS("branch", "1|a 2|b");
+}
+
+static void a_target_that_is_copied_again_starts_at_the_new_copy(void) {
+    Head head = make_head(ITEM_FIELDS);
+    subscribe(head.connection, "branch", dictionary_of("branch"));
+    close_head(head);
+    copy_folder("head", "branch");
+    head = open_head();
+    insert_row(head.items, "1|a");
+    update_row(head.items, "1", "id", "2");
+    DRAIN(head);
+    close_head(head);
+    restore_site("branch", "head");
+
+    head = open_head();
+    insert_row(head.items, "3|c");
+    DRAIN(head);
+    CHECK_ITEMS("branch", "2|a 3|c");
+}
+
+static void a_new_target_that_is_an_older_copy_gets_what_it_lacks(void) {
+    Head head = make_pair(ITEM_FIELDS);
+    insert_row(head.items, "1|a");
+    close_head(head);
+    copy_folder("head", "spare");
+    head = open_head();
+    insert_row(head.items, "2|b");
+    DRAIN(head);
+    set_subscription(head, "TARGET", dictionary_of("spare"));
+    insert_row(head.items, "3|c");
+    DRAIN(head);
+    CHECK_ITEMS("spare", "1|a 2|b 3|c");
+}
+
+static void a_target_restored_without_its_register_gets_every_change(void) {
+    Head head = make_pair(ITEM_FIELDS);
+    insert_row(head.items, "1|a");
+    DRAIN(head);
+    copy_folder("branch", "backup");
+    insert_row(head.items, "2|b");
+    DRAIN(head);
+    write_file("backup/shop.register", read_file("branch/shop.register"));
+    restore_site("branch", "backup");
+    DRAIN(head);
+    CHECK_ITEMS("branch", "1|a 2|b");
+    CHECK_CONTAINS(log_of("branch"), "repl_register_reset");
+}
+
 static void use_small_segments(const char *retention_hours) {
     set_variable("DEUCE_RETENTION_HOURS", retention_hours);
     set_variable("DEUCE_QUEUE_SEGMENT_KB", format("%d", SEGMENT_BYTES >> 10));
@@ -187,6 +262,22 @@ static void an_idle_subscription_does_not_hold_the_queue_and_outlives_pruning(vo
     CHECK_ITEMS("branch", "-2|before -1|after");
 }
 
+static void a_subscription_disabled_under_vendor_rules_does_not_hold_the_queue(void) {
+    use_small_segments("0");
+    Head head = make_pair(ITEM_FIELDS);
+    set_subscription(head, "RULES", "VENDOR");
+    insert_row(head.items, "-2|before");
+    DRAIN(head);
+    set_subscription(head, "ENABLED", "false");
+    insert_items(head.items, 1, MANY_ROWS);
+    DRAIN(head);
+    CHECK_PRUNED();
+    set_subscription(head, "ENABLED", "true");
+    insert_row(head.items, "-1|after");
+    DRAIN(head);
+    CHECK_ITEMS("branch", "-2|before -1|after");
+}
+
 /* The branch is backed up after row 1, receives many more, and is restored. */
 static Head target_restored_far_back(const char *retention_hours) {
     use_small_segments(retention_hours);
@@ -212,6 +303,11 @@ static void a_target_restored_beyond_the_queue_is_stopped(void) { check_stopped(
 RUN_CASES(CASE(a_restored_source_is_stopped), CASE(a_restored_source_at_the_old_position_is_stopped),
           CASE(a_restored_source_past_the_old_position_is_stopped),
           CASE(a_clone_of_the_source_cannot_add_its_own_history), CASE(a_restored_target_catches_up),
+          CASE(a_clone_that_writes_first_cannot_take_the_target), CASE(a_source_that_was_moved_goes_on),
+          CASE(a_target_that_is_copied_again_starts_at_the_new_copy),
+          CASE(a_new_target_that_is_an_older_copy_gets_what_it_lacks),
+          CASE(a_target_restored_without_its_register_gets_every_change),
+          CASE(a_subscription_disabled_under_vendor_rules_does_not_hold_the_queue),
           CASE(a_target_restored_to_before_first_contact_catches_up), CASE(a_copy_of_the_source_becomes_a_target),
           CASE(a_copy_that_inherits_its_own_subscription_becomes_a_target),
           CASE(the_queue_is_pruned_up_to_the_slowest_subscription), CASE(writers_prune_when_there_is_no_subscription),

@@ -140,6 +140,28 @@ static void the_applier_respects_locks_and_lets_idle_tables_go(void) {
     OK(DeuceStopDaemon());
 }
 
+static void a_target_replaced_under_its_server_is_opened_again(void) {
+    Server server = reserve_server();
+    Head head = make_networked_pair(&server);
+    insert_row(head.items, "1|a");
+    copy_folder("branch", "backup");
+    start_server(&server, "branch", NULL);
+    OK(DeuceStartDaemon(NULL));
+    insert_row(head.items, "2|b");
+    ITEMS_BECOME("branch", "1|a 2|b");
+    sleep_ms(2 * QUIET_MS);
+    for (const char **name = names_in("branch"); *name; name++) {
+        const char *path = format("branch/%s", *name);
+        CHECK(rename(path, format("old-%s", *name)) == 0);
+    }
+    for (const char **name = names_in("backup"); *name; name++)
+        write_file(format("branch/%s", *name), read_file(format("backup/%s", *name)));
+    insert_row(head.items, "3|c");
+    ITEMS_BECOME("branch", "1|a 2|b 3|c");
+    OK(DeuceStopDaemon());
+    stop_server(&server);
+}
+
 static void two_daemons_deliver_whole_transactions_once(void) {
     enum { TRANSACTIONS = 60, ROWS_EACH = 25 };
     Server server = reserve_server(), source = reserve_server();
@@ -166,4 +188,5 @@ static void two_daemons_deliver_whole_transactions_once(void) {
 RUN_CASES(CASE(no_thread_exists_until_the_host_starts_the_daemon),
           CASE(the_daemon_serves_what_is_made_after_it_started), CASE(a_configured_daemon_wakes_for_another_process),
           CASE(an_unreachable_target_is_retried_and_delays_no_other), CASE(a_clash_is_retried_until_it_is_gone),
-          CASE(the_applier_respects_locks_and_lets_idle_tables_go), CASE(two_daemons_deliver_whole_transactions_once))
+          CASE(the_applier_respects_locks_and_lets_idle_tables_go), CASE(two_daemons_deliver_whole_transactions_once),
+          CASE(a_target_replaced_under_its_server_is_opened_again))

@@ -129,7 +129,8 @@ static void tables(void) {
 
     UNSIGNED8 *items = U8("ITEMS");
     CHECK_TEXT("stock", GET_TEXT(AdsDDGetTableProperty, items, ADS_DD_COMMENT));
-    CHECK(same_bytes(read_file("head/items.adt"), read_file(GET_TEXT(AdsDDGetTableProperty, items, ADS_DD_TABLE_PATH))));
+    CHECK(
+        same_bytes(read_file("head/items.adt"), read_file(GET_TEXT(AdsDDGetTableProperty, items, ADS_DD_TABLE_PATH))));
     CHECK_NUMBER(ADS_ADT, GET_SHORT(AdsDDGetTableProperty, items, ADS_DD_TABLE_TYPE));
     CHECK_NUMBER(3, GET_SHORT(AdsDDGetTableProperty, items, ADS_DD_TABLE_FIELD_COUNT));
     UNSIGNED16 key = ADS_DD_TABLE_PRIMARY_KEY;
@@ -216,7 +217,8 @@ static void publications_and_articles(void) {
     OK(AdsDDSetArticleProperty(head, sales, orders, ADS_DD_ARTICLE_ID_COLUMNS, TEXT_VALUE("region,id")));
     CHECK_TEXT("Region;Id", GET_TEXT(AdsDDGetArticleProperty, sales, orders, ADS_DD_ARTICLE_ID_COLUMNS));
 
-    FAILS(AE_NOT_IMPLEMENTED, AdsDDSetArticleProperty(head, sales, orders, ADS_DD_ARTICLE_INSERT_MERGE, FLAG_VALUE(1)));
+    OK(AdsDDSetArticleProperty(head, sales, orders, ADS_DD_ARTICLE_INSERT_MERGE, FLAG_VALUE(1)));
+    CHECK_NUMBER(1, GET_SHORT(AdsDDGetArticleProperty, sales, orders, ADS_DD_ARTICLE_INSERT_MERGE));
     OK(AdsDDSetArticleProperty(head, sales, orders, ADS_DD_ARTICLE_INSERT_MERGE, FLAG_VALUE(0)));
     CHECK_NUMBER(0, GET_SHORT(AdsDDGetArticleProperty, sales, orders, ADS_DD_ARTICLE_INSERT_MERGE));
     FAILS(AE_PROPERTY_NOT_SET, GET(100, AdsDDGetArticleProperty, sales, orders, ADS_DD_ARTICLE_INCLUDE_COLUMNS));
@@ -229,9 +231,8 @@ static void subscriptions(void) {
     UNSIGNED8 *sales = U8("sales"), *out = U8("out"), *target = U8("\\\\localhost\\data\\b.add"), *queue = U8("q.adt");
     set_up();
     OK(AdsDDCreatePublication(head, sales, NULL, 0));
-    FAILS(AE_NOT_IMPLEMENTED, AdsDDCreateSubscription(head, out, sales, target, NULL, NULL, queue, 1, NULL, 0));
     FAILS(AE_NOT_IMPLEMENTED,
-          AdsDDCreateSubscription(head, out, sales, target, NULL, NULL, queue, 0, NULL, ADS_SUBSCR_IGNORE_FAILED_REP));
+          AdsDDCreateSubscription(head, out, sales, target, NULL, NULL, queue, 0, NULL, ADS_SUBSCR_AIS_TARGET));
     CHECK_TEXT("", found(ADS_DD_SUBSCRIPTION_OBJECT, NULL));
     OK(AdsBeginTransaction(head));
     OK(AdsDDCreateSubscription(head, out, sales, target, U8("courier"), U8("hunter2"), queue, 0, U8("north"),

@@ -24,11 +24,11 @@ static void reopen(void) {
     table = open_table(connection, "all");
 }
 
-#define GETTER(type, name, function)           \
-    static type name(const char *field) {      \
-        type value = 99;                       \
+#define GETTER(type, name, function)            \
+    static type name(const char *field) {       \
+        type value = 99;                        \
         OK(function(table, U8(field), &value)); \
-        return value;                          \
+        return value;                           \
     }
 GETTER(SIGNED16, short_of, AdsGetShort)
 GETTER(SIGNED64, long_long_of, AdsGetLongLong)

@@ -57,6 +57,26 @@ static void an_untrusted_certificate_is_refused(void) {
     stop_server(&server);
 }
 
+static void a_connection_string_asks_for_tls_and_keeps_no_password(void) {
+    Server server = serve_with_certificate("server");
+    ADSHANDLE branch = connect_site("branch");
+    SQL(branch, "EXECUTE PROCEDURE sp_CreateUser('courier', 'hunter2', NULL)");
+    Head head = make_head(ITEM_FIELDS);
+    subscribe(head.connection, "branch", format("\\\\127.0.0.1:%d\\shop.add", server.port));
+    insert_row(head.items, "1|a");
+    DRAIN_FAILS(head);
+    const char *options = format("CommType=TLS;TLSCertificate=%s;User ID=courier", certificate_file("ca", "pem"));
+    set_subscription(head, "CONNECTION_STRING", format("%s;Password=hunter2;TLSCommonName=elsewhere", options));
+    DRAIN_FAILS(head);
+    CHECK_CONTAINS(last_error(), "certificate");
+    set_subscription(head, "CONNECTION_STRING", options);
+    DRAIN(head);
+    CHECK_ITEMS("branch", "1|a");
+    Bytes stored = read_file("head/shop.am");
+    for (size_t i = 0; i + 7 <= stored.length; i++) CHECK(memcmp(stored.data + i, "hunter2", 7) != 0);
+    stop_server(&server);
+}
+
 static void a_certificate_for_another_host_passes_only_when_pinned(void) {
     Server server = serve_with_certificate("misnamed");
     Head head = make_head(ITEM_FIELDS);
@@ -115,5 +135,6 @@ static void a_wrong_password_is_refused_and_no_password_is_shown(void) {
     check_no_file_holds("branch", "secret-");
 }
 
-RUN_CASES(CASE(an_untrusted_certificate_is_refused), CASE(a_certificate_for_another_host_passes_only_when_pinned),
-          CASE(tls_does_not_fall_back_to_plain_text), CASE(a_wrong_password_is_refused_and_no_password_is_shown))
+RUN_CASES(CASE(a_connection_string_asks_for_tls_and_keeps_no_password), CASE(an_untrusted_certificate_is_refused),
+          CASE(a_certificate_for_another_host_passes_only_when_pinned), CASE(tls_does_not_fall_back_to_plain_text),
+          CASE(a_wrong_password_is_refused_and_no_password_is_shown))

@@ -5,9 +5,7 @@
 
 static ADSHANDLE head;
 
-static UNSIGNED32 call(const char *text) {
-    return try_sql(head, format("EXECUTE PROCEDURE %s", text));
-}
+static UNSIGNED32 call(const char *text) { return try_sql(head, format("EXECUTE PROCEDURE %s", text)); }
 
 static void set_up(void) {
     head = make_site("head");
@@ -105,7 +103,8 @@ static void vendor_forms(void) {
     set_up();
     OK(call("sp_CreatePublication('all', 'every column', 0)"));
     OK(call("sp_CreateArticle('all', 'orders', 'ignored', NULL, 2)"));
-    CHECK_CONTAINS(detail("orders", "extra"), "\"identity_cols\":[\"Id\",\"Region\"],\"rules\":\"VENDOR\"");
+    CHECK_CONTAINS(detail("orders", "extra"), "\"identity_cols\":[\"Id\",\"Region\"]");
+    CHECK_CONTAINS(detail("orders", "extra"), "\"rules\":\"VENDOR\"");
     OK(call("sp_DropArticle('all', 'orders')"));
     OK(call("sp_CreateArticle('all', 'orders', 'id', 'region = [SE]', NULL)"));
     OK(call("sp_ModifyArticleProperty('all', 'orders', 'IDENT_COLUMNS', 'region')"));
@@ -117,7 +116,8 @@ static void vendor_forms(void) {
     OK(call("sp_CreateArticle('all', 'orders', 'id', '', 1)"));
     CHECK_CONTAINS(detail("orders", "extra"), "\"identity_cols\":[\"Region\",\"Id\"]");
 
-    OK(call("sp_CreateSubscription('nine', 'all', '\\\\localhost:6263\\data\\b.add', 'u', '', 'q.adt', FALSE, 'c9', 0)"));
+    OK(call(
+        "sp_CreateSubscription('nine', 'all', '\\\\localhost:6263\\data\\b.add', 'u', '', 'q.adt', FALSE, 'c9', 0)"));
     OK(call("sp_CreateSubscription('ten', 'all', 'b.add', NULL, NULL, 'q2.adt', NULL, 0, 'c10', 1)"));
     CHECK_CONTAINS(detail("nine", "extra"), "\"comment\":\"c9\"");
     CHECK_CONTAINS(detail("ten", "extra"), "\"comment\":\"c10\"");
@@ -165,18 +165,16 @@ static void refusals_change_nothing(void) {
         {5192, "sp_ModifyArticleProperty('sales', 'a', 'IDENTITY', '')", "empty"},
         {2109, "sp_ModifyArticleProperty('sales', 'a', 'ENABLED', 'hunter2')", "true or false"},
         {5127, "sp_ModifyArticleProperty('sales', 'a', 'RULES', 'mine')", "DEUCE or VENDOR"},
-        {5042, "sp_ModifyArticleProperty('sales', 'a', 'INSERT_MERGE', 'True')", "INSERT_MERGE"},
-        {5042, "sp_ModifyArticleProperty('sales', 'a', 'UPDATE_MERGE', 1)", "UPDATE_MERGE"},
-        {5042, "sp_ModifyArticleProperty('sales', 'a', 'INCLUDE_COLUMNS', 'id')", "INCLUDE_COLUMNS"},
-        {5042, "sp_ModifyArticleProperty('sales', 'a', 'EXCLUDE_COLUMNS', 'notes')", "EXCLUDE_COLUMNS"},
+        {5032, "sp_ModifyArticleProperty('sales', 'a', 'INCLUDE_COLUMNS', 'id;absent')", "absent"},
+        {5192, "sp_ModifyArticleProperty('sales', 'a', 'EXCLUDE_COLUMNS', 'id')", "cannot be left out"},
+        {5127, "sp_ModifySubscriptionProperty('out', 'ON_CONFLICT', 'mine')", "LATEST_WINS"},
         {5132, "sp_CreateSubscription('OUT', 'sales', 'b.add', 'u', 'hunter2')", "already"},
         {5132, "sp_CreateSubscription('s', 'absent', 'b.add', 'u', 'hunter2')", "absent"},
         {6097, "sp_CreateSubscription('s', 'sales', 'tcp://u:hunter2@localhost/b.add')", "separately"},
         {6097, "sp_CreateSubscription('s', 'sales', 'SHOP.add', 'u', 'hunter2')", "itself"},
         {5154, "sp_CreateSubscription('s', 'sales', 'b.add', 'u', 'hunter2', 'q')", "not 6"},
-        {5042, "sp_CreateSubscription('s', 'sales', 'b.add', 'u', 'hunter2', 'q', TRUE, '', 0)", "FORWARD"},
-        {5042, "sp_CreateSubscription('s', 'sales', 'b.add', 'u', 'hunter2', 'q', 0, '', 4)", "IGNORE_FAILED_REP"},
-        {5042, "sp_CreateSubscription('s', 'sales', 'b.add', '', '', 'q', 'Password=hunter2', 0, '', 0)", "STRING"},
+        {5042, "sp_CreateSubscription('s', 'sales', 'b.add', 'u', 'hunter2', 'q', 0, '', 2)", "AIS_TARGET"},
+        {5019, "sp_ModifySubscriptionProperty('out', 'CONNECTION_STRING', 'Password=hunter2;Epoch=1')", "Epoch"},
         {5126, "sp_ModifySubscriptionProperty('out', 'hunter2', 'PASSWORD')", "TARGET, USER"},
         {6097, "sp_ModifySubscriptionProperty('out', 'TARGET', NULL)", ".add"},
         {5042, "sp_ModifySubscriptionProperty('out', 'TLS', 'True')", "tls://"},

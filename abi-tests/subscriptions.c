@@ -196,6 +196,27 @@ static void a_row_that_enters_the_filter_brings_its_unchanged_memo(void) {
     CHECK_ITEMS("branch", "6|apple|written outside");
 }
 
+static void a_filter_that_fails_blocks_only_its_own_subscription_until_it_is_changed(void) {
+    Head head = make_pair(ITEM_FIELDS);
+    make_shop("depot", ITEM_FIELDS);
+    SQL(head.connection, "EXECUTE PROCEDURE sp_CreatePublication('all')");
+    SQL(head.connection, "EXECUTE PROCEDURE sp_CreateArticle('all', 'items', 'items', 'id')");
+    SQL(head.connection, "EXECUTE PROCEDURE sp_CreateSubscription('depot', 'all', '%s')", dictionary_of("depot"));
+    SQL(head.connection, "EXECUTE PROCEDURE sp_ModifyArticleProperty('stock', 'items', 'FILTER', '100 / id > 1')");
+    insert_row(head.items, "1|a");
+    insert_row(head.items, "0|zero");
+    insert_row(head.items, "2|b");
+    DRAIN_FAILS(head);
+    CHECK_CONTAINS(status_text("head", "branch", "last_error"), "FILTER");
+    CHECK_ITEMS("branch", "1|a");
+    CHECK_ITEMS("depot", "0|zero 1|a 2|b");
+    CHECK_NUMBER(0, status_number("head", NULL, "repl_enqueue_failures"));
+
+    SQL(head.connection, "EXECUTE PROCEDURE sp_ModifyArticleProperty('stock', 'items', 'FILTER', 'id < 100')");
+    DRAIN(head);
+    CHECK_ITEMS("branch", "0|zero 1|a 2|b");
+}
+
 static void dropping_a_backlog_is_logged(void) {
     Head head = make_pair(ITEM_FIELDS);
     insert_items(head.items, 1, 137);
@@ -224,4 +245,5 @@ RUN_CASES(CASE(two_subscriptions_stand_at_different_positions), CASE(a_subscript
           CASE(disabling_loses_changes_under_vendor_rules), CASE(the_rules_are_a_property),
           CASE(a_row_that_crosses_the_filter_is_inserted_or_deleted), CASE(the_old_row_decides_under_vendor_rules),
           CASE(a_row_that_enters_the_filter_brings_its_unchanged_memo), CASE(dropping_a_backlog_is_logged),
+          CASE(a_filter_that_fails_blocks_only_its_own_subscription_until_it_is_changed),
           CASE(dropping_a_backlog_is_refused_under_vendor_rules))

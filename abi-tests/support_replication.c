@@ -130,6 +130,27 @@ const char *log_of(const char *site) {
     return text;
 }
 
+Run run_on_branch(const char *const *arguments) {
+    const char *command[8] = {arguments[0], dictionary_of("head"), "branch"};
+    for (size_t i = 1; arguments[i]; i++) {
+        CHECK(i + 3 < COUNT(command));
+        command[i + 2] = arguments[i];
+    }
+    return run_deuce(command);
+}
+
+int occurrences(const char *text, const char *part) {
+    int count = 0;
+    for (; (text = strstr(text, part)); text++) count++;
+    return count;
+}
+
+const char *conflicts_of(const char *site) {
+    for (const char **name = names_in(site); *name; name++)
+        if (strcmp(*name, "shop.conflicts.log") == 0) return (const char *)read_file(format("%s/%s", site, *name)).data;
+    return "";
+}
+
 void restore_site(const char *site, const char *backup) {
     remove_folder(site);
     copy_folder(backup, site);

@@ -54,6 +54,14 @@ const char *rows_at(const char *site, const char *table);
 #define CHECK_ITEMS(site, expected) CHECK_TEXT(expected, rows_at(site, "items"))
 #define ITEMS_BECOME(site, expected) EVENTUALLY(strcmp(rows_at(site, "items"), expected) == 0)
 
+/* Runs a subcommand of `deuce` on the head's subscription `branch`. */
+#define STEER(...) run_on_branch(ARGUMENTS(__VA_ARGS__))
+Run run_on_branch(const char *const *arguments);
+/* How often the part occurs in the text. */
+int occurrences(const char *text, const char *part);
+/* All that the site's conflict log holds, which may be nothing. */
+const char *conflicts_of(const char *site);
+
 /* All that the site's error log holds. */
 const char *log_of(const char *site);
 /* Puts a copy of the folder `backup` in place of a site that nobody has open. */

@@ -98,7 +98,6 @@ pub unsafe extern "system" fn AdsDDGetArticleProperty(
     })
 }
 
-/// Partial: merging and column lists cannot be turned on.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsDDSetArticleProperty(
     dictionary: AdsHandle,
@@ -122,7 +121,7 @@ pub unsafe extern "system" fn AdsDDDeleteArticle(
     guard(|| unsafe { with_editor(dictionary, |editor| editor.drop_article(&text(publication)?, &text(name)?)) })
 }
 
-/// Partial: forwarding, and every option but `ADS_SUBSCR_QUEUE_IS_STATIC`, is refused. The queue's name is only stored.
+/// Partial: `ADS_SUBSCR_AIS_TARGET` is refused. The queue's name is only stored.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsDDCreateSubscription(
     dictionary: AdsHandle,
@@ -145,7 +144,7 @@ pub unsafe extern "system" fn AdsDDCreateSubscription(
             password: &text_or_empty(password),
             queue_name: &text_or_empty(queue),
             connection_string: "",
-            forward: forward != 0,
+            forward: Some(forward != 0),
             comment: &text_or_empty(comment),
             options,
             rules: Rules::Vendor,
@@ -165,7 +164,7 @@ pub unsafe extern "system" fn AdsDDGetSubscriptionProperty(
     guard(|| unsafe { get(dictionary, Subject::Subscription(&text(name)?), id, value, length) })
 }
 
-/// Partial: forwarding, a connection string, other transports and most options cannot be turned on.
+/// Partial: other transports and `ADS_SUBSCR_AIS_TARGET` cannot be turned on.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsDDSetSubscriptionProperty(
     dictionary: AdsHandle,

@@ -3,6 +3,7 @@
 //! A [`Dictionary`] is plain data. Whoever holds the commit lock reads and writes its files.
 
 mod codec;
+pub mod connect_string;
 mod database;
 mod object;
 mod property;

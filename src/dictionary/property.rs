@@ -36,6 +36,7 @@ pub enum Property {
     User,
     Paused,
     Forward,
+    OnConflict,
     Queue,
     RelativeQueue,
     ConnectionString,

@@ -8,6 +8,7 @@ use crate::fail;
 const OBJECT_ID: &str = "object_id";
 const OEM: &str = "oem";
 const PRIMARY_KEY: &str = "pk";
+const VERSIONED_BY: &str = "versioned_by";
 const COMMENT: &str = "comment";
 /// A database property. It outlives the tables, so that no id is given out twice.
 const LAST_OBJECT_ID: &str = "deuce_last_object_id";
@@ -24,6 +25,8 @@ pub struct TableEntry {
     /// The name of a tag.
     pub primary_key: Option<String>,
     pub comment: String,
+    /// The identity under which rows get versions, once a `LATEST_WINS` subscription has written to the table.
+    pub versioned_by: Vec<String>,
 }
 
 impl Dictionary {
@@ -49,6 +52,11 @@ impl Dictionary {
             index_files: indexes.map(|index| index.key.clone()).collect(),
             primary_key: Some(table.text(PRIMARY_KEY)).filter(|tag| !tag.is_empty()),
             comment: table.text(COMMENT),
+            versioned_by: table
+                .data
+                .get(VERSIONED_BY)
+                .and_then(|names| serde_json::from_value(names.clone()).ok())
+                .unwrap_or_default(),
         }
     }
 
@@ -124,6 +132,11 @@ impl Dictionary {
     /// An empty `tag` leaves the table without a primary key. The caller knows that the tag exists.
     pub fn set_primary_key(&mut self, table: &str, tag: &str) -> Result<()> {
         self.require_mut(kind::TABLE, table)?.set_text(PRIMARY_KEY, tag);
+        Ok(())
+    }
+
+    pub fn set_versioned_by(&mut self, table: &str, identity: &[String]) -> Result<()> {
+        self.require_mut(kind::TABLE, table)?.data.insert(VERSIONED_BY.to_owned(), identity.into());
         Ok(())
     }
 

@@ -18,7 +18,7 @@ use crate::os::Os;
 use crate::os::paths::{folder_of, resolve};
 use crate::replication::catalog::{self, Subscription, TargetAddress};
 use crate::replication::{Connector, LocalTarget, Reply, Request, Target};
-use crate::session::config::{ListenAddress, Passwords};
+use crate::session::config::{DaemonConfig, Environment, ListenAddress, Passwords};
 use crate::storage::Settings;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -29,21 +29,24 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Reaches targets at every kind of address.
 pub fn connector(os: Arc<dyn Os>, settings: Arc<Settings>) -> Arc<dyn Connector> {
-    Arc::new(Dialer { os, settings, passwords: Passwords::default(), stop: Stop::default() })
+    Arc::new(Dialer { os, settings, passwords: None, stop: Stop::default() })
 }
 
 pub(super) struct Dialer {
     pub os: Arc<dyn Os>,
     pub settings: Arc<Settings>,
-    /// They come before a subscription's own.
-    pub passwords: Passwords,
+    /// They come before a subscription's own. Outside a daemon, `deuce.ini` is read for each connection.
+    pub passwords: Option<Passwords>,
     pub stop: Stop,
 }
 
 impl Connector for Dialer {
     fn connect(&self, source: &Path, subscription: &Subscription) -> Result<Box<dyn Target>> {
-        let address = TargetAddress::parse(&subscription.target_uri)?;
-        let password = match self.passwords.find(source, &subscription.name) {
+        let address = subscription.address()?;
+        let configured =
+            || DaemonConfig::find(&*self.os, &Environment::of_process(), self.settings.ansi).map(|own| own.passwords);
+        let passwords = self.passwords.clone().map_or_else(configured, Ok)?;
+        let password = match passwords.find(source, &subscription.name) {
             Some(password) => password.clone(),
             None => catalog::password(&*self.os, source, subscription)?,
         };
@@ -54,7 +57,8 @@ impl Connector for Dialer {
                 Ok(Box::new(LocalTarget::open(self.os.clone(), self.settings.clone(), &path, user, &password)?))
             }
             TargetAddress::Server { host, port, tls, dictionary } => {
-                let tls = tls.map(|trust| tls::client(&self.os, folder, &host, &trust)).transpose()?;
+                let name = subscription.certificate_name().unwrap_or_else(|| host.clone());
+                let tls = tls.map(|trust| tls::client(&self.os, folder, &name, &trust)).transpose()?;
                 let server = ListenAddress { host, port };
                 let mut wire = self.dial(&server, tls).map_err(|error| error.within(&server))?;
                 log_in(&*self.os, &mut wire, dictionary, user, &password).map_err(|error| error.within(&server))?;

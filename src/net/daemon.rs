@@ -35,8 +35,12 @@ impl Daemon {
         report: Report,
     ) -> Result<Self> {
         let stop = Stop::default();
-        let dialer =
-            Dialer { os: os.clone(), settings: settings.clone(), passwords: config.passwords, stop: stop.clone() };
+        let dialer = Dialer {
+            os: os.clone(),
+            settings: settings.clone(),
+            passwords: Some(config.passwords),
+            stop: stop.clone(),
+        };
         let context = Arc::new(Context { os, settings, report, stop, arrivals: config.dictionaries.into() });
         let mut daemon = Self { context: context.clone(), threads: Vec::new(), address: None, fingerprint: None };
         if let Some(listen) = config.server.listen.clone() {

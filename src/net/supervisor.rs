@@ -100,6 +100,7 @@ impl Watched {
         add: &Path,
         room: &mut usize,
     ) -> Result<()> {
+        self.site.take_if(|site| site.check_in_place().is_err());
         let site = match &mut self.site {
             Some(site) => site,
             none => none.insert(Site::open(context.os.clone(), context.settings.clone(), add)?),
@@ -128,6 +129,8 @@ fn send(context: &Context, connector: &Arc<dyn Connector>, add: &Path, id: u64) 
     while !context.stop.is_requested() {
         match Sender::claim(context.os.clone(), context.settings.clone(), add, id, connector.clone()) {
             Ok(Some(mut sender)) => {
+                let stop = context.stop.clone();
+                sender.observe(Box::new(move |_| !stop.is_requested()));
                 while !context.stop.is_requested() && matches!(sender.step(), Step::Continue) {}
                 return;
             }

@@ -7,12 +7,14 @@ use rustc_hash::FxHashMap;
 
 use super::catalog::{Catalog, Rules};
 use super::ledger::{Head, Position};
+use super::lineage::{Lineage, Origin, Version};
 use super::queue::{Action, Kind, Memo, Route, Row, Shape, Stamp, Writer, put_identity, put_memo};
-use super::site::View;
+use super::register::{Register, row_key};
+use super::routing::RowFilter;
+use super::site::{Listed, View};
 use crate::codes::{AE_DATA_TOO_LONG, DEUCE_REPLICATION_INCONSISTENT};
 use crate::dictionary::same_name;
 use crate::error::{Error, Result};
-use crate::expr::{Dialect, Filter};
 use crate::fail;
 use crate::format::{Layout, fingerprint};
 use crate::storage::store::Draft;
@@ -28,64 +30,108 @@ struct Published {
     shape_id: u64,
     shape_json: Vec<u8>,
     /// For each route.
-    filters: Vec<(Option<Filter>, Rules)>,
+    filters: Vec<RowFilter>,
     identity: Vec<usize>,
     memo_fields: Vec<usize>,
+    /// A target may have to insert a row that is updated, so its unchanged memos travel too.
+    sends_whole_rows: bool,
 }
 
 impl Published {
-    fn compile(catalog: &Catalog, name: &str, layout: &Arc<Layout>) -> Result<Self> {
-        let articles = catalog.live_articles(name);
-        let (mut routes, mut filters) = (Vec::new(), Vec::new());
+    fn compile(catalog: &Catalog, table: &Listed, layout: &Arc<Layout>) -> Result<Self> {
+        let articles = catalog.live_articles(&table.entry.name);
+        let mut routes = Vec::new();
         for (publication, article) in &articles {
             let own = catalog.subscriptions.iter().filter(|own| same_name(&own.publication, &publication.name));
             let muted = own.filter(|own| !own.enabled && own.rules == Rules::Vendor).map(|own| own.id).collect();
             routes.push(Route { article: article.id, muted });
-            let dialect = Dialect { is_exact: true, ..Dialect::default() };
-            let text = Some(&article.filter).filter(|text| !text.trim().is_empty());
-            filters.push((text.map(|text| Filter::compile_in(&dialect, text, layout)).transpose()?, article.rules));
         }
         let shape_json = serde_json::to_vec(&Shape { layout: layout.clone(), routes })
             .map_err(|cause| Error::new(DEUCE_REPLICATION_INCONSISTENT, cause.to_string()))?;
         let identity = articles.first().into_iter().flat_map(|(_, article)| &article.identity);
         Ok(Self {
-            name: name.to_owned(),
+            name: table.entry.name.clone(),
             shape_id: fingerprint(&shape_json),
             shape_json,
-            filters,
+            filters: articles.iter().map(|(_, article)| RowFilter::new(article, layout)).collect(),
             identity: identity.filter_map(|column| layout.find(column)).collect(),
             memo_fields: (0..layout.fields.len()).filter(|field| layout.fields[*field].kind.is_memo()).collect(),
+            sends_whole_rows: !table.versioned_by.is_empty() || articles.iter().any(|(_, own)| own.update_merge),
             layout: layout.clone(),
         })
     }
 
-    fn decide(&self, change: &Change, actions: &mut Vec<u8>) -> Result<()> {
+    /// A filter that fails concerns only its own article's subscriptions, so it is left to their senders.
+    fn decide(&self, change: &Change, actions: &mut Vec<u8>) {
+        let decide = |filter: &RowFilter| filter.decide(&change.before, &change.after).unwrap_or(Some(Action::Open));
         actions.clear();
-        for (filter, rules) in &self.filters {
-            let passes = |image: &[u8]| {
-                Ok::<_, Error>(!image.is_empty() && filter.as_ref().map_or(Ok(true), |own| own.passes(image))?)
-            };
-            let was_in = passes(&change.before)?;
-            let is_update = !change.before.is_empty() && !change.after.is_empty();
-            let is_in = if is_update && *rules == Rules::Vendor { was_in } else { passes(&change.after)? };
-            actions.push(match (was_in, is_in) {
-                (false, true) => Action::Insert as u8,
-                (true, true) => Action::Update as u8,
-                (true, false) => Action::Delete as u8,
-                (false, false) => 0,
-            });
-        }
-        Ok(())
+        actions.extend(self.filters.iter().map(|filter| decide(filter).map_or(0, |action| action as u8)));
     }
+}
+
+/// Where the changes that an applier makes come from, starting with one of them.
+struct Provenance {
+    first_change: usize,
+    path: Arc<[u8]>,
+    lineage: Lineage,
+}
+
+impl Provenance {
+    /// Consecutive changes have consecutive origins, so that one entry serves a whole batch.
+    fn lineage_at(&self, change: usize) -> Lineage {
+        let step = change.saturating_sub(self.first_change) as u64;
+        Lineage { origin: self.lineage.origin.map(|first| Origin { lsn: first.lsn + step, ..first }), ..self.lineage }
+    }
+}
+
+/// A delete that won under `LATEST_WINS` and found no row. Later sites may have the row, so it is passed on.
+pub struct Tombstone {
+    pub table: PathBuf,
+    pub layout: Arc<Layout>,
+    pub before: Vec<u8>,
+    pub path: Vec<u8>,
+    pub lineage: Lineage,
+}
+
+/// What an applier tells capture about its transaction.
+#[derive(Default)]
+pub struct Arrived {
+    sources: Vec<Provenance>,
+    pub tombstones: Vec<Tombstone>,
+}
+
+impl Arrived {
+    /// Comes before each change. Returns the note for it.
+    pub fn note(&mut self, change: usize, passed: &[u8], source: u64, lineage: Lineage) -> u32 {
+        let source = source.to_le_bytes();
+        let last = self.sources.last().filter(|last| last.path.split_last_chunk() == Some((passed, &source)));
+        if last.is_none_or(|last| last.lineage_at(change) != lineage) {
+            let path = last.map_or_else(|| [passed, &source].concat().into(), |last| last.path.clone());
+            self.sources.push(Provenance { first_change: change, path, lineage });
+        }
+        self.sources.len() as u32
+    }
+
+    fn of(&self, change: &Change) -> Option<&Provenance> {
+        self.sources.get((change.note as usize).checked_sub(1)?)
+    }
+}
+
+/// One commit on its way into the queue.
+pub struct Commit<'a> {
+    pub view: &'a View,
+    pub changes: &'a Changes<'a>,
+    pub arrived: &'a Arrived,
+    pub stamp: Stamp,
 }
 
 /// One connection's means of capture, kept from commit to commit.
 #[derive(Default)]
 pub struct Capture {
     pub writer: Writer,
-    /// The sites that applied rows have passed. A change's note is its place here, counted from 1.
-    pub paths: Vec<Vec<u8>>,
     published: FxHashMap<PathBuf, Arc<Published>>,
+    /// By the place of the change: the version that it replaces, and its own.
+    versions: FxHashMap<usize, (Version, Version)>,
     change: Change,
     actions: Vec<u8>,
     identity: Vec<u8>,
@@ -102,69 +148,88 @@ impl Capture {
         if let Some(known) = self.published.get(path).filter(|known| Arc::ptr_eq(&known.layout, layout)) {
             return Ok(Some(known.clone()));
         }
-        let compiled = Arc::new(Published::compile(&view.catalog, &table.entry.name, layout)?);
+        let compiled = Arc::new(Published::compile(&view.catalog, table, layout)?);
         self.published.insert(path.to_owned(), compiled.clone());
         Ok(Some(compiled))
     }
 
-    /// Writes the entries, and moves the head past them. The writer has begun.
-    pub fn enqueue(
+    /// Gives a version to each write of a table that has them, unless it came with one.
+    pub fn give_versions(
         &mut self,
         draft: &mut Draft,
-        view: &View,
-        changes: &Changes,
-        stamp: Stamp,
+        commit: &Commit,
+        register: &mut Register,
         head: &mut Head,
     ) -> Result<()> {
+        self.versions = FxHashMap::default();
+        let mut tables = FxHashMap::default();
+        for (index, path, layout) in commit.changes.tables().filter(|_| commit.view.has_versions) {
+            if let Some(table) = commit.view.table_at(path).filter(|table| !table.versioned_by.is_empty()) {
+                tables.extend(row_key(table, layout)?.map(|key_of| (index, key_of)));
+            }
+        }
+        for index in 0..if tables.is_empty() { 0 } else { commit.changes.count() } {
+            let Some(key_of) = tables.get(&commit.changes.table_of(index)) else { continue };
+            commit.changes.read(index, &mut self.change)?;
+            if commit.arrived.of(&self.change).is_none_or(|source| source.lineage.version.is_none()) {
+                let images = [&self.change.before, &self.change.after].into_iter().filter(|image| !image.is_empty());
+                let mut keys: Vec<_> = images.map(|image| key_of(image)).collect();
+                keys.dedup();
+                let (old, new) = register.renew(
+                    draft,
+                    &keys,
+                    head.clock.max(commit.stamp.time_us.clamp(0, 1 << 60) as u64),
+                    head.site,
+                )?;
+                head.clock = new.clock;
+                self.versions.insert(index, (old, new));
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the entries, and moves the head past them. The writer has begun.
+    pub fn enqueue(&mut self, draft: &mut Draft, commit: &Commit, head: &mut Head) -> Result<()> {
+        let Commit { view, changes, arrived, stamp } = *commit;
         let mut tables = FxHashMap::default();
         for (index, path, layout) in changes.tables() {
             tables.extend(self.published(view, path, layout)?.map(|published| (index, published)));
         }
-        let first_lsn = head.latest.lsn + 1;
-        let transaction = if changes.is_explicit { first_lsn } else { 0 };
-        let mut lsn = head.latest.lsn;
+        let (mut lsn, run) = (head.latest.lsn, draft.run()?);
         for index in 0..changes.count() {
             let Some(table) = tables.get(&changes.table_of(index)) else { continue };
             changes.read(index, &mut self.change)?;
-            table.decide(&self.change, &mut self.actions)?;
-            if self.actions.iter().all(|action| *action == 0) {
-                continue;
+            table.decide(&self.change, &mut self.actions);
+            if self.actions.iter().any(|action| *action != 0) {
+                lsn += 1;
+                let source = arrived.of(&self.change);
+                let mut lineage = source.map(|source| source.lineage_at(index)).unwrap_or_default();
+                lineage.origin.get_or_insert(Origin { site: head.site, run, lsn });
+                if let Some(&(old, new)) = self.versions.get(&index) {
+                    (lineage.replaces, lineage.version) = (old, Some(new));
+                }
+                self.gather_memos(draft, changes, table)?;
+                self.put_row(
+                    commit,
+                    table,
+                    (head.latest.lsn + 1, lsn),
+                    source.map_or(&[], |source| &source.path),
+                    lineage,
+                )?;
             }
-            lsn += 1;
-            self.writer.shape(table.shape_id, &table.shape_json, lsn)?;
-            if changes.is_explicit && lsn == first_lsn {
-                self.writer.boundary(Kind::Begin, lsn, transaction, None)?;
-            }
-            self.gather_memos(draft, changes, table)?;
-            let Change { before, after, note, .. } = &self.change;
-            self.identity.clear();
-            put_identity(
-                &table.layout,
-                if before.is_empty() { after } else { before },
-                &table.identity,
-                &mut self.identity,
-            );
-            let row = Row {
-                lsn,
-                transaction,
-                table: &table.name,
-                identity: &self.identity,
-                before,
-                after,
-                shape: table.shape_id,
-                actions: &self.actions,
-                path: (*note as usize)
-                    .checked_sub(1)
-                    .and_then(|index| self.paths.get(index))
-                    .map_or(&[], Vec::as_slice),
-                memos: &self.memos,
-            };
-            self.writer.row(&row, (!changes.is_explicit).then_some(stamp))?;
         }
         self.memos = Vec::new();
-        if lsn >= first_lsn {
+        for tombstone in &arrived.tombstones {
+            let Some(table) = self.published(view, &tombstone.table, &tombstone.layout)? else { continue };
+            self.change = Change { before: tombstone.before.clone(), ..Change::default() };
+            // The row's other columns are a guess, and a tombstone that was not needed does no harm.
+            self.actions = vec![Action::Delete as u8; table.filters.len()];
+            lsn += 1;
+            self.put_row(commit, &table, (head.latest.lsn + 1, lsn), &tombstone.path, tombstone.lineage)?;
+        }
+        if lsn > head.latest.lsn {
             if changes.is_explicit {
-                self.writer.boundary(Kind::Commit, lsn, transaction, Some(stamp))?;
+                self.writer.boundary(Kind::Commit, lsn, head.latest.lsn + 1, Some(stamp))?;
             }
             head.end = self.writer.finish(draft)?;
             head.latest = Position { lsn, nonce: stamp.nonce };
@@ -173,19 +238,62 @@ impl Capture {
         Ok(())
     }
 
+    fn put_row(
+        &mut self,
+        commit: &Commit,
+        table: &Published,
+        (first_lsn, lsn): (u64, u64),
+        path: &[u8],
+        lineage: Lineage,
+    ) -> Result<()> {
+        let is_explicit = commit.changes.is_explicit;
+        let transaction = if is_explicit { first_lsn } else { 0 };
+        self.writer.shape(table.shape_id, &table.shape_json, lsn)?;
+        if is_explicit && lsn == first_lsn {
+            self.writer.boundary(Kind::Begin, lsn, transaction, None)?;
+        }
+        let Change { before, after, .. } = &self.change;
+        self.identity.clear();
+        put_identity(
+            &table.layout,
+            if before.is_empty() { after } else { before },
+            &table.identity,
+            &mut self.identity,
+        );
+        let (identity, actions, memos) = (&*self.identity, &*self.actions, &*self.memos);
+        let row = Row {
+            lsn,
+            transaction,
+            table: &table.name,
+            identity,
+            before,
+            after,
+            shape: table.shape_id,
+            actions,
+            path,
+            lineage,
+            memos,
+        };
+        self.writer.row(&row, (!is_explicit).then_some(commit.stamp))
+    }
+
     fn gather_memos(&mut self, draft: &mut Draft, changes: &Changes, table: &Published) -> Result<()> {
         self.memos.clear();
-        let Change { before, after, .. } = &self.change;
-        let is_inserted = self.actions.contains(&(Action::Insert as u8));
+        let Change { before, after, table: place, .. } = &self.change;
+        let may_insert = |action: &u8| [Action::Insert as u8, Action::Open as u8].contains(action);
+        let is_whole = table.sends_whole_rows || self.actions.iter().any(may_insert);
         for &field in table.memo_fields.iter().filter(|_| !after.is_empty()) {
             let range = table.layout.fields[field].range();
             let is_changed = !before.is_empty() && before[range.clone()] != after[range];
-            if is_changed || (is_inserted && !table.layout.is_null(after, field)) {
-                let content = &changes.memo(draft, &self.change, field)?;
+            if is_changed || (is_whole && !table.layout.is_null(after, field)) {
+                // An old memo that cannot be read must not keep its replacement from the queue.
+                let old_crc = || changes.memo(draft, *place, before, field).map_or(0, |old| crc32c::crc32c(&old));
+                let replaces = is_changed.then(old_crc);
+                let content = &changes.memo(draft, *place, after, field)?;
                 if self.memos.len() + content.len() > ROW_LIMIT_BYTES {
                     fail!(AE_DATA_TOO_LONG, "the memos of one published row may have {ROW_LIMIT_BYTES} bytes together");
                 }
-                put_memo(Memo { field, is_changed, content }, &mut self.memos)?;
+                put_memo(Memo { field, replaces, content }, &mut self.memos)?;
             }
         }
         Ok(())

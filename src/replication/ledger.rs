@@ -19,10 +19,8 @@ const PREFIX_BYTES: usize = 16;
 pub const RECORD_LIMIT: u32 = 4096;
 const MAGIC: &[u8; 12] = b"DeuceLedger\0";
 const VERSION: u32 = 1;
-const HEAD_WORDS: usize = 17;
+const HEAD_WORDS: usize = 19;
 const HEAD_BYTES: usize = MAGIC.len() + 8 + HEAD_WORDS * 8;
-/// Even when every byte needs an escape of two, the text fits its record.
-const FAULT_LIMIT_BYTES: usize = 700;
 
 /// A point in one history: the end of a commit, and the random number that this commit alone has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +51,10 @@ pub struct Head {
     pub fork_site: u64,
     /// Rises when a subscription's record is changed by anyone but its sender.
     pub revision: u64,
+    /// The hybrid logical clock: no row here has a later version.
+    pub clock: u64,
+    /// Repeated in the register, which is void without it.
+    pub register_token: u64,
     /// `home` changed, and no peer has accepted this site's id since.
     pub is_moved: bool,
     /// The latest captured commit may not be on the disk yet.
@@ -107,6 +109,8 @@ impl Head {
             home: fields.u64()?,
             fork_site: fields.u64()?,
             revision: fields.u64()?,
+            clock: fields.u64()?,
+            register_token: fields.u64()?,
             is_moved: fields.u64()? != 0,
             is_unsynced: fields.u64()? != 0,
         };
@@ -124,7 +128,16 @@ impl Head {
             bytes.put_u64(position.nonce);
         }
         let flags = [self.is_moved, self.is_unsynced].map(u64::from);
-        let words = [self.end, self.failures, self.loss_seen, self.home, self.fork_site, self.revision];
+        let words = [
+            self.end,
+            self.failures,
+            self.loss_seen,
+            self.home,
+            self.fork_site,
+            self.revision,
+            self.clock,
+            self.register_token,
+        ];
         words.into_iter().chain(flags).for_each(|word| bytes.put_u64(word));
         bytes.put_u32(crc32c::crc32c(&bytes));
         sink.write(HEAD_OFFSET as u64, &bytes)
@@ -218,94 +231,5 @@ impl Slot {
 
     pub fn clear(self, sink: &mut impl Sink) -> Result<()> {
         sink.write(self.offset(), &[0; RECORD_BYTES])
-    }
-}
-
-/// Rows applied at the target.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Counts {
-    pub inserts: u64,
-    pub updates: u64,
-    pub deletes: u64,
-}
-
-/// The target's record. It decides where a subscription resumes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Applied {
-    /// `None` until the first commit.
-    pub position: Option<Position>,
-    pub counts: Counts,
-}
-
-impl Record for Applied {
-    const KIND: u8 = 2;
-}
-
-/// Pausing and disabling are flags in the catalog, on top of this.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum State {
-    #[default]
-    Provisioned,
-    Active,
-    Blocked,
-    NeedsResync,
-}
-
-/// An error, as records and messages hold it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fault {
-    code: u32,
-    message: String,
-}
-
-impl Fault {
-    pub fn of(error: &Error) -> Self {
-        let message = error.message.replace(char::is_control, " ");
-        if message.len() <= FAULT_LIMIT_BYTES {
-            return Self { code: error.code, message };
-        }
-        // The place comes first and the cause last, so it is the middle that goes.
-        let start = &message[..message.floor_char_boundary(FAULT_LIMIT_BYTES / 2)];
-        let end = &message[message.ceil_char_boundary(message.len() - FAULT_LIMIT_BYTES / 2 + 3)..];
-        Self { code: error.code, message: format!("{start}...{end}") }
-    }
-
-    /// No peer or file can make a failure read as success.
-    pub fn to_error(&self) -> Error {
-        Error::new(if self.code == 0 { DEUCE_REPLICATION_INCONSISTENT } else { self.code }, &self.message)
-    }
-}
-
-/// The source's record.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Progress {
-    pub state: State,
-    /// Where a target begins that has no position of its own.
-    pub start: Position,
-    /// It may trail the target, and governs pruning.
-    pub confirmed: Position,
-    pub counts: Counts,
-    /// The site that last answered, and the fingerprint of the address at which it did. 0 before first contact.
-    pub target_site: u64,
-    pub target_address: u64,
-    /// The head's `home` when the subscription was made. A copy of the dictionary has another.
-    pub home: u64,
-    pub last_error: Option<Fault>,
-    /// Requests to deliver at once, and the last of them that the sender has dealt with.
-    pub asked: u64,
-    pub answered: u64,
-}
-
-impl Record for Progress {
-    const KIND: u8 = 1;
-}
-
-impl Progress {
-    pub fn stop_for_resync(&mut self, cause: &str) {
-        self.state = State::NeedsResync;
-        self.last_error = Some(Fault::of(&Error::new(DEUCE_REPLICATION_INCONSISTENT, cause)));
     }
 }

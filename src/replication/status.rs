@@ -7,10 +7,11 @@ use serde::Serialize;
 
 use super::Site;
 use super::catalog::{Catalog, Subscription};
-use super::ledger::{Counts, Head, Progress, State};
+use super::ledger::Head;
 use super::queue::{Next, Reader, Row, Shape};
+use super::records::{Counts, Progress, State};
+use super::routing::articles_for;
 use super::send::GAP;
-use super::send::route::articles_for;
 use crate::error::{Error, Result};
 use crate::storage::Finding;
 
@@ -68,7 +69,7 @@ impl Backlog<'_> {
         let Self { subscription, progress, pending, .. } = self;
         let (mut state, mut last_error) =
             (progress.state, progress.last_error.map(|fault| describe(&fault.to_error())));
-        if let Some((ahead, cause)) = self.obstacle.filter(|_| state != State::NeedsResync) {
+        if let Some((ahead, cause)) = self.obstacle.filter(|_| ![State::NeedsResync, State::Seeding].contains(&state)) {
             state = if pending == 0 { ahead } else { state };
             last_error.get_or_insert(cause);
         }
@@ -78,6 +79,8 @@ impl Backlog<'_> {
                 _ if !subscription.enabled => "disabled",
                 _ if subscription.paused => "paused",
                 State::Provisioned => "provisioned",
+                State::Seeding => "seeding",
+                State::Seeded => "seeded",
                 State::Active => "active",
                 State::Blocked => "blocked",
                 State::NeedsResync => "needs_resync",

@@ -4,19 +4,34 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::ledger::{Applied, Fault, Position};
+use super::catalog::OnConflict;
+use super::ledger::Position;
+use super::lineage::Lineage;
 use super::queue::Action;
+use super::records::{Applied, Extras, Fault};
+use super::survey::Pass;
 use crate::codes::DEUCE_MALFORMED_FRAME;
 use crate::error::{Error, Result};
 use crate::format::{Layout, Packer, Unpacker};
-use crate::storage::make_room;
+use crate::storage::{OrderDefinition, make_room};
 
 /// Plans between one greeting and the next.
-pub const PLAN_LIMIT: usize = 4096;
+pub const PLAN_LIMIT: usize = u16::MAX as usize;
+/// The words of one reply.
+pub const WORD_LIMIT: usize = 1 << 17;
+/// The differences of one table that are listed. All are counted.
+pub const LISTED_LIMIT: usize = 1000;
+/// Starts the name of an identity index that an applier made.
+pub const OWN_TAG_PREFIX: &str = "DEUCE_ID_";
+const PROBE: u8 = 5;
+/// No JSON starts with this.
+const WORDS: u8 = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hello {
     pub subscription: u64,
+    /// For the target's conflict log.
+    pub name: String,
     pub site: u64,
     /// The source may be a copy of another site.
     pub is_moved: bool,
@@ -32,6 +47,49 @@ pub struct Plan {
     pub layout: Arc<Layout>,
     pub table: String,
     pub identity: Vec<String>,
+    pub on_conflict: OnConflict,
+    pub insert_merge: bool,
+    pub update_merge: bool,
+    /// A row that fails is reported with its values.
+    pub logs_data: bool,
+}
+
+/// What the next batch does to the target's record, besides counting its rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Turn {
+    /// It leaves the position as it is.
+    Stay,
+    /// Likewise, and it is the skipped transaction that ends at this LSN.
+    Replay(u64),
+    /// It starts a snapshot or repair with this epoch.
+    Seed(u64),
+    Seeded,
+}
+
+/// What a snapshot gives a target that lacks it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Structure {
+    pub oem: bool,
+    pub memo_block_size: u32,
+    pub orders: Vec<OrderDefinition>,
+    pub primary_key: Option<String>,
+}
+
+/// The steps of comparing one table. Each but the last is about the latest `Begin`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Question {
+    /// With a structure, the table is mended too. Answered by `Table`.
+    Begin { plan: u16, seed: u64, structure: Option<Structure>, extras: Extras },
+    /// The target hashes its rows as they are now. There is no answer.
+    Survey(Pass),
+    /// Answered by `Words`: the digests of each bucket's children.
+    Digests { depth: u32, prefixes: Vec<u32> },
+    /// Answered by `Words`: the two hashes of each row in the buckets, which are given by depth and prefix.
+    Rows(Vec<(u32, u32)>),
+    /// Answered by `Findings`.
+    End,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,6 +103,68 @@ pub enum Request {
     /// Drops the items of the unfinished batch.
     Discard,
     Ping,
+    Turn(Turn),
+    Question(Question),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DifferenceKind {
+    /// Only the source has the row.
+    Missing,
+    Different,
+    /// Only the target has it.
+    Extra,
+    /// Under `LATEST_WINS` the target's version is the later, so a repair leaves it.
+    NewerAtTarget,
+    /// Several rows of the source share the identity.
+    Ambiguous,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Difference {
+    pub kind: DifferenceKind,
+    pub identity: String,
+    pub is_repaired: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Findings {
+    pub missing: u64,
+    pub different: u64,
+    pub extra: u64,
+    /// Those of them that are still so.
+    pub remaining: u64,
+    /// The first of them, each with the hash of its identity.
+    pub listed: Vec<(u64, Difference)>,
+}
+
+impl Findings {
+    pub fn add(&mut self, id: u64, kind: DifferenceKind, is_repaired: bool, identity: impl FnOnce() -> String) {
+        *match kind {
+            DifferenceKind::Missing => &mut self.missing,
+            DifferenceKind::Extra => &mut self.extra,
+            _ => &mut self.different,
+        } += 1;
+        self.remaining += u64::from(!is_repaired);
+        if self.listed.len() < LISTED_LIMIT {
+            self.listed.push((id, Difference { kind, identity: identity(), is_repaired }));
+        }
+    }
+
+    pub fn absorb(&mut self, later: Self) {
+        (self.missing, self.different) = (self.missing + later.missing, self.different + later.different);
+        (self.extra, self.remaining) = (self.extra + later.extra, self.remaining + later.remaining);
+        self.listed.extend(later.listed.into_iter().take(LISTED_LIMIT.saturating_sub(self.listed.len())));
+    }
+}
+
+/// A row's identity for people, of bounded length.
+pub fn identity_text(layout: &Layout, record: &[u8], columns: impl Iterator<Item = usize>) -> String {
+    let show = |column: usize| Some(format!("{} = {}", layout.fields[column].name, layout.get(record, column).ok()?));
+    let mut text = columns.filter_map(show).collect::<Vec<_>>().join(", ");
+    text.truncate(text.floor_char_boundary(300));
+    text
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +181,8 @@ pub struct Culprit {
     pub lsn: u64,
     pub table: String,
     pub identity: String,
+    /// Its values, if the plan asks for them.
+    pub row: Option<serde_json::Value>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,6 +203,13 @@ pub enum Reply {
         culprit: Option<Culprit>,
     },
     Alive,
+    Table {
+        layout: Arc<Layout>,
+        rows: u32,
+    },
+    #[serde(skip)]
+    Words(Vec<u64>),
+    Findings(Findings),
 }
 
 #[cold]
@@ -106,6 +235,8 @@ impl Request {
             }
             Self::Discard => out.put_u8(5),
             Self::Ping => out.put_u8(6),
+            Self::Turn(turn) => put_json(&[7], turn, out),
+            Self::Question(question) => put_json(&[8], question, out),
         }
     }
 
@@ -121,6 +252,8 @@ impl Request {
             }
             5 => Some(Self::Discard),
             6 => Some(Self::Ping),
+            7 => serde_json::from_slice(fields.0).ok().map(Self::Turn),
+            8 => serde_json::from_slice(fields.0).ok().map(Self::Question),
             _ => None,
         };
         decode().ok_or_else(|| malformed("request"))
@@ -129,11 +262,18 @@ impl Request {
 
 impl Reply {
     pub fn encode(&self, out: &mut Vec<u8>) {
-        put_json(&[], self, out);
+        let Self::Words(words) = self else { return put_json(&[], self, out) };
+        out.put_u8(WORDS);
+        words.iter().for_each(|word| out.put_u64(*word));
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self> {
-        serde_json::from_slice(bytes).map_err(|_| malformed("reply"))
+        match bytes.split_first() {
+            Some((&WORDS, words)) => {
+                Ok(Self::Words(words.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect()))
+            }
+            _ => serde_json::from_slice(bytes).map_err(|_| malformed("reply")),
+        }
     }
 }
 
@@ -145,8 +285,9 @@ pub struct RowItem<'a> {
     pub lsn: u64,
     pub before: &'a [u8],
     pub after: &'a [u8],
-    /// These two are as in the queue.
+    /// These three are as in the queue.
     pub path: &'a [u8],
+    pub lineage: Lineage,
     pub memos: &'a [u8],
 }
 
@@ -156,6 +297,11 @@ pub enum Item<'a> {
     Row(RowItem<'a>),
     /// Ends a transaction of the source.
     Commit(Position),
+    /// The hashes of a row that the source has at this point. A `sum` of 0 says that it has none.
+    Probe {
+        id: u64,
+        sum: u64,
+    },
 }
 
 impl<'a> Item<'a> {
@@ -168,6 +314,11 @@ impl<'a> Item<'a> {
                 out.put_u64(position.lsn);
                 out.put_u64(position.nonce);
             }
+            Self::Probe { id, sum } => {
+                out.put_u8(PROBE);
+                out.put_u64(*id);
+                out.put_u64(*sum);
+            }
             Self::Row(row) => {
                 out.put_u8(row.action as u8);
                 out.put_u64(row.lsn);
@@ -176,6 +327,7 @@ impl<'a> Item<'a> {
                     out.put_u16(bytes.len() as u16);
                     out.put(bytes);
                 }
+                row.lineage.put(out);
                 make_room(out, row.memos.len())?;
                 out.put(row.memos);
             }
@@ -188,11 +340,14 @@ impl<'a> Item<'a> {
     pub fn read(bytes: &'a [u8]) -> Option<Self> {
         let mut fields = Unpacker(bytes);
         let (kind, lsn) = (fields.u8()?, fields.u64()?);
-        if kind == 0 {
-            return Some(Self::Commit(Position { lsn, nonce: fields.u64()? }));
+        match kind {
+            0 => return Some(Self::Commit(Position { lsn, nonce: fields.u64()? })),
+            PROBE => return Some(Self::Probe { id: lsn, sum: fields.u64()? }),
+            _ => {}
         }
         let (action, plan) = (Action::from_byte(kind)?, fields.u16()?);
         let (before, after, path) = (fields.short_bytes()?, fields.short_bytes()?, fields.short_bytes()?);
-        Some(Self::Row(RowItem { action, plan, lsn, before, after, path, memos: fields.0 }))
+        let lineage = Lineage::read(&mut fields)?;
+        Some(Self::Row(RowItem { action, plan, lsn, before, after, path, lineage, memos: fields.0 }))
     }
 }

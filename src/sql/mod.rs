@@ -1,6 +1,7 @@
 //! SQL text, and the built-in procedures that it calls.
 
 mod arguments;
+mod comparison;
 pub mod definition;
 pub mod lexer;
 mod parser;

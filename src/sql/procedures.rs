@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::arguments::{Arguments, PropertyNames};
 use super::definition::{self, FreeTable, Subject};
-use super::{ResultSet, replication, structure};
+use super::{ResultSet, comparison, replication, structure};
 use crate::codes::{AE_INVALID_OBJECT_NAME, AE_NOT_IMPLEMENTED, AE_STORED_PROCEDURE_FAILED};
 use crate::dictionary::{Given, Property, kind};
 use crate::error::Result;
@@ -57,6 +57,8 @@ const PROCEDURES: &[(&str, &[usize], Body)] = &[
     ("sp_ZapTable", &[1], OnTable(structure::zap)),
     ("sp_PackTable", &[1, 2], OnTable(structure::pack)),
     ("sp_Reindex", &[2], OnTable(structure::reindex)),
+    ("sp_SnapshotSubscription", &[1, 2], Query(comparison::snapshot)),
+    ("sp_VerifySubscription", &[1, 2, 3], Query(comparison::verify)),
     ("sp_AddTableToDatabase", &[6], Command(add_table)),
     ("sp_CreateUser", &[3], Command(create_user)),
     ("sp_ModifyDatabase", &[2], Command(modify_database)),

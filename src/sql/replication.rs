@@ -57,7 +57,7 @@ pub fn create_subscription(context: &mut Context, arguments: Arguments) -> Resul
         new.rules = Rules::Vendor;
         new.queue_name = arguments.name(5)?;
         new.connection_string = if count == 10 { arguments.text(6)? } else { "" };
-        new.forward = arguments.optional_flag(count - 3)?;
+        new.forward = Some(arguments.optional_flag(count - 3)?);
         new.comment = arguments.text(count - 2)?;
         new.options = arguments.at(count - 1).number()?;
     }
@@ -109,6 +109,7 @@ pub fn modify_subscription(context: &mut Context, arguments: Arguments) -> Resul
         ("TARGET_USERNAME", Property::User),
         ("TARGET_PASSWORD", Property::Password),
         ("FORWARD", Property::Forward),
+        ("ON_CONFLICT", Property::OnConflict),
         ("REPLICATION_QUEUE", Property::Queue),
         ("OPTIONS", Property::Options),
         ("USER_DEFINED_PROP", Property::UserDefined),

@@ -168,9 +168,9 @@ impl Changes<'_> {
         Ok(())
     }
 
-    /// The content of a memo field as the change left it.
-    pub fn memo(&self, draft: &mut Draft, change: &Change, field: usize) -> Result<Vec<u8>> {
-        let table = self.table(change.table)?;
-        table.memo_content(draft.pages(table.unit)?, self.log, &change.after, field)
+    /// The content of a memo field in either image of a change.
+    pub fn memo(&self, draft: &mut Draft, table: usize, image: &[u8], field: usize) -> Result<Vec<u8>> {
+        let table = self.table(table)?;
+        table.memo_content(draft.pages(table.unit)?, self.log, image, field)
     }
 }

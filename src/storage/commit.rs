@@ -29,8 +29,10 @@ pub trait Overseer {
     /// Adds to them, in the same commit that gives the file a tag.
     fn list_index_file(&mut self, draft: &mut Draft, table: &Path, file: &Path) -> Result<()>;
     fn is_captured(&self, table: &Path) -> bool;
-    /// Comes before anything is drafted, in a commit that writes a captured table. It may commit on its own.
-    fn begin_capture(&mut self, draft: &mut Draft) -> Result<()>;
+    /// Whether it has something to commit even when no row is written.
+    fn has_work(&self) -> bool;
+    /// Comes before anything is drafted, and may commit on its own. True if the commit must be synced.
+    fn begin_capture(&mut self, draft: &mut Draft, writes_captured_table: bool) -> Result<bool>;
     /// Adds its own writes to the draft. The tables' memo files are still as they were.
     fn capture(&mut self, draft: &mut Draft, changes: &Changes, durability: Durability) -> Result<()>;
     fn committed(&mut self, store: &Store);
@@ -56,8 +58,12 @@ impl Overseer for Unwatched {
         false
     }
 
-    fn begin_capture(&mut self, _: &mut Draft) -> Result<()> {
-        Ok(())
+    fn has_work(&self) -> bool {
+        false
+    }
+
+    fn begin_capture(&mut self, _: &mut Draft, _: bool) -> Result<bool> {
+        Ok(false)
     }
 
     fn capture(&mut self, _: &mut Draft, _: &Changes, _: Durability) -> Result<()> {
@@ -92,7 +98,11 @@ impl Database {
             fail!(AE_TRANS_OUT_OF_SEQUENCE, "there is no transaction to commit");
         }
         let durability = durability.or(self.store.settings().durability).unwrap_or(Durability::Full);
-        let committed = if self.log.len() == 0 { Ok(()) } else { self.store_changes(true, Some(durability), overseer) };
+        let committed = if self.log.len() == 0 && !overseer.has_work() {
+            Ok(())
+        } else {
+            self.store_changes(true, Some(durability), overseer)
+        };
         self.end_transaction();
         committed
     }
@@ -141,9 +151,8 @@ impl Database {
         overseer.prepare(&mut draft)?;
         let is_captured =
             self.tables.iter_mut().flatten().filter(is_written).any(|table| overseer.is_captured(&table.path));
-        if is_captured {
-            overseer.begin_capture(&mut draft)?;
-        }
+        let durability =
+            if overseer.begin_capture(&mut draft, is_captured)? { Some(Durability::Full) } else { durability };
         for table in self.tables.iter_mut().flatten().filter(is_written) {
             table.overlay.forget_keys();
             table.open_indexes(&mut draft, overseer.index_files(&table.path), true)?;

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::fail;
 use crate::format::adt::{self, Binding};
 use crate::format::{Layout, MemoryFile, adm};
-use crate::os::{Access, DiskFile, paths, remove_if_present, replace_file, sync_folder_of};
+use crate::os::{Access, DiskFile, Os, paths, read_file, remove_if_present, replace_file, sync_folder_of};
 use crate::value::CodePage;
 
 /// The content of a new table's files.
@@ -22,11 +22,20 @@ impl NewFiles {
     /// `fields` is in the vendor's form.
     pub fn new(fields: &str, code_page: CodePage, memo_block_size: u32) -> Result<Self> {
         let (layout, first_auto_inc) = Layout::parse_with_first_auto_inc(fields, code_page)?;
+        Self::of_layout(&layout, first_auto_inc, memo_block_size)
+    }
+
+    /// Whether the file is this table, with no record.
+    pub fn is_at(&self, os: &dyn Os, path: &Path) -> bool {
+        read_file(os, path, self.table.content.len() as u64).is_ok_and(|content| content == self.table.content)
+    }
+
+    pub fn of_layout(layout: &Layout, first_auto_inc: u32, memo_block_size: u32) -> Result<Self> {
         let has_memo = layout.fields.iter().any(|field| field.kind.is_memo());
         Ok(Self {
             table: MemoryFile {
                 name: String::new(),
-                content: adt::create_with_first_auto_inc(&layout, first_auto_inc)?,
+                content: adt::create_with_first_auto_inc(layout, first_auto_inc)?,
             },
             memo: has_memo.then(|| adm::create(memo_block_size)).transpose()?,
         })

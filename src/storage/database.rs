@@ -226,6 +226,14 @@ impl Database {
         Ok(parts.table.orders.iter().map(super::order::Order::info).collect())
     }
 
+    /// Keeps writers out while `work` reads, so that all that it reads is of one instant.
+    pub fn frozen<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.store.hold()?;
+        let outcome = work(self);
+        self.store.unlock();
+        outcome
+    }
+
     pub fn flush(&mut self) -> Result<()> {
         if self.store.is_writable() { self.store.lock()?.checkpoint() } else { Ok(()) }
     }

@@ -235,6 +235,13 @@ impl Database {
         Ok(())
     }
 
+    /// Reads a record by its number, and returns whether it is live.
+    pub fn fetch(&mut self, id: CursorId, number: u32, row: &mut Row) -> Result<bool> {
+        self.parts(id)?.cursor.walked = None;
+        (row.number, row.at_bof, row.at_eof, row.is_new) = (number, false, false, false);
+        self.reread(id, row)
+    }
+
     /// Reads the row again, and returns whether it is live. One that is not keeps its fields.
     pub(super) fn reread(&mut self, id: CursorId, row: &mut Row) -> Result<bool> {
         let mut parts = self.parts(id)?;

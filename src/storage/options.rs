@@ -74,7 +74,7 @@ pub struct MemoEdit {
 }
 
 /// A tag, with real field names in its expressions.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct OrderDefinition {
     pub tag: String,
     pub expression: String,

@@ -7,7 +7,7 @@ use crate::Outcome;
 use crate::engine::Engine;
 use crate::output::{one_line, say};
 
-/// Checks tables against their indexes and memos, and a dictionary's queue
+/// Check tables against their indexes and memos, and a dictionary's queue
 #[derive(clap::Args)]
 pub struct Options {
     /// A dictionary, a free table, or a folder of free tables

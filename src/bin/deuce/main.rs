@@ -2,6 +2,7 @@
 
 mod cert;
 mod check;
+mod compare;
 mod demo;
 mod engine;
 mod init;
@@ -10,6 +11,7 @@ mod queue;
 mod serve;
 mod sql;
 mod status;
+mod steer;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -44,6 +46,17 @@ enum Command {
     Status(status::Options),
     Queue(queue::Options),
     Check(check::Options),
+    Snapshot(compare::Snapshot),
+    Verify(compare::Verify),
+    /// Stop sending a subscription's changes. They wait in the queue
+    Pause(steer::Chosen),
+    /// End a pause
+    Resume(steer::Chosen),
+    /// Deliver a subscription's backlog now, without waiting for its backoff
+    Retry(steer::Chosen),
+    /// Put aside the transaction at which a subscription is blocked. It is kept, and can be replayed
+    Skip(steer::Chosen),
+    Skipped(steer::Skipped),
 }
 
 fn main() -> ExitCode {
@@ -56,6 +69,13 @@ fn main() -> ExitCode {
         Command::Status(options) => status::run(options),
         Command::Queue(options) => queue::run(options),
         Command::Check(options) => check::run(options),
+        Command::Snapshot(options) => compare::snapshot(options),
+        Command::Verify(options) => compare::verify(options),
+        Command::Pause(chosen) => steer::set_paused(chosen, true),
+        Command::Resume(chosen) => steer::set_paused(chosen, false),
+        Command::Retry(chosen) => steer::retry(chosen),
+        Command::Skip(chosen) => steer::skip(chosen),
+        Command::Skipped(options) => steer::skipped(options),
     };
     let Err(failure) = outcome else { return ExitCode::SUCCESS };
     if let Some(usage) = failure.downcast_ref::<clap::Error>() {

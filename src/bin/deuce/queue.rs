@@ -8,7 +8,7 @@ use crate::Outcome;
 use crate::engine::{Engine, dictionary_path};
 use crate::output::one_line;
 
-/// Lists the row changes that some subscription is waiting for
+/// List the row changes that some subscription is waiting for
 #[derive(clap::Args)]
 pub struct Options {
     /// The source's .add file

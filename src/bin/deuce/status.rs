@@ -6,7 +6,7 @@ use crate::Outcome;
 use crate::engine::{Engine, dictionary_path};
 use crate::output::{one_line, say, table};
 
-/// Shows the state, position and backlog of each subscription
+/// Show the state, position and backlog of each subscription
 #[derive(clap::Args)]
 pub struct Options {
     /// The source's .add file

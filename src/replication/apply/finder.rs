@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::expr::KeyMaker;
 use crate::format::{Layout, fingerprint};
 use crate::replication::Site;
+use crate::replication::stream::OWN_TAG_PREFIX;
 use crate::storage::{CursorId, Database, Move, OrderDefinition, OrderId, OrderInfo, Row, SeekKey, SeekMode};
 use crate::value::FieldType;
 
@@ -61,7 +62,7 @@ fn maker_of(order: &OrderInfo, layout: &Arc<Layout>) -> Option<KeyMaker> {
 impl Finder {
     pub fn new(site: &mut Site, cursor: CursorId, layout: &Arc<Layout>, identity: Vec<usize>) -> Result<Self> {
         let expression = key_expression(layout, &identity);
-        let own_tag = format!("DEUCE_ID_{:08X}", fingerprint(expression.to_uppercase().as_bytes()) as u32);
+        let own_tag = format!("{OWN_TAG_PREFIX}{:08X}", fingerprint(expression.to_uppercase().as_bytes()) as u32);
         let mut usable = Vec::new();
         for order in site.database.orders(cursor)? {
             let Some(maker) = maker_of(&order, layout) else { continue };
@@ -84,6 +85,10 @@ impl Finder {
         }
         let (layout, is_unique) = (layout.clone(), is_unique == Some(true));
         Ok(Self { layout, identity, index, is_unique, sought_key: Vec::new(), key: Vec::new(), other: Row::default() })
+    }
+
+    pub fn identity(&self) -> &[usize] {
+        &self.identity
     }
 
     /// Keys fold case and cut text, so the values decide.

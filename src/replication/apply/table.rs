@@ -1,27 +1,60 @@
-//! Applying the rows of one article to its table.
+//! An article's table at the target, and the single things that can be done to its rows.
 
 use std::time::Duration;
 
-use super::columns::{Column, Columns};
+use serde_json::json;
+
+use super::batch::Work;
 use super::finder::Finder;
-use crate::codes::{AE_INVALID_REPLICATION_IDENT, AE_LOCK_FAILED, DEUCE_DUPLICATE_KEY, DEUCE_WRONG_ROW_COUNT};
-use crate::error::{Error, Result};
+use crate::codes::{AE_INVALID_REPLICATION_IDENT, AE_LOCK_FAILED};
+use crate::dictionary::same_name;
+use crate::error::Result;
 use crate::fail;
 use crate::replication::Site;
-use crate::replication::queue::Action;
-use crate::replication::stream::{Plan, RowItem, malformed};
+use crate::replication::catalog::OnConflict;
+use crate::replication::columns::Columns;
+use crate::replication::conflicts::{FORMAT, row_json};
+use crate::replication::lineage::Lineage;
+use crate::replication::queue::memos_in;
+use crate::replication::register::{RowKey, row_key};
+use crate::replication::stream::{Plan, RowItem, identity_text};
 use crate::storage::{CursorId, MemoEdit, OpenOptions, Row};
+
+pub type KeyOf = Box<dyn Fn(&[u8]) -> RowKey + Send>;
 
 pub struct TargetTable {
     pub used_at: Duration,
-    cursor: CursorId,
-    columns: Columns,
-    identity: Vec<Column>,
-    finder: Finder,
-    /// A record of the target that holds nothing but the identity to find.
-    sought: Vec<u8>,
-    row: Row,
+    pub plan: Plan,
+    pub cursor: CursorId,
+    pub columns: Columns,
+    pub finder: Finder,
+    /// Under `LATEST_WINS`.
+    pub key_of: Option<KeyOf>,
+    /// A record of the target that holds the identity to find.
+    pub sought: Vec<u8>,
+    /// The row that was found.
+    pub row: Row,
+    scratch: Vec<u8>,
     memos: Vec<MemoEdit>,
+}
+
+/// From now on every write to the table gets a version, whoever makes it.
+fn provide_versions(site: &mut Site, plan: &Plan) -> Result<()> {
+    let view = site.view()?;
+    let table = view.table(&plan.table)?;
+    let covers = |all: &[String], some: &[String]| some.iter().all(|name| all.iter().any(|own| same_name(own, name)));
+    let own = &table.versioned_by;
+    if !own.is_empty() && !(covers(own, &plan.identity) && covers(&plan.identity, own)) {
+        fail!(
+            AE_INVALID_REPLICATION_IDENT,
+            "LATEST_WINS needs one identity at all sites, and the target's is {}",
+            own.join(";")
+        );
+    }
+    if table.entry.versioned_by.is_empty() {
+        site.change(|dictionary| dictionary.set_versioned_by(&plan.table, &plan.identity))?;
+    }
+    Ok(())
 }
 
 impl TargetTable {
@@ -32,21 +65,24 @@ impl TargetTable {
 
     fn over(site: &mut Site, cursor: CursorId, plan: &Plan) -> Result<Self> {
         let layout = site.database.facts(cursor)?.layout;
-        let columns = Columns::new(&plan.layout, &layout)?;
-        let unfit = |name| {
-            Error::new(AE_INVALID_REPLICATION_IDENT, format!("column \"{name}\" cannot identify rows at the target"))
-        };
-        let identity: Vec<_> = plan
-            .identity
-            .iter()
-            .map(|name| columns.inline_named(name).ok_or_else(|| unfit(name)))
-            .collect::<Result<_>>()?;
-        if identity.is_empty() {
-            fail!(AE_INVALID_REPLICATION_IDENT, "the article has no identity columns");
+        let columns = Columns::new(plan, &layout)?;
+        let mut key_of = None;
+        if plan.on_conflict == OnConflict::LatestWins {
+            provide_versions(site, plan)?;
+            key_of = row_key(site.view()?.table(&plan.table)?, &layout)?.map(|key_of| Box::new(key_of) as KeyOf);
         }
-        let finder = Finder::new(site, cursor, &layout, identity.iter().map(|column| column.to).collect())?;
-        let (used_at, sought) = (site.os().elapsed(), layout.blank_record());
-        Ok(Self { used_at, cursor, columns, identity, finder, sought, row: Row::default(), memos: Vec::new() })
+        Ok(Self {
+            finder: Finder::new(site, cursor, &layout, columns.identity.iter().map(|column| column.to).collect())?,
+            used_at: site.os().elapsed(),
+            plan: plan.clone(),
+            cursor,
+            columns,
+            key_of,
+            sought: layout.blank_record(),
+            row: Row::default(),
+            scratch: layout.blank_record(),
+            memos: Vec::new(),
+        })
     }
 
     /// Closing a table that is open cannot fail.
@@ -54,41 +90,136 @@ impl TargetTable {
         let _ = site.database.close(self.cursor);
     }
 
-    /// After a failure the transaction must be rolled back.
-    pub fn apply(&mut self, site: &mut Site, item: &RowItem, now: Duration) -> Result<()> {
-        self.used_at = now;
-        let length_if = |is_present: bool| if is_present { self.columns.source.record_length } else { 0 };
-        if item.before.len() != length_if(item.action != Action::Insert)
-            || item.after.len() != length_if(item.action != Action::Delete)
-        {
-            return Err(malformed("row"));
+    /// Counts the rows with the identity of one of the source's images, up to `limit`. The first becomes the row.
+    pub fn find(&mut self, work: &mut Work, image: &[u8], limit: u32) -> Result<u32> {
+        self.columns.carry_identity(image, &mut self.sought)?;
+        self.find_again(work, limit)
+    }
+
+    pub fn find_again(&mut self, work: &mut Work, limit: u32) -> Result<u32> {
+        self.finder.find(&mut work.site.database, self.cursor, &self.sought, limit, &mut self.row)
+    }
+
+    /// Locks the row, and reads it again.
+    pub fn lock(&mut self, work: &mut Work) -> Result<()> {
+        let locked = work.site.database.edit(self.cursor, &mut self.row);
+        let is_gone = locked.as_ref().is_err_and(|error| error.code == crate::codes::AE_INVALID_RECORD_NUMBER);
+        if is_gone || (locked.is_ok() && !self.finder.is_same(&self.sought, &self.row.record)) {
+            fail!(AE_LOCK_FAILED, "another user changed the row before it could be locked");
         }
-        let (database, cursor) = (&mut site.database, self.cursor);
-        let image = if item.action == Action::Insert { item.after } else { item.before };
-        self.identity
-            .iter()
-            .try_for_each(|column| self.columns.carry(*column, image, &mut self.sought, &mut self.memos))?;
-        if item.action == Action::Insert {
-            if !self.finder.is_unique && self.finder.find(database, cursor, &self.sought, 1, &mut self.row)? > 0 {
-                fail!(DEUCE_DUPLICATE_KEY, "the insert finds a row with this identity at the target");
-            }
-            database.begin_record(cursor, &mut self.row)?;
-        } else {
-            match self.finder.find(database, cursor, &self.sought, 2, &mut self.row)? {
-                0 => fail!(DEUCE_WRONG_ROW_COUNT, "the {} finds no row at the target", item.action.name()),
-                1 => database.edit(cursor, &mut self.row)?,
-                _ => fail!(DEUCE_WRONG_ROW_COUNT, "the {} finds several rows at the target", item.action.name()),
-            }
-            if !self.finder.is_same(&self.sought, &self.row.record) {
-                fail!(AE_LOCK_FAILED, "another user changed the row's identity before it could be locked");
-            }
-        }
-        if item.action == Action::Delete {
-            return database.delete(cursor, &mut self.row, &mut site.keeper);
-        }
-        self.columns.carry_row(item.before, item.after, item.memos, &mut self.row.record, &mut self.memos)?;
-        let written = database.write(cursor, &mut self.row, &self.memos, &mut site.keeper);
+        locked
+    }
+
+    pub fn leave(&mut self, work: &mut Work) -> Result<()> {
+        work.site.database.cancel(self.cursor, &mut self.row)
+    }
+
+    /// Tells capture where the next write comes from, so that it is not sent back to a site that it has passed.
+    fn attribute(work: &mut Work, path: &[u8], lineage: Lineage) {
+        let (database, delivery) = (&mut work.site.database, &mut work.delivery);
+        database.set_note(delivery.arrived.note(database.change_count(), path, delivery.to.source, lineage));
+    }
+
+    fn write(&mut self, work: &mut Work, path: &[u8], lineage: Lineage) -> Result<()> {
+        Self::attribute(work, path, lineage);
+        let written = work.site.database.write(self.cursor, &mut self.row, &self.memos, &mut work.site.keeper);
         self.memos.clear();
         written
+    }
+
+    pub fn insert(&mut self, work: &mut Work, item: &RowItem, lineage: Lineage) -> Result<()> {
+        work.site.database.begin_record(self.cursor, &mut self.row)?;
+        self.columns.carry_whole(item.after, item.memos, &mut self.row.record, &mut self.memos)?;
+        work.delivery.to.counts.inserts += 1;
+        self.write(work, item.path, lineage)
+    }
+
+    /// Gives the locked row every value of the source's.
+    pub fn overwrite(&mut self, work: &mut Work, item: &RowItem, lineage: Lineage) -> Result<()> {
+        self.columns.carry_whole(item.after, item.memos, &mut self.row.record, &mut self.memos)?;
+        work.delivery.to.counts.updates += 1;
+        self.write(work, item.path, lineage)
+    }
+
+    /// Gives the locked row the values that an update changed.
+    pub fn patch(&mut self, work: &mut Work, item: &RowItem, lineage: Lineage) -> Result<()> {
+        self.columns.carry_changes(item.before, item.after, item.memos, &mut self.row.record, &mut self.memos)?;
+        work.delivery.to.counts.updates += 1;
+        self.write(work, item.path, lineage)
+    }
+
+    pub fn delete(&mut self, work: &mut Work, path: &[u8], lineage: Lineage) -> Result<()> {
+        Self::attribute(work, path, lineage);
+        work.delivery.to.counts.deletes += 1;
+        work.site.database.delete(self.cursor, &mut self.row, &mut work.site.keeper)
+    }
+
+    /// Whether the row is what the source had before the change.
+    pub fn is_as_before(&mut self, work: &mut Work, item: &RowItem) -> Result<bool> {
+        let memo = |field| work.site.database.read_memo(self.cursor, field, &self.row);
+        self.columns.is_as_before((item.before, item.memos), &self.row.record, &mut self.scratch, memo)
+    }
+
+    /// Whether the row is what the source has after the change.
+    pub fn is_as_after(&mut self, work: &mut Work, item: &RowItem) -> Result<bool> {
+        self.scratch.clone_from(&self.row.record);
+        self.columns.carry_whole(item.after, item.memos, &mut self.scratch, &mut self.memos)?;
+        let mut is_same =
+            self.columns.targets().all(|column| self.columns.is_same_value(column, &self.scratch, &self.row.record));
+        for memo in self.memos.drain(..) {
+            is_same = is_same && work.site.database.read_memo(self.cursor, memo.field, &self.row)? == memo.content;
+        }
+        Ok(is_same)
+    }
+
+    pub fn sought_text(&self) -> String {
+        identity_text(&self.columns.target, &self.sought, self.finder.identity().iter().copied())
+    }
+
+    /// Adds a line to the conflict log, with the source's change if there is one, and the row if it was found.
+    pub fn log(
+        &mut self,
+        work: &mut Work,
+        reason: &str,
+        outcome: &str,
+        item: Option<&RowItem>,
+        has_row: bool,
+    ) -> Result<()> {
+        let source = |image: &[u8], memos| {
+            let memo = |field| {
+                Ok(memos_in(memos).flatten().find(|memo| memo.field == field).map(|memo| memo.content.to_vec()))
+            };
+            (!image.is_empty()).then(|| row_json(&self.columns.source, image, memo)).transpose()
+        };
+        let time = jiff::Timestamp::from_microsecond(work.site.os().now_us()).unwrap_or_default();
+        let memo = |field| work.site.database.read_memo(self.cursor, field, &self.row).map(Some);
+        let line = json!({
+            "format": FORMAT,
+            "time": time.to_string(),
+            "subscription": work.subscription,
+            "table": self.plan.table,
+            "identity": self.sought_text(),
+            "reason": reason,
+            "outcome": outcome,
+            "lsn": item.map(|item| item.lsn),
+            "action": item.map(|item| item.action.name()),
+            "source_before": item.map_or(Ok(None), |item| source(item.before, &[]))?,
+            "source": item.map_or(Ok(None), |item| source(item.after, item.memos))?,
+            "target": has_row.then(|| row_json(&self.columns.target, &self.row.record, memo)).transpose()?,
+        });
+        work.delivery.conflicts.keep(format!("{line}\n").as_bytes()).map(drop)
+    }
+
+    /// Deletes rows with the identity that was sought, until at most `kept` are left. Returns how many are.
+    pub fn thin_out(&mut self, work: &mut Work, kept: u32, lineage: Lineage) -> Result<u32> {
+        loop {
+            let count = self.find_again(work, kept + 1)?;
+            if count <= kept {
+                return Ok(count);
+            }
+            self.lock(work)?;
+            self.log(work, "repair", "deleted", None, true)?;
+            self.delete(work, &[], lineage)?;
+        }
     }
 }

@@ -41,6 +41,16 @@ impl TargetAddress {
     }
 }
 
+/// The address of a new subscription may ask for a snapshot, with an option that is no part of it afterwards.
+pub fn without_snapshot_option(address: &str) -> (String, bool) {
+    let Some((place, options)) = address.trim().rsplit_once('?') else { return (address.to_owned(), false) };
+    let is = |option: &str, value: &str| option.eq_ignore_ascii_case(&format!("snapshot={value}"));
+    let (own, others): (Vec<_>, Vec<_>) =
+        options.split('&').partition(|option| is(option, "true") || is(option, "false"));
+    let rest = if others.is_empty() { place.to_owned() } else { format!("{place}?{}", others.join("&")) };
+    (rest, own.last().is_some_and(|option| is(option, "true")))
+}
+
 fn parse(address: &str) -> Result<TargetAddress, &'static str> {
     if address.len() > ADDRESS_LIMIT_BYTES || address.contains(char::is_control) {
         return Err("it is too long, or holds a control character");

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::editor::{check_options, refuse_if_on};
+use super::editor::check_options;
 use super::{Article, Editor, Rules, Stored};
 use crate::codes::{
-    AE_CONCURRENT_PROBLEM, AE_INVALID_OBJECT_NAME, AE_INVALID_REPLICATION_IDENT, AE_SUBSCRIPTION_QUEUE_NOT_EMPTY,
+    AE_CONCURRENT_PROBLEM, AE_INVALID_FIELDNAME, AE_INVALID_OBJECT_NAME, AE_INVALID_REPLICATION_IDENT,
+    AE_SUBSCRIPTION_QUEUE_NOT_EMPTY,
 };
 use crate::dictionary::{
     Dictionary, Given, Property, PropertyValue, TableEntry, check_name, check_text, kind, same_name,
@@ -46,14 +47,36 @@ impl<'a> NewArticle<'a> {
 }
 
 impl Article {
+    pub fn sends_column(&self, name: &str) -> bool {
+        let has_it = |list: &[String]| list.iter().any(|own| same_name(own, name));
+        (self.include_columns.is_empty() || has_it(&self.include_columns)) && !has_it(&self.exclude_columns)
+    }
+
+    /// The identity columns that travel.
+    pub fn sent_identity(&self) -> Vec<String> {
+        self.identity.iter().filter(|name| self.sends_column(name)).cloned().collect()
+    }
+
+    /// The vendor drops a column that is left out from the identity. Our own rules refuse, since fewer columns may
+    /// match more rows.
+    fn check_identity_is_sent(&self) -> Result<()> {
+        let left_out = self.identity.iter().find(|name| !self.sends_column(name));
+        if let Some(name) = left_out.filter(|_| self.rules == Rules::Deuce || self.sent_identity().is_empty()) {
+            fail!(AE_INVALID_REPLICATION_IDENT, "column \"{name}\" identifies the rows, so it cannot be left out");
+        }
+        Ok(())
+    }
+
     pub fn get(&self, property: Property) -> Result<PropertyValue> {
         Ok(match property {
             Property::Comment => PropertyValue::Text(self.comment.clone()),
             Property::Enabled => PropertyValue::Flag(self.enabled),
             Property::Filter => PropertyValue::Text(self.filter.clone()),
             Property::Identity => PropertyValue::Text(self.identity.join(";")),
-            Property::IncludeColumns | Property::ExcludeColumns => PropertyValue::Text(String::new()),
-            Property::InsertMerge | Property::UpdateMerge => PropertyValue::Flag(false),
+            Property::IncludeColumns => PropertyValue::Text(self.include_columns.join(";")),
+            Property::ExcludeColumns => PropertyValue::Text(self.exclude_columns.join(";")),
+            Property::InsertMerge => PropertyValue::Flag(self.insert_merge),
+            Property::UpdateMerge => PropertyValue::Flag(self.update_merge),
             _ => return Err(property.refused(kind::ARTICLE, "read")),
         })
     }
@@ -116,7 +139,7 @@ impl Editor<'_> {
         self.authorize()?;
         // Only these need the table's file, so an article whose file is lost can still be disabled.
         let table = match property {
-            Property::Filter | Property::Identity => {
+            Property::Filter | Property::Identity | Property::IncludeColumns | Property::ExcludeColumns => {
                 let catalog = self.site.catalog()?;
                 Some(self.source_table(&catalog.require_article(publication, name)?.source_table)?)
             }
@@ -132,12 +155,19 @@ impl Editor<'_> {
                 (Property::Enabled, _) => article.enabled = value.flag()?,
                 (Property::Rules, _) => article.rules = Rules::from_given(value)?,
                 (Property::Target, _) => article.target_table = target_table(&article.source_table, &value.text()?)?,
-                (Property::IncludeColumns, _) => refuse_if_on(!value.text()?.trim().is_empty(), "INCLUDE_COLUMNS")?,
-                (Property::ExcludeColumns, _) => refuse_if_on(!value.text()?.trim().is_empty(), "EXCLUDE_COLUMNS")?,
-                (Property::InsertMerge, _) => refuse_if_on(value.flag()?, "INSERT_MERGE")?,
-                (Property::UpdateMerge, _) => refuse_if_on(value.flag()?, "UPDATE_MERGE")?,
+                (Property::IncludeColumns, Some(table)) => {
+                    (article.include_columns, article.exclude_columns) =
+                        (table.column_names(&value.text()?)?, Vec::new());
+                }
+                (Property::ExcludeColumns, Some(table)) => {
+                    (article.include_columns, article.exclude_columns) =
+                        (Vec::new(), table.column_names(&value.text()?)?);
+                }
+                (Property::InsertMerge, _) => article.insert_merge = value.flag()?,
+                (Property::UpdateMerge, _) => article.update_merge = value.flag()?,
                 _ => return Err(property.refused(kind::ARTICLE, "set")),
             }
+            article.check_identity_is_sent()?;
             article.store(dictionary);
             Ok(())
         })
@@ -186,6 +216,18 @@ impl SourceTable {
         Ok(text.to_owned())
     }
 
+    fn columns(&self, list: &str) -> Result<Vec<usize>> {
+        let unknown = |name| Error::new(AE_INVALID_FIELDNAME, format!("it has no column \"{name}\""));
+        let names = list.split([';', ',']).map(str::trim).filter(|name| !name.is_empty());
+        names.map(|name| self.layout.find(name).ok_or_else(|| unknown(name))).collect()
+    }
+
+    fn column_names(&self, list: &str) -> Result<Vec<String>> {
+        let columns =
+            self.columns(list).map_err(|error| error.within(format_args!("table \"{}\"", self.entry.name)))?;
+        Ok(columns.into_iter().map(|column| self.layout.fields[column].name.clone()).collect())
+    }
+
     /// The columns as the table spells them, each once.
     fn identity(&self, list: &str, options: u32) -> Result<Vec<String>> {
         let fields = &self.layout.fields;
@@ -196,11 +238,7 @@ impl SourceTable {
             if options & IDENTIFY_BY_PRIMARY != 0 {
                 chosen = self.primary_key()?;
             }
-            for name in list.split([';', ',']).map(str::trim).filter(|name| !name.is_empty()) {
-                chosen.push(
-                    self.layout.find(name).ok_or_else(|| self.bad_identity(format!("it has no column \"{name}\"")))?,
-                );
-            }
+            chosen.extend(self.columns(list).map_err(|error| self.bad_identity(error.message))?);
         }
         let mut names = Vec::new();
         for field in chosen.into_iter().map(|field| &fields[field]) {

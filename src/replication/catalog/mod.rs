@@ -2,6 +2,7 @@
 
 mod address;
 mod articles;
+mod connection;
 mod editor;
 mod objects;
 mod publications;
@@ -13,7 +14,7 @@ mod tests;
 pub use address::{DEFAULT_PORT, TargetAddress, Trust};
 pub use articles::NewArticle;
 pub use editor::Editor;
-pub use objects::{Article, Publication, Rules, Stored, Subscription};
+pub use objects::{Article, OnConflict, Publication, Rules, Stored, Subscription};
 pub use seal::{Secret, password, seal};
 pub use subscriptions::NewSubscription;
 
@@ -47,6 +48,18 @@ impl Catalog {
 
     pub fn articles_of(&self, publication: &str) -> impl Iterator<Item = &Article> {
         self.articles.iter().filter(move |article| same_name(&article.publication, publication))
+    }
+
+    /// The identity under which a `LATEST_WINS` subscription sends the table.
+    pub fn versioned_identity(&self, table: &str) -> Option<Vec<String>> {
+        let wins_latest = |publication: &Publication| {
+            let own = |subscription: &&Subscription| same_name(&subscription.publication, &publication.name);
+            self.subscriptions.iter().filter(own).any(|own| own.on_conflict == OnConflict::LatestWins)
+        };
+        self.live_articles(table)
+            .into_iter()
+            .find(|(publication, _)| wins_latest(publication))
+            .map(|(_, own)| own.sent_identity())
     }
 
     /// The table's enabled articles in enabled publications.

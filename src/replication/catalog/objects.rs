@@ -23,6 +23,17 @@ pub enum Rules {
     Vendor,
 }
 
+/// What a target does with a change to a row that it has changed too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum OnConflict {
+    #[default]
+    Overwrite,
+    Stop,
+    KeepTarget,
+    LatestWins,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Publication {
@@ -54,6 +65,11 @@ pub struct Article {
     pub identity: Vec<String>,
     /// Empty for none.
     pub filter: String,
+    /// At most one of the two lists has names.
+    pub include_columns: Vec<String>,
+    pub exclude_columns: Vec<String>,
+    pub insert_merge: bool,
+    pub update_merge: bool,
     pub enabled: bool,
     pub rules: Rules,
     pub comment: String,
@@ -78,6 +94,13 @@ pub struct Subscription {
     pub trial_password: Secret,
     pub enabled: bool,
     pub paused: bool,
+    /// Whether changes that came from other sites are passed on. When unset, they are under Deuce's rules.
+    pub forward: Option<bool>,
+    pub on_conflict: OnConflict,
+    /// Without its password, which is sealed.
+    pub connection_string: String,
+    /// It was created with `?snapshot=true`.
+    pub snapshot: bool,
     pub rules: Rules,
     pub last_lsn: u64,
     pub comment: String,

@@ -4,20 +4,24 @@ use std::path::Path;
 
 use serde_json::json;
 
+use super::address::without_snapshot_option;
 use super::editor::{check_options, refuse_if_on};
-use super::{Editor, Rules, Stored, Subscription, TargetAddress, seal};
+use super::{Catalog, Editor, OnConflict, Rules, Stored, Subscription, TargetAddress, seal};
 use crate::codes::{
-    AE_INVALID_OBJECT_NAME, AE_INVALID_PROPERTY, AE_NOT_IMPLEMENTED, AE_SUBSCRIPTION_QUEUE_NOT_EMPTY, DEUCE_BAD_ADDRESS,
+    AE_INVALID_OBJECT_NAME, AE_INVALID_PROPERTY, AE_NOT_IMPLEMENTED, AE_SUBSCRIPTION_QUEUE_NOT_EMPTY,
+    DEUCE_BAD_ADDRESS, DEUCE_REPLICATION_FAILED,
 };
 use crate::dictionary::{Given, Property, PropertyValue, check_name, check_text, kind, same_name};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::paths::{folder_of, resolve};
 use crate::os::{Os, random_id};
+use crate::replication::Site;
 
 const QUEUE_IS_STATIC: u32 = 1;
-const UNBUILT_OPTIONS: [(u32, &str); 3] =
-    [(2, "ADS_SUBSCR_AIS_TARGET"), (4, "ADS_SUBSCR_IGNORE_FAILED_REP"), (8, "ADS_SUBSCR_LOG_FAILED_REP_DATA")];
+const INTERNET_TARGET: u32 = 2;
+const IGNORE_FAILURES: u32 = 4;
+const LOG_FAILED_DATA: u32 = 8;
 
 #[derive(Clone, Copy, Default)]
 pub struct NewSubscription<'a> {
@@ -28,13 +32,34 @@ pub struct NewSubscription<'a> {
     pub password: &'a str,
     pub queue_name: &'a str,
     pub connection_string: &'a str,
-    pub forward: bool,
+    /// When unset, the rules decide.
+    pub forward: Option<bool>,
     pub comment: &'a str,
     pub options: u32,
     pub rules: Rules,
 }
 
 impl Subscription {
+    pub fn forwards(&self) -> bool {
+        self.forward.unwrap_or(self.rules == Rules::Deuce)
+    }
+
+    pub fn require_running(&self) -> Result<&Self> {
+        if self.paused || !self.enabled {
+            let state = if self.enabled { "paused" } else { "disabled" };
+            fail!(DEUCE_REPLICATION_FAILED, "subscription \"{}\" is {state}", self.name);
+        }
+        Ok(self)
+    }
+
+    pub fn ignores_failures(&self) -> bool {
+        self.options & IGNORE_FAILURES != 0
+    }
+
+    pub fn logs_failed_data(&self) -> bool {
+        self.options & LOG_FAILED_DATA != 0
+    }
+
     /// The password cannot be read.
     pub fn get(&self, property: Property) -> Result<PropertyValue> {
         Ok(match property {
@@ -43,12 +68,13 @@ impl Subscription {
             Property::Target => PropertyValue::Text(self.target_uri.clone()),
             Property::User => PropertyValue::Text(self.user.clone()),
             Property::Queue | Property::RelativeQueue => PropertyValue::Text(self.queue_name.clone()),
-            Property::ConnectionString => PropertyValue::Text(String::new()),
+            Property::ConnectionString => PropertyValue::Text(self.connection_string.clone()),
             Property::Enabled => PropertyValue::Flag(self.enabled),
             Property::Paused => PropertyValue::Flag(self.paused),
             Property::Tcp => PropertyValue::Flag(!self.uses_tls()),
             Property::Tls => PropertyValue::Flag(self.uses_tls()),
-            Property::Forward | Property::Tcp6 | Property::Udp | Property::Ipx => PropertyValue::Flag(false),
+            Property::Forward => PropertyValue::Flag(self.forwards()),
+            Property::Tcp6 | Property::Udp | Property::Ipx => PropertyValue::Flag(false),
             Property::Options => PropertyValue::Long(self.options),
             Property::UserDefined => PropertyValue::Bytes(self.user_defined.clone()),
             _ => return Err(property.refused(kind::SUBSCRIPTION, "read")),
@@ -56,7 +82,7 @@ impl Subscription {
     }
 
     fn uses_tls(&self) -> bool {
-        matches!(TargetAddress::parse(&self.target_uri), Ok(TargetAddress::Server { tls: Some(_), .. }))
+        matches!(self.address(), Ok(TargetAddress::Server { tls: Some(_), .. }))
     }
 
     /// The address alone decides on encryption, so a flag may only agree with it.
@@ -69,6 +95,16 @@ impl Subscription {
     }
 }
 
+impl Site {
+    /// For an operator, who has the dictionary's files and so needs no login.
+    pub fn set_paused(&mut self, name: &str, paused: bool) -> Result<()> {
+        self.change(|dictionary| {
+            Subscription { paused, ..Catalog::read(dictionary)?.require_subscription(name)?.clone() }.store(dictionary);
+            Ok(())
+        })
+    }
+}
+
 impl Editor<'_> {
     pub fn create_subscription(&mut self, new: NewSubscription) -> Result<()> {
         let (os, add_path) = (self.os(), self.site.path().to_owned());
@@ -77,8 +113,7 @@ impl Editor<'_> {
             check_text("comment", new.comment)?;
             check_text("queue name", new.queue_name)?;
             check_text("user name", new.user)?;
-            refuse_if_on(new.forward, "FORWARD")?;
-            refuse_if_on(!new.connection_string.trim().is_empty(), "CONNECTION_STRING")?;
+            let (given_target, snapshot) = without_snapshot_option(new.target);
             if catalog.subscription(new.name).is_some() {
                 fail!(AE_INVALID_OBJECT_NAME, "the dictionary already has a subscription named \"{}\"", new.name);
             }
@@ -86,7 +121,9 @@ impl Editor<'_> {
                 id: random_id(&*os)?,
                 name: new.name.to_owned(),
                 publication: catalog.require_publication(new.publication)?.name.clone(),
-                target_uri: target(&*os, &add_path, new.target)?,
+                target_uri: target(&*os, &add_path, &given_target)?,
+                snapshot,
+                forward: new.forward,
                 user: new.user.trim().to_owned(),
                 enabled: true,
                 rules: new.rules,
@@ -95,8 +132,10 @@ impl Editor<'_> {
                 queue_name: new.queue_name.to_owned(),
                 ..Subscription::default()
             };
+            let own_password = subscription.set_connection_string(new.connection_string)?;
+            let password = own_password.as_deref().map_or(new.password, String::as_str);
             // Last, because it may create the key file.
-            subscription.sealed_password = seal(&*os, &add_path, subscription.id, new.password)?;
+            subscription.sealed_password = seal(&*os, &add_path, subscription.id, password)?;
             subscription.store(dictionary);
             Ok(())
         })
@@ -154,8 +193,13 @@ impl Editor<'_> {
                 Property::Tcp6 => refuse_if_on(value.flag()?, "TCP/IP_V6")?,
                 Property::Udp => refuse_if_on(value.flag()?, "UDP/IP")?,
                 Property::Ipx => refuse_if_on(value.flag()?, "IPX")?,
-                Property::Forward => refuse_if_on(value.flag()?, "FORWARD")?,
-                Property::ConnectionString => refuse_if_on(!value.text()?.trim().is_empty(), "CONNECTION_STRING")?,
+                Property::Forward => edited.forward = Some(value.flag()?),
+                Property::OnConflict => edited.on_conflict = on_conflict(&value.text()?)?,
+                Property::ConnectionString => {
+                    if let Some(password) = edited.set_connection_string(&value.text()?)? {
+                        edited.sealed_password = seal(&*os, &add_path, edited.id, &password)?;
+                    }
+                }
                 _ => return Err(property.refused(kind::SUBSCRIPTION, "set")),
             }
             edited.store(dictionary);
@@ -189,7 +233,12 @@ fn target(os: &dyn Os, add_path: &Path, given: &str) -> Result<String> {
 }
 
 fn options(given: u32) -> Result<u32> {
-    UNBUILT_OPTIONS.iter().try_for_each(|(bit, name)| refuse_if_on(given & bit != 0, name))?;
-    check_options(kind::SUBSCRIPTION, given, QUEUE_IS_STATIC)?;
+    refuse_if_on(given & INTERNET_TARGET != 0, "ADS_SUBSCR_AIS_TARGET")?;
+    check_options(kind::SUBSCRIPTION, given, QUEUE_IS_STATIC | IGNORE_FAILURES | LOG_FAILED_DATA)?;
     Ok(given)
+}
+
+fn on_conflict(given: &str) -> Result<OnConflict> {
+    serde_json::from_value(given.trim().to_uppercase().into())
+        .map_err(|_| Error::new(AE_INVALID_PROPERTY, "ON_CONFLICT is OVERWRITE, STOP, KEEP_TARGET or LATEST_WINS"))
 }

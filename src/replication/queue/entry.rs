@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::frame::{HAS_AFTER, HAS_BEFORE, Header, Kind};
 use crate::error::Result;
 use crate::format::{Layout, Packer, Unpacker};
+use crate::replication::lineage::Lineage;
 use crate::storage::make_room;
 use crate::value::Value;
 
@@ -32,11 +33,14 @@ pub enum Action {
     Insert = 1,
     Update = 2,
     Delete = 3,
+    /// In the queue: the filter could not be evaluated, so the sender tries again. In the stream: the row as it is,
+    /// from a snapshot or repair.
+    Open = 4,
 }
 
 impl Action {
     pub fn from_byte(byte: u8) -> Option<Self> {
-        [Self::Insert, Self::Update, Self::Delete].get(usize::from(byte).checked_sub(1)?).copied()
+        [Self::Insert, Self::Update, Self::Delete, Self::Open].get(usize::from(byte).checked_sub(1)?).copied()
     }
 
     pub fn name(self) -> &'static str {
@@ -44,6 +48,7 @@ impl Action {
             Self::Insert => "insert",
             Self::Update => "update",
             Self::Delete => "delete",
+            Self::Open => "copy",
         }
     }
 }
@@ -84,6 +89,7 @@ pub struct Row<'a> {
     pub actions: &'a [u8],
     /// The ids of the sites that the change has passed, 8 bytes each, its origin first.
     pub path: &'a [u8],
+    pub lineage: Lineage,
     /// As [`put_memo`] writes them.
     pub memos: &'a [u8],
 }
@@ -99,7 +105,7 @@ impl<'a> Row<'a> {
 
     pub(super) fn header(&self) -> Header {
         let (kind, flags) = match self.action() {
-            Action::Insert => (Kind::Insert, HAS_AFTER),
+            Action::Insert | Action::Open => (Kind::Insert, HAS_AFTER),
             Action::Update => (Kind::Update, HAS_BEFORE | HAS_AFTER),
             Action::Delete => (Kind::Delete, HAS_BEFORE),
         };
@@ -115,6 +121,7 @@ impl<'a> Row<'a> {
             out.put_u16(bytes.len() as u16);
             out.put(bytes);
         }
+        self.lineage.put(out);
         make_room(out, self.memos.len() + 4 + Stamp::BYTES)?;
         out.put_long_bytes(self.memos);
         Ok(())
@@ -129,8 +136,8 @@ impl<'a> Row<'a> {
         let identity = &rest[..rest.len() - fields.0.len()];
         let mut image = |flag| if header.flags & flag == 0 { Some(&[][..]) } else { fields.long_bytes() };
         let (before, after) = (image(HAS_BEFORE)?, image(HAS_AFTER)?);
-        let (shape, actions, path, memos) =
-            (fields.u64()?, fields.short_bytes()?, fields.short_bytes()?, fields.long_bytes()?);
+        let (shape, actions, path) = (fields.u64()?, fields.short_bytes()?, fields.short_bytes()?);
+        let (lineage, memos) = (Lineage::read(&mut fields)?, fields.long_bytes()?);
         Some(Self {
             lsn: header.lsn,
             transaction: header.transaction,
@@ -141,6 +148,7 @@ impl<'a> Row<'a> {
             shape,
             actions,
             path,
+            lineage,
             memos,
         })
     }
@@ -183,15 +191,17 @@ pub fn put_identity(layout: &Layout, record: &[u8], columns: &[usize], out: &mut
 #[derive(Clone, Copy)]
 pub struct Memo<'a> {
     pub field: usize,
-    /// An unchanged memo travels only with a row that enters a filter.
-    pub is_changed: bool,
+    /// The CRC of the old content, if the write changed it. An unchanged memo travels only with a row that the
+    /// target may have to insert.
+    pub replaces: Option<u32>,
     pub content: &'a [u8],
 }
 
 pub fn put_memo(memo: Memo, out: &mut Vec<u8>) -> Result<()> {
-    make_room(out, memo.content.len() + 7)?;
+    make_room(out, memo.content.len() + 11)?;
     out.put_u16(memo.field as u16);
-    out.put_u8(memo.is_changed.into());
+    out.put_u8(memo.replaces.is_some().into());
+    memo.replaces.iter().for_each(|crc| out.put_u32(*crc));
     out.put_long_bytes(memo.content);
     Ok(())
 }
@@ -203,8 +213,11 @@ pub fn memos_in(bytes: &[u8]) -> impl Iterator<Item = Option<Memo<'_>>> {
         if fields.is_empty() {
             return None;
         }
-        let mut take =
-            || Some(Memo { field: fields.u16()?.into(), is_changed: fields.u8()? != 0, content: fields.long_bytes()? });
+        let mut take = || {
+            let field = fields.u16()?.into();
+            let replaces = if fields.u8()? == 0 { None } else { Some(fields.u32()?) };
+            Some(Memo { field, replaces, content: fields.long_bytes()? })
+        };
         let memo = take();
         if memo.is_none() {
             fields = Unpacker(&[]);

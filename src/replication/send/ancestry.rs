@@ -3,18 +3,23 @@
 //! | The target has | It starts at |
 //! | --- | --- |
 //! | a position | that position, if the queue holds it |
-//! | none, and is the site that answered before | the subscription's start: it was restored to before its first row |
-//! | none, at a new address | the last confirmed position, or where it was copied from this site if that is later |
+//! | none, and is a copy of this site | where it was copied, or where the subscription was made if that is later |
+//! | none, and is the site that answered before | where it began: it was restored to before its first row |
+//! | none, at a new address | the last confirmed position |
 //! | none, and is another site at the old address | nowhere: it was replaced |
+//!
+//! The rows of a snapshot or repair are in no queue, so a target that lacks the last of those starts nowhere either.
 
 use super::Sender;
 use super::feed::Feed;
 use super::link::{Link, Phase, Stop};
+use crate::dictionary::same_name;
 use crate::error::Result;
 use crate::format::fingerprint;
 use crate::replication::catalog::Subscription;
-use crate::replication::ledger::{Head, Position, Progress, State};
+use crate::replication::ledger::{Head, Position};
 use crate::replication::queue::Reader;
+use crate::replication::records::{Progress, State};
 use crate::replication::stream::{Hello, Welcome, malformed};
 use crate::replication::{Reply, Request};
 
@@ -34,12 +39,13 @@ impl Sender {
             others.map(|other| other.target_site).filter(|site| ![0, self.progress.target_site].contains(site));
         let hello = Hello {
             subscription: self.id,
+            name: subscription.name.clone(),
             site: head.site,
             is_moved: head.is_moved,
             other_targets: other_targets.collect(),
             claim: self.token,
         };
-        (link.phase, link.unconfirmed) = (Phase::Greeting, 0);
+        (link.phase, link.unconfirmed, link.is_asking, link.answer) = (Phase::Greeting, 0, false, None);
         link.send(Request::Hello(hello))
     }
 
@@ -47,8 +53,11 @@ impl Sender {
         let head = self.site.head()?;
         match reply {
             Reply::Welcome(welcome) => {
-                let reader = self.resume(&head, &welcome, subscription)?;
-                link.phase = Phase::Streaming(Box::new(Feed::new(reader, welcome.site)));
+                let feed = match link.is_apart {
+                    true => Feed::new(None, Position::default(), welcome.site),
+                    false => self.resume(&head, &welcome, subscription)?,
+                };
+                (link.phase, link.applied) = (Phase::Streaming(Box::new(feed)), welcome.applied);
                 Ok(())
             }
             Reply::Original => {
@@ -58,34 +67,58 @@ impl Sender {
             Reply::Mirror => {
                 Err(Stop::NeedsResync("the target is this dictionary itself, which may be a copy of the source".into()))
             }
-            Reply::Refused(fault) => Err(fault.to_error().within("the target refused").into()),
             _ => Err(malformed("greeting").into()),
         }
     }
 
-    fn resume(&mut self, head: &Head, welcome: &Welcome, subscription: &Subscription) -> Result<Reader, Stop> {
-        let address = address_of(subscription);
-        let Progress { start, confirmed, target_site, target_address, .. } = self.progress;
-        let reader = match welcome.applied.position {
-            Some(position) => self.prove(head, position)?,
-            None if target_site == welcome.site => self.prove(head, start)?,
-            None if target_address == address => {
-                return Err(Stop::NeedsResync(
-                    "the target was replaced by a dictionary that has never had this subscription".into(),
-                ));
+    /// Where the target stands.
+    fn position_of(&mut self, welcome: &Welcome, subscription: &Subscription) -> Result<Position, Stop> {
+        let Progress { created, start, confirmed, target_site, target_address, epoch, seed, .. } = self.progress;
+        let catalog = self.site.catalog()?;
+        // A copy of this site has every row up to its fork, in the tables of the same names.
+        let keeps_names =
+            catalog.articles_of(&subscription.publication).all(|own| same_name(&own.source_table, &own.target_table));
+        let stop = |cause: &str| Err(Stop::NeedsResync(cause.to_owned()));
+        let is_as_seeded = seed.is_some() || (welcome.applied.epoch == epoch && !welcome.applied.is_seeding);
+        let position = match (welcome.applied.position, welcome.fork.filter(|_| keeps_names)) {
+            (None, Some(fork)) if fork.lsn > created.lsn => fork,
+            (None, None) if target_site != welcome.site && target_address == address_of(subscription) => {
+                return stop("the target was replaced by a dictionary that has never had this subscription");
             }
-            None => {
-                let reader =
-                    self.at_fork(head, welcome, subscription)?.map_or_else(|| self.prove(head, confirmed), Ok)?;
-                self.progress.start = reader.position();
-                reader
+            _ if !is_as_seeded => {
+                return stop(
+                    "the target and the source disagree on the last snapshot or repair; one was restored or replaced",
+                );
             }
+            (Some(position), _) => return Ok(position),
+            (None, Some(_)) => created,
+            (None, None) if target_site == welcome.site => start,
+            (None, None) => confirmed,
+        };
+        (self.progress.start, self.progress.epoch) = (position, welcome.applied.epoch);
+        Ok(position)
+    }
+
+    fn resume(&mut self, head: &Head, welcome: &Welcome, subscription: &Subscription) -> Result<Feed, Stop> {
+        self.finish_skip()?;
+        let (position, reader) = if self.progress.seed.is_some_and(|seed| seed.drops_backlog) {
+            let head = self.site.seal_queue().map_err(Stop::Unreadable)?;
+            (head.latest, self.prove(&head, head.latest)?)
+        } else {
+            let proved = self.position_of(welcome, subscription).and_then(|position| {
+                let leap = self.progress.leap.filter(|leap| leap.from == position);
+                Ok((position, self.prove(head, leap.map_or(position, |leap| leap.to))?))
+            });
+            proved
+                .map_err(|stop| if matches!(stop, Stop::Unreachable(_)) { stop } else { self.unless_seeding(stop) })?
         };
         let progress = &mut self.progress;
         (progress.confirmed, progress.counts) = (reader.position(), welcome.applied.counts);
-        (progress.target_site, progress.target_address) = (welcome.site, address);
-        if progress.state != State::Blocked {
-            (progress.state, progress.last_error) = (State::Active, None);
+        (progress.target_site, progress.target_address) = (welcome.site, address_of(subscription));
+        match progress.state {
+            State::Blocked | State::Seeding => {}
+            State::Seeded => progress.last_error = None,
+            _ => (progress.state, progress.last_error) = (State::Active, None),
         }
         // Before any row travels: a rewound position must hold pruning back, and the start must not be forgotten.
         if self.progress != self.saved {
@@ -94,23 +127,11 @@ impl Sender {
         if head.is_moved {
             self.site.edit_ledger(0, |_, head| Ok(std::mem::take(&mut head.is_moved)))?;
         }
-        Ok(reader)
-    }
-
-    /// A copy of this site has every row up to its fork, in the tables of the same names.
-    fn at_fork(&mut self, head: &Head, welcome: &Welcome, subscription: &Subscription) -> Result<Option<Reader>, Stop> {
-        let catalog = self.site.catalog()?;
-        let keeps_names = catalog
-            .articles_of(&subscription.publication)
-            .all(|own| crate::dictionary::same_name(&own.source_table, &own.target_table));
-        match welcome.fork.filter(|fork| keeps_names && fork.lsn > self.progress.confirmed.lsn) {
-            Some(fork) => Reader::at(self.site.segments(), head, fork).map_err(Stop::Blocked),
-            None => Ok(None),
-        }
+        Ok(Feed::new(Some(reader), position, welcome.site))
     }
 
     fn prove(&mut self, head: &Head, position: Position) -> Result<Reader, Stop> {
-        if let Some(reader) = Reader::at(self.site.segments(), head, position).map_err(Stop::Blocked)? {
+        if let Some(reader) = Reader::at(self.site.segments(), head, position).map_err(Stop::Unreadable)? {
             return Ok(reader);
         }
         let (lsn, confirmed) = (position.lsn, self.progress.confirmed);

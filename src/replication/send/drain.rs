@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Sender, Step};
+use super::Sender;
 use crate::error::{Error, Result};
 use crate::replication::catalog::Subscription;
-use crate::replication::ledger::Progress;
+use crate::replication::records::Progress;
 use crate::replication::{Connector, Site};
 
 const POLL_TIME: Duration = Duration::from_millis(10);
@@ -14,10 +14,12 @@ const POLL_TIME: Duration = Duration::from_millis(10);
 /// One subscription that stops does not keep the others from being drained. The error is the first one's.
 pub fn process_queues(site: &mut Site, connector: &Arc<dyn Connector>) -> Result<()> {
     let catalog = site.catalog()?;
-    let running = catalog.subscriptions.iter().filter(|own| own.enabled && !own.paused);
     let drain_named = |own: &Subscription| {
-        drain(site, connector, own.id).map_err(|error| error.within(format_args!("subscription \"{}\"", own.name)))
+        let drained = drain(site, connector, own.id).or_else(|error| if own.enabled { Err(error) } else { Ok(()) });
+        drained.map_err(|error| error.within(format_args!("subscription \"{}\"", own.name)))
     };
+    // A disabled one is visited too, since it may let the queue go.
+    let running = catalog.subscriptions.iter().filter(|own| !own.paused);
     let errors: Vec<_> = running.map(drain_named).filter_map(Result::err).collect();
     match &errors[..] {
         [] => Ok(()),
@@ -26,8 +28,10 @@ pub fn process_queues(site: &mut Site, connector: &Arc<dyn Connector>) -> Result
     }
 }
 
-fn outcome(progress: &Progress) -> Result<()> {
-    progress.last_error.as_ref().map_or(Ok(()), |fault| Err(fault.to_error()))
+/// Delivers one subscription's backlog now, without waiting for its backoff.
+pub fn retry(site: &mut Site, connector: &Arc<dyn Connector>, name: &str) -> Result<()> {
+    let catalog = site.catalog()?;
+    drain(site, connector, catalog.require_subscription(name)?.require_running()?.id)
 }
 
 fn drain(site: &mut Site, connector: &Arc<dyn Connector>, id: u64) -> Result<()> {
@@ -36,9 +40,7 @@ fn drain(site: &mut Site, connector: &Arc<dyn Connector>, id: u64) -> Result<()>
         if !site.store().is_claimed(id)? {
             let (os, settings) = (site.os().clone(), site.store().settings().clone());
             if let Some(mut sender) = Sender::claim(os, settings, site.path(), id, connector.clone())? {
-                sender.hurry()?;
-                while sender.goal.is_some() && sender.step() == Step::Continue {}
-                return outcome(&sender.progress);
+                return sender.drain();
             }
         }
         // A daemon has the subscription, so it is asked to do the same.
@@ -47,7 +49,9 @@ fn drain(site: &mut Site, connector: &Arc<dyn Connector>, id: u64) -> Result<()>
             None => *asked.insert(ask(site, id)?),
         };
         match site.read_ledger(|am, head| head.find::<Progress>(am, id))? {
-            Some((_, progress)) if progress.answered >= number => return outcome(&progress),
+            Some((_, progress)) if progress.answered >= number => {
+                return progress.last_error.map_or(Ok(()), |fault| Err(fault.to_error()));
+            }
             Some(_) => site.os().sleep(POLL_TIME),
             None => return Ok(()),
         }

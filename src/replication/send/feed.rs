@@ -5,15 +5,19 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::route::{article_for, may_travel};
+use super::projection::Projection;
+use super::source::Watch;
+use crate::dictionary::same_name;
 use crate::error::Result;
 use crate::replication::catalog::{Catalog, Subscription};
 use crate::replication::ledger::{Head, Position};
+use crate::replication::lineage::Lineage;
 use crate::replication::queue::{Action, Next, Reader, Row, Shape};
+use crate::replication::routing::{RowFilter, article_for, may_travel};
 use crate::replication::stream::{Item, PLAN_LIMIT, Plan, Request, RowItem};
 
 /// A batch ends with the first transaction that brings it to this size.
-const BATCH_BYTES: usize = 512 << 10;
+pub const BATCH_BYTES: usize = 512 << 10;
 /// A longer transaction travels in parts of this size.
 const PART_BYTES: usize = 1 << 20;
 /// Entries read in one call, so that a long run of other subscriptions' rows does not delay a stop.
@@ -29,12 +33,27 @@ pub enum Pause {
 }
 
 pub struct Feed {
-    reader: Reader,
+    /// Absent in a stream that only compares.
+    reader: Option<Reader>,
     batch: Batch,
+    /// Learns which rows of one article change.
+    pub watch: Option<Watch>,
+}
+
+/// What becomes of one route's rows.
+struct Lane {
+    article: u64,
+    plan: u16,
+    projection: Projection,
+    filter: RowFilter,
+    /// The target gets the same change to the same table, which another path may bring too.
+    keeps_origin: bool,
 }
 
 struct Batch {
     target_site: u64,
+    /// A batch ends at this size.
+    limit_bytes: usize,
     items: Vec<u8>,
     /// How many of the items' bytes are whole transactions, and where they end in the history.
     whole_bytes: usize,
@@ -44,42 +63,49 @@ struct Batch {
     /// Parts of the open transaction have been sent.
     is_split: bool,
     plans: Vec<Plan>,
-    /// For each shape, the plan of each route. They hold for `catalog`.
-    routes: FxHashMap<u64, Vec<Option<u16>>>,
+    /// For each shape, a lane for each route that concerns us. They hold for `catalog`.
+    lanes: FxHashMap<u64, Vec<Option<Lane>>>,
     catalog: Arc<Catalog>,
     ready: VecDeque<Request>,
 }
 
 impl Feed {
-    pub fn new(reader: Reader, target_site: u64) -> Self {
+    /// `sent` is the target's position. It is behind the reader's after a leap.
+    pub fn new(reader: Option<Reader>, sent: Position, target_site: u64) -> Self {
         let batch = Batch {
             target_site,
+            limit_bytes: BATCH_BYTES,
             items: Vec::new(),
             whole_bytes: 0,
-            reached: reader.position(),
-            sent: reader.position(),
+            reached: reader.as_ref().map_or(sent, Reader::position),
+            sent,
             is_split: false,
             plans: Vec::new(),
-            routes: FxHashMap::default(),
+            lanes: FxHashMap::default(),
             catalog: Arc::default(),
             ready: VecDeque::new(),
         };
-        Self { reader, batch }
+        Self { reader, batch, watch: None }
+    }
+
+    pub fn one_transaction_a_batch(mut self) -> Self {
+        self.batch.limit_bytes = 1;
+        self
     }
 
     /// Reads until there is something to send, or nothing more to read. After an error the transactions before
     /// it can still be flushed.
     pub fn read(&mut self, head: &Head, catalog: &Arc<Catalog>, subscription: &Subscription) -> Result<Pause> {
-        let batch = &mut self.batch;
-        // One transaction goes by one catalog.
-        if !Arc::ptr_eq(catalog, &batch.catalog) && !batch.is_in_transaction() {
-            batch.catalog = catalog.clone();
-            batch.routes.clear();
-        }
+        let (batch, Some(reader)) = (&mut self.batch, &mut self.reader) else { return Ok(Pause::End) };
         for _ in 0..READ_LIMIT {
-            match self.reader.next(head)? {
-                Next::Row(row, shape) => batch.add_row(&row, shape, subscription)?,
-                Next::Commit(_) => batch.commit(self.reader.position())?,
+            // One transaction goes by one catalog.
+            if !Arc::ptr_eq(catalog, &batch.catalog) && !batch.is_in_transaction() {
+                batch.catalog = catalog.clone();
+                batch.lanes.clear();
+            }
+            match reader.next(head)? {
+                Next::Row(row, shape) => batch.add_row(&row, shape, subscription, &mut self.watch)?,
+                Next::Commit(_) => batch.commit(reader.position())?,
                 Next::Abort => batch.abort(),
                 Next::End => return Ok(Pause::End),
                 Next::Gap => return Ok(Pause::Gap),
@@ -91,7 +117,8 @@ impl Feed {
         Ok(Pause::Full)
     }
 
-    /// Ends the batch at the last whole transaction. One that would only move the position waits, unless `even_if_empty`.
+    /// Ends the batch at the last whole transaction. One that would only move the position waits, unless
+    /// `even_if_empty`.
     pub fn flush(&mut self, even_if_empty: bool) {
         let batch = &mut self.batch;
         if batch.whole_bytes > 0 || (even_if_empty && batch.reached != batch.sent && !batch.is_split) {
@@ -99,8 +126,25 @@ impl Feed {
         }
     }
 
-    pub fn take_request(&mut self) -> Option<Request> {
-        self.batch.ready.pop_front()
+    /// Adds a batch of the caller's own items, after all that was read. The feed has been flushed at its end.
+    pub fn insert(&mut self, mut items: Vec<u8>) -> Result<()> {
+        let batch = &mut self.batch;
+        if items.len() >= PART_BYTES {
+            batch.send_parts(&std::mem::take(&mut items));
+        }
+        Item::Commit(batch.reached).put(&mut items)?;
+        (batch.whole_bytes, batch.items) = (items.len(), items);
+        batch.send_whole();
+        Ok(())
+    }
+
+    /// The plan's number, after it has been put among the requests if it is new.
+    pub fn number_of(&mut self, plan: &Plan) -> u16 {
+        self.batch.number_of(plan)
+    }
+
+    pub fn take_requests(&mut self) -> VecDeque<Request> {
+        std::mem::take(&mut self.batch.ready)
     }
 
     /// A new greeting starts the numbering of plans afresh.
@@ -114,48 +158,73 @@ impl Batch {
         self.is_split || self.items.len() > self.whole_bytes
     }
 
-    fn plan_routes(&mut self, shape: &Shape, subscription: &Subscription) -> Vec<Option<u16>> {
-        let catalog = self.catalog.clone();
-        let articles = shape.routes.iter().map(|route| article_for(&catalog, subscription, route));
-        let plans = articles.map(|article| {
-            let article = article?;
-            let plan = Plan {
-                layout: shape.layout.clone(),
-                table: article.target_table.clone(),
-                identity: article.identity.clone(),
-            };
-            let number = self.plans.iter().position(|known| *known == plan).unwrap_or_else(|| {
-                self.ready.push_back(Request::Plan(plan.clone()));
-                self.plans.push(plan);
-                self.plans.len() - 1
-            });
-            Some(number as u16)
-        });
-        plans.collect()
+    fn number_of(&mut self, plan: &Plan) -> u16 {
+        self.plans.iter().position(|known| known == plan).unwrap_or_else(|| {
+            self.ready.push_back(Request::Plan(plan.clone()));
+            self.plans.push(plan.clone());
+            self.plans.len() - 1
+        }) as u16
     }
 
-    fn add_row(&mut self, row: &Row, shape: &Shape, subscription: &Subscription) -> Result<()> {
-        if !may_travel(row, subscription, self.target_site) {
+    fn lay_lanes(&mut self, shape: &Shape, subscription: &Subscription) -> Vec<Option<Lane>> {
+        let catalog = self.catalog.clone();
+        let articles = shape.routes.iter().map(|route| article_for(&catalog, subscription, route));
+        let lanes = articles.map(|article| {
+            let article = article?;
+            let projection = Projection::new(&shape.layout, article, subscription);
+            Some(Lane {
+                article: article.id,
+                plan: self.number_of(&projection.plan),
+                filter: RowFilter::new(article, &shape.layout),
+                keeps_origin: projection.is_whole() && same_name(&article.source_table, &article.target_table),
+                projection,
+            })
+        });
+        lanes.collect()
+    }
+
+    fn add_row(
+        &mut self,
+        row: &Row,
+        shape: &Shape,
+        subscription: &Subscription,
+        watch: &mut Option<Watch>,
+    ) -> Result<()> {
+        let travels = may_travel(row, subscription, self.target_site);
+        if !travels && watch.is_none() {
             return Ok(());
         }
-        if !self.routes.contains_key(&row.shape) {
-            let plans = self.plan_routes(shape, subscription);
-            self.routes.insert(row.shape, plans);
+        if !self.lanes.contains_key(&row.shape) {
+            let lanes = self.lay_lanes(shape, subscription);
+            self.lanes.insert(row.shape, lanes);
         }
-        for (plan, action) in self.routes[&row.shape].iter().zip(row.actions) {
-            let (Some(plan), Some(action)) = (*plan, Action::from_byte(*action)) else { continue };
+        for (lane, action) in self.lanes[&row.shape].iter().zip(row.actions) {
+            let (Some(lane), Some(mut action)) = (lane, Action::from_byte(*action)) else { continue };
+            if action == Action::Open {
+                let decided = lane.filter.decide(row.before, row.after);
+                let place =
+                    format_args!("LSN {}, table \"{}\" (change the article's FILTER to go on)", row.lsn, row.table);
+                let Some(decided) = decided.map_err(|error| error.within(place))? else { continue };
+                action = decided;
+            }
             let before = if action == Action::Insert { &[] } else { row.before };
             let (after, memos) = if action == Action::Delete { (&[][..], &[][..]) } else { (row.after, row.memos) };
-            Item::Row(RowItem { action, plan, lsn: row.lsn, before, after, path: row.path, memos })
-                .put(&mut self.items)?;
+            let origin = row.lineage.origin.filter(|_| lane.keeps_origin && action == row.action());
+            let lineage = Lineage { origin, ..row.lineage };
+            let item = RowItem { action, plan: lane.plan, lsn: row.lsn, before, after, path: row.path, lineage, memos };
+            if let Some(watch) = watch.as_mut().filter(|watch| watch.article == lane.article) {
+                lane.projection.with(item, |item| watch.see(&item, travels))?;
+            }
+            if travels {
+                lane.projection.put(item, &mut self.items)?;
+            }
         }
         if self.items.len() >= PART_BYTES && self.whole_bytes > 0 {
             self.send_whole();
         }
         if self.items.len() >= PART_BYTES {
             let items = std::mem::take(&mut self.items);
-            self.ready.extend(items.chunks(PART_BYTES).map(|part| Request::Items(part.to_vec(), None)));
-            self.is_split = true;
+            self.send_parts(&items);
         }
         Ok(())
     }
@@ -165,7 +234,7 @@ impl Batch {
             Item::Commit(position).put(&mut self.items)?;
         }
         (self.whole_bytes, self.reached) = (self.items.len(), position);
-        if self.is_split || self.whole_bytes >= BATCH_BYTES {
+        if self.is_split || self.whole_bytes >= self.limit_bytes {
             self.send_whole();
         }
         Ok(())
@@ -176,6 +245,11 @@ impl Batch {
         if std::mem::take(&mut self.is_split) {
             self.ready.push_back(Request::Discard);
         }
+    }
+
+    fn send_parts(&mut self, items: &[u8]) {
+        self.ready.extend(items.chunks(PART_BYTES).map(|part| Request::Items(part.to_vec(), None)));
+        self.is_split = true;
     }
 
     fn send_whole(&mut self) {

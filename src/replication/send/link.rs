@@ -9,6 +9,8 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::Os;
 use crate::replication::catalog::Subscription;
+use crate::replication::records::Applied;
+use crate::replication::stream::{Culprit, Question};
 use crate::replication::{Reply, Request, Target};
 
 /// Batches that may be unconfirmed at once.
@@ -29,12 +31,17 @@ pub enum Phase {
     Ending(Stop),
 }
 
-/// Why a subscription cannot go on.
+/// Why a stream cannot go on.
 pub enum Stop {
     /// It says nothing about the data, so the state stays as it is.
     Unreachable(Error),
-    Blocked(Error),
+    /// The queue or a table of the source cannot be read.
+    Unreadable(Error),
+    /// The target cannot apply a batch.
+    Rejected(Error, Option<Box<Culprit>>),
     NeedsResync(String),
+    /// Nothing is wrong, but the stream must start again.
+    Interrupted,
 }
 
 impl From<Error> for Stop {
@@ -47,23 +54,41 @@ pub struct Link {
     os: Arc<dyn Os>,
     target: Box<dyn Target>,
     /// The address and login with which it was made.
-    login: [String; 3],
+    login: [String; 4],
     pub phase: Phase,
+    /// Its streams only compare or replay, and leave the position alone.
+    pub is_apart: bool,
+    /// The target's record, as last heard.
+    pub applied: Applied,
     pub unconfirmed: usize,
+    pub is_asking: bool,
+    pub answer: Option<Reply>,
     is_pinged: bool,
     /// When anything was last sent or heard, and when the last batch was sent.
     active_at: Duration,
     pub batch_at: Duration,
 }
 
-fn login_of(subscription: &Subscription) -> [&String; 3] {
-    [&subscription.target_uri, &subscription.user, &subscription.sealed_password]
+fn login_of(subscription: &Subscription) -> [&String; 4] {
+    [&subscription.target_uri, &subscription.connection_string, &subscription.user, &subscription.sealed_password]
 }
 
 impl Link {
     pub fn new(os: Arc<dyn Os>, target: Box<dyn Target>, subscription: &Subscription) -> Self {
-        let (login, now) = (login_of(subscription).map(String::clone), os.elapsed());
-        Self { os, target, login, phase: Phase::Idle, unconfirmed: 0, is_pinged: false, active_at: now, batch_at: now }
+        Self {
+            target,
+            login: login_of(subscription).map(String::clone),
+            phase: Phase::Idle,
+            is_apart: false,
+            applied: Applied::default(),
+            unconfirmed: 0,
+            is_asking: false,
+            answer: None,
+            is_pinged: false,
+            active_at: os.elapsed(),
+            batch_at: os.elapsed(),
+            os,
+        }
     }
 
     pub fn is_for(&self, subscription: &Subscription) -> bool {
@@ -74,8 +99,17 @@ impl Link {
         self.unconfirmed < WINDOW
     }
 
+    pub fn is_owed(&self) -> bool {
+        self.unconfirmed > 0 || self.is_asking || matches!(self.phase, Phase::Greeting)
+    }
+
+    pub fn feed(&mut self) -> Result<&mut Feed, Stop> {
+        if let Phase::Streaming(feed) = &mut self.phase { Ok(feed) } else { Err(Stop::Interrupted) }
+    }
+
     pub fn send(&mut self, request: Request) -> Result<()> {
         let is_batch = matches!(request, Request::Items(_, Some(_)));
+        self.is_asking |= matches!(&request, Request::Question(question) if !matches!(question, Question::Survey(_)));
         self.target.send(request)?;
         self.active_at = self.os.elapsed();
         if is_batch {
@@ -84,15 +118,20 @@ impl Link {
         Ok(())
     }
 
+    /// Sends what the feed has ready.
+    pub fn send_ready(&mut self) -> Result<(), Stop> {
+        Ok(self.feed()?.take_requests().into_iter().try_for_each(|request| self.send(request))?)
+    }
+
     /// Also keeps an idle connection alive, and notices a dead one.
     pub fn receive(&mut self, wait: Duration) -> Result<Option<Reply>> {
         let reply = self.target.receive(wait)?;
         let silence = self.os.elapsed() - self.active_at;
-        let is_owed = self.unconfirmed > 0 || matches!(self.phase, Phase::Greeting);
         if reply.is_some() {
             (self.active_at, self.is_pinged) = (self.os.elapsed(), false);
-        } else if is_owed || self.is_pinged {
-            if silence >= if is_owed { BATCH_PATIENCE } else { PING_PATIENCE } {
+        } else if self.is_owed() || self.is_pinged {
+            let is_surveyed = matches!(&self.phase, Phase::Streaming(feed) if feed.watch.is_some());
+            if silence >= if self.is_owed() || is_surveyed { BATCH_PATIENCE } else { PING_PATIENCE } {
                 fail!(DEUCE_REPLY_TIMED_OUT, "the target has not answered for {} s", silence.as_secs());
             }
         } else if silence >= PING_INTERVAL {

@@ -1,49 +1,54 @@
-//! The source's end of a subscription. A [`Sender`] advances in steps, none of which waits for long.
+//! The source's end of a subscription. A [`Sender`] advances in steps. None waits for long, apart from the one that
+//! makes a snapshot, which asks its observer as it goes.
 //!
 //! 1. It holds a claim on its subscription, so there is never a second one.
 //! 2. It sends only what is durable, and only from a position that it has found in its own queue.
 //! 3. Its record trails the target's, and never runs ahead of it.
 
 mod ancestry;
+mod compare;
 mod drain;
+mod errand;
 mod feed;
 mod link;
-pub(super) mod route;
+mod projection;
+mod record;
+mod skipped;
+mod source;
+mod streaming;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(super) use ancestry::GAP;
-pub use drain::process_queues;
-use feed::Pause;
+pub use compare::{Activity, Observer, Report, TableReport};
+pub use drain::{process_queues, retry};
+pub use errand::Errand;
 use link::{Link, Phase, Stop};
 use serde_json::json;
+pub use skipped::Skipped;
 
 use super::catalog::{Catalog, Subscription};
-use super::ledger::{Applied, Fault, Head, Progress, State};
+use super::ledger::Head;
+use super::records::{Fault, Progress, State};
 use super::stream::Culprit;
-use super::{Connector, Reply, Site};
-use crate::codes::DEUCE_REPLICATION_INCONSISTENT;
+use super::{Connector, Site};
+use crate::codes::{DEUCE_DUPLICATE_KEY, DEUCE_REPLICATION_INCONSISTENT, DEUCE_WRONG_ROW_COUNT};
 use crate::error::{Error, Result};
 use crate::os::{Os, random_id};
 use crate::storage::Settings;
 
 /// The longest that a step waits.
 const WAIT: Duration = Duration::from_millis(250);
-/// While replies are owed, and new commits may come too.
-const SHORT_WAIT: Duration = Duration::from_millis(10);
 const BACKOFF: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(10));
-const SAVE_INTERVAL: Duration = Duration::from_millis(200);
-/// For a batch that only moves the position past rows of other subscriptions.
-const EMPTY_BATCH_INTERVAL: Duration = Duration::from_secs(1);
-/// While positions move, and while they stand still.
-const PRUNE_INTERVALS: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60));
+/// What the option to ignore failures covers: faults of one row, which waiting does not mend.
+const IGNORABLE: [u32; 2] = [DEUCE_WRONG_ROW_COUNT, DEUCE_DUPLICATE_KEY];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     Continue,
-    /// The subscription was dropped.
+    /// The subscription was dropped, its dictionary was replaced, or an operator's command wants it for a while.
     Gone,
 }
 
@@ -52,7 +57,10 @@ pub struct Sender {
     id: u64,
     /// A second claim, by which this dictionary knows itself as a target.
     token: u64,
+    /// It belongs to an [`Errand`], and so gives way to none.
+    is_borrowed: bool,
     connector: Arc<dyn Connector>,
+    observer: Observer,
     link: Option<Link>,
     /// The record as it should be, and as it was last read or written.
     progress: Progress,
@@ -60,16 +68,33 @@ pub struct Sender {
     revision: Option<u64>,
     /// The LSN that someone is waiting to see confirmed.
     goal: Option<u64>,
+    /// What the last snapshot or repair did.
+    report: Option<Report>,
     /// The catalog in force at the last failure. Another one may have removed its cause.
     failed_with: Option<Arc<Catalog>>,
     backoff: Duration,
     retry_at: Duration,
-    saved_at: Duration,
-    pruned: (u64, Duration),
+    /// `None` makes each of these due at once.
+    saved_at: Option<Duration>,
+    pruned: Option<(u64, Duration)>,
+    checked_at: Option<Duration>,
+}
+
+/// What one step goes by.
+#[derive(Clone, Copy)]
+struct Round<'a> {
+    head: Head,
+    catalog: &'a Arc<Catalog>,
+    subscription: &'a Subscription,
+}
+
+/// The claim of one who is waiting for a subscription's own.
+fn wish_for(id: u64) -> u64 {
+    !id
 }
 
 impl Sender {
-    /// `None` while another sender has the subscription.
+    /// `None` while another sender has the subscription, or an operator's command is waiting for it.
     pub fn claim(
         os: Arc<dyn Os>,
         settings: Arc<Settings>,
@@ -77,32 +102,46 @@ impl Sender {
         id: u64,
         connector: Arc<dyn Connector>,
     ) -> Result<Option<Self>> {
-        let (token, now) = (random_id(&*os)?, os.elapsed());
         let site = Site::open(os, settings, add)?;
-        let is_ours = site.store().try_claim(id)? && site.store().try_claim(token)?;
-        Ok(is_ours.then(|| Self {
+        let is_ours = !site.store().is_claimed(wish_for(id))? && site.store().try_claim(id)?;
+        is_ours.then(|| Self::new(site, id, connector)).transpose()
+    }
+
+    /// The site has the claim.
+    fn new(site: Site, id: u64, connector: Arc<dyn Connector>) -> Result<Self> {
+        let token = random_id(&**site.os())?;
+        site.store().try_claim(token)?;
+        Ok(Self {
             site,
             id,
             token,
+            is_borrowed: false,
             connector,
+            observer: Box::new(|_| true),
             link: None,
             progress: Progress::default(),
             saved: Progress::default(),
             revision: None,
             goal: None,
+            report: None,
             failed_with: None,
             backoff: BACKOFF.0,
-            retry_at: now,
-            saved_at: now,
-            pruned: (0, now),
-        }))
+            retry_at: Duration::ZERO,
+            saved_at: None,
+            pruned: None,
+            checked_at: None,
+        })
+    }
+
+    pub fn observe(&mut self, observer: Observer) {
+        self.observer = observer;
     }
 
     pub fn step(&mut self) -> Step {
         let signal = self.site.store().signal_count().unwrap_or_default();
         let (step, wait) = self.work().unwrap_or_else(|error| {
             // The dictionary itself is failing, so nothing can be recorded in it.
-            self.stop("", Stop::Unreachable(error), None);
+            self.stop("", Stop::Unreachable(error));
             (Step::Continue, WAIT)
         });
         if !wait.is_zero() && self.site.store().await_signal(signal, wait).is_err() {
@@ -111,58 +150,47 @@ impl Sender {
         step
     }
 
+    fn must_give_way(&mut self) -> Result<bool> {
+        let now = self.site.os().elapsed();
+        if self.checked_at.is_some_and(|then| now - then < WAIT) {
+            return Ok(false);
+        }
+        let is_wanted = !self.is_borrowed && self.goal.is_none() && self.site.store().is_claimed(wish_for(self.id))?;
+        let must = is_wanted || self.site.check_in_place().is_err();
+        self.checked_at = (!must).then_some(now);
+        Ok(must)
+    }
+
     /// Also returns how long there is nothing to do, unless a commit comes.
     fn work(&mut self) -> Result<(Step, Duration)> {
         let head = self.site.head()?;
         // After the head, so that it has every article for which the head counts a row.
-        let catalog = self.site.catalog()?;
-        let Some(subscription) = catalog.subscriptions.iter().find(|own| own.id == self.id) else {
+        let catalog = &self.site.catalog()?;
+        let must_give_way = self.must_give_way()?;
+        let Some(subscription) = catalog.subscriptions.iter().find(|own| own.id == self.id && !must_give_way) else {
             (self.link, self.goal) = (None, None);
             return Ok((Step::Gone, Duration::ZERO));
         };
         if self.revision != Some(head.revision) {
             self.load(&head)?;
         }
-        let mut wait = WAIT;
+        let (round, mut wait) = (Round { head, catalog, subscription }, WAIT);
         if !subscription.enabled || subscription.paused || self.progress.state == State::NeedsResync {
             self.link = None;
+            self.pass_muted_rows(round)?;
             self.answer();
         } else {
             self.link.take_if(|link| !link.is_for(subscription));
-            if self.failed_with.take_if(|old| !Arc::ptr_eq(old, &catalog)).is_some() {
+            if self.failed_with.take_if(|old| !Arc::ptr_eq(old, catalog)).is_some() {
                 self.retry_at = Duration::ZERO;
             }
-            wait = self.deliver(&head, &catalog, subscription).unwrap_or_else(|(stop, culprit)| {
-                self.stop(&subscription.name, stop, culprit.map(|culprit| *culprit));
-                self.failed_with = Some(catalog.clone());
+            wait = self.deliver(round).unwrap_or_else(|stop| {
+                self.handle(round, stop);
                 Duration::ZERO
             });
         }
         self.save_if_due()?;
-        Ok((Step::Continue, if self.progress == self.saved { wait } else { wait.min(SAVE_INTERVAL / 4) }))
-    }
-
-    /// Learns what others did to the record.
-    fn load(&mut self, head: &Head) -> Result<()> {
-        let id = self.id;
-        let find =
-            |site: &mut Site| site.read_ledger(|am, head| Ok(head.find::<Progress>(am, id)?.map(|(_, own)| own)));
-        if find(&mut self.site)?.is_none() {
-            self.site.change(|_| Ok(()))?;
-        }
-        let stored = find(&mut self.site)?
-            .ok_or_else(|| Error::new(DEUCE_REPLICATION_INCONSISTENT, "the subscription was dropped"))?;
-        let is_first = self.revision.replace(head.revision).is_none();
-        let is_asked = stored.asked > self.saved.asked.max(stored.answered);
-        if is_first || stored.state == State::NeedsResync {
-            self.progress = stored.clone();
-        }
-        self.progress.asked = stored.asked;
-        self.saved = stored;
-        if is_asked {
-            self.hurry()?;
-        }
-        Ok(())
+        Ok((Step::Continue, if self.progress == self.saved { wait } else { wait.min(WAIT / 5) }))
     }
 
     /// Delivers all that is committed by now, with a fresh look at the target and no backoff.
@@ -174,30 +202,31 @@ impl Sender {
         Ok(())
     }
 
+    /// Hurries, and steps until that is done or has failed.
+    fn drain(&mut self) -> Result<()> {
+        self.hurry()?;
+        while self.goal.is_some() && self.step() == Step::Continue {}
+        self.progress.last_error.as_ref().map_or(Ok(()), |fault| Err(fault.to_error()))
+    }
+
     fn answer(&mut self) {
         if self.goal.take().is_some() {
-            (self.progress.answered, self.saved_at) = (self.progress.asked, Duration::ZERO);
-            self.pruned.1 = Duration::ZERO;
+            (self.progress.answered, self.saved_at, self.pruned) = (self.progress.asked, None, None);
         }
     }
 
-    fn deliver(
-        &mut self,
-        head: &Head,
-        catalog: &Arc<Catalog>,
-        subscription: &Subscription,
-    ) -> Result<Duration, (Stop, Option<Box<Culprit>>)> {
-        let os = self.site.os().clone();
-        let backoff_left = self.retry_at.saturating_sub(os.elapsed());
+    fn connect(&mut self, subscription: &Subscription) -> Result<Link> {
+        Ok(Link::new(self.site.os().clone(), self.connector.connect(self.site.path(), subscription)?, subscription))
+    }
+
+    fn deliver(&mut self, round: Round) -> Result<Duration, Stop> {
+        let backoff_left = self.retry_at.saturating_sub(self.site.os().elapsed());
         if !backoff_left.is_zero() {
             return Ok(backoff_left.min(WAIT));
         }
-        let mut link = match self.link.take() {
-            Some(link) => link,
-            None => Link::new(os, self.connector.connect(self.site.path(), subscription).map_err(plain)?, subscription),
-        };
-        let outcome = self.converse(&mut link, head, catalog, subscription);
-        if !matches!(outcome, Err((Stop::Unreachable(_) | Stop::NeedsResync(_), _))) {
+        let mut link = self.link.take().map_or_else(|| self.connect(round.subscription), Ok)?;
+        let outcome = self.converse(&mut link, round);
+        if !matches!(outcome, Err(Stop::Unreachable(_) | Stop::NeedsResync(_))) {
             if outcome.is_err() {
                 link.phase = Phase::Idle;
             }
@@ -206,118 +235,35 @@ impl Sender {
         outcome
     }
 
-    fn converse(
-        &mut self,
-        link: &mut Link,
-        head: &Head,
-        catalog: &Arc<Catalog>,
-        subscription: &Subscription,
-    ) -> Result<Duration, (Stop, Option<Box<Culprit>>)> {
-        let mut is_caught_up = false;
-        match link.phase {
-            Phase::Idle => self.greet(link, subscription).map_err(plain)?,
-            Phase::Streaming(_) if link.has_room() => {
-                is_caught_up = self.feed(link, head, catalog, subscription).map_err(plain)?
-            }
-            _ => {}
-        }
-        let can_send = matches!(link.phase, Phase::Streaming(_)) && link.has_room();
-        let is_owed = link.unconfirmed > 0 || matches!(link.phase, Phase::Greeting);
-        let must_wait = is_owed && (!can_send || (is_caught_up && self.goal.is_some()));
-        let mut wait = if must_wait { WAIT } else { Duration::ZERO };
-        while let Some(reply) = link.receive(std::mem::take(&mut wait)).map_err(plain)? {
-            match (reply, &link.phase) {
-                (
-                    reply @ (Reply::Welcome(_) | Reply::Mirror | Reply::Original | Reply::Refused(_)),
-                    Phase::Greeting,
-                ) => {
-                    return self.meet(link, reply, subscription).map(|()| Duration::ZERO).map_err(plain);
+    /// Goes on at once where the user has chosen a way past the stop.
+    fn handle(&mut self, round: Round, stop: Stop) {
+        let name = &round.subscription.name;
+        let is_ignored = |error: &Error| round.subscription.ignores_failures() && IGNORABLE.contains(&error.code);
+        match stop {
+            Stop::Interrupted => {}
+            Stop::Rejected(error, Some(culprit)) if self.progress.seed.is_none() && is_ignored(&error) => {
+                let fault = self.log(name, "repl_apply_error", error, Some(*culprit));
+                if let Err(error) = self.skip_transaction(round, &fault) {
+                    self.stop(
+                        name,
+                        Stop::Unreadable(error.within("a failed transaction cannot be kept, so it is not skipped")),
+                    );
                 }
-                (Reply::Confirmed(applied), Phase::Streaming(_) | Phase::Ending(_)) => {
-                    link.unconfirmed = link.unconfirmed.saturating_sub(1);
-                    self.confirm(applied);
-                    self.recover();
-                }
-                (Reply::Stopped { applied, fault, culprit }, Phase::Streaming(_) | Phase::Ending(_)) => {
-                    self.confirm(applied);
-                    return Err((Stop::Blocked(fault.to_error()), culprit.map(Box::new)));
-                }
-                _ => {}
+            }
+            stop => {
+                self.stop(name, stop);
+                self.failed_with = Some(round.catalog.clone());
             }
         }
-        if link.unconfirmed == 0 && matches!(link.phase, Phase::Ending(_)) {
-            if let Phase::Ending(stop) = std::mem::replace(&mut link.phase, Phase::Idle) {
-                return Err((stop, None));
-            }
-        } else if is_caught_up && link.unconfirmed == 0 {
-            self.recover();
-        }
-        let is_proved = matches!(link.phase, Phase::Streaming(_)) && self.progress.state == State::Active;
-        if is_proved && self.goal.is_some_and(|goal| self.progress.confirmed.lsn >= goal) {
-            self.answer();
-            return Ok(Duration::ZERO);
-        }
-        Ok(match (is_caught_up && !must_wait, link.unconfirmed) {
-            (false, _) => Duration::ZERO,
-            (true, 0) => WAIT,
-            (true, _) => SHORT_WAIT,
-        })
     }
 
-    /// Sends what there is to send, and returns whether that is all.
-    fn feed(
-        &mut self,
-        link: &mut Link,
-        head: &Head,
-        catalog: &Arc<Catalog>,
-        subscription: &Subscription,
-    ) -> Result<bool> {
-        let Phase::Streaming(feed) = &mut link.phase else { return Ok(false) };
-        if feed.is_worn() && link.unconfirmed == 0 {
-            link.phase = Phase::Idle;
-            return Ok(false);
-        }
-        if head.is_unsynced {
-            self.site.store().make_durable()?;
-        }
-        let pause = feed.read(head, catalog, subscription);
-        let is_stuck = !matches!(pause, Ok(Pause::Full | Pause::End));
-        let is_due = self.site.os().elapsed() - link.batch_at >= EMPTY_BATCH_INTERVAL;
-        if pause != Ok(Pause::Full) || is_due {
-            feed.flush(is_stuck || is_due || self.goal.is_some());
-        }
-        let requests: Vec<_> = std::iter::from_fn(|| feed.take_request()).collect();
-        requests.into_iter().try_for_each(|request| link.send(request))?;
-        link.phase = Phase::Ending(match pause {
-            Ok(Pause::Gap) => Stop::NeedsResync(ancestry::GAP.to_owned()),
-            Err(error) => Stop::Blocked(error),
-            Ok(pause) => return Ok(pause == Pause::End),
-        });
-        Ok(false)
-    }
-
-    fn confirm(&mut self, applied: Applied) {
-        self.progress.confirmed = applied.position.unwrap_or(self.progress.confirmed);
-        self.progress.counts = applied.counts;
-    }
-
-    fn recover(&mut self) {
-        (self.progress.state, self.progress.last_error, self.backoff) = (State::Active, None, BACKOFF.0);
-    }
-
-    fn stop(&mut self, name: &str, stop: Stop, culprit: Option<Culprit>) {
-        let (event, state, error) = match stop {
-            Stop::Unreachable(error) => ("repl_target_error", self.progress.state, error),
-            Stop::Blocked(error) => ("repl_apply_error", State::Blocked, error),
-            Stop::NeedsResync(cause) => {
-                ("repl_needs_resync", State::NeedsResync, Error::new(DEUCE_REPLICATION_INCONSISTENT, cause))
-            }
-        };
+    fn log(&self, name: &str, event: &str, error: Error, culprit: Option<Culprit>) -> Fault {
         let mut details = json!({ "subscription": name, "code": error.code, "cause": error.message });
         let fault = Fault::of(&match culprit {
-            Some(Culprit { lsn, table, identity }) => {
+            Some(Culprit { lsn, table, identity, row }) => {
                 let located = error.within(format_args!("LSN {lsn}, table \"{table}\", {identity}"));
                 (details["lsn"], details["table"], details["identity"]) = (lsn.into(), table.into(), identity.into());
+                row.into_iter().for_each(|row| details["row"] = row);
                 located
             }
             None => error,
@@ -326,52 +272,24 @@ impl Sender {
         if self.progress.last_error.as_ref() != Some(&fault) {
             self.site.log().record(event, details);
         }
-        (self.progress.state, self.progress.last_error) = (state, Some(fault));
+        fault
+    }
+
+    fn stop(&mut self, name: &str, stop: Stop) {
+        let blocked = if self.progress.seed.is_some() { State::Seeding } else { State::Blocked };
+        let (event, state, error, culprit) = match stop {
+            Stop::Interrupted => return,
+            Stop::Unreachable(error) => ("repl_target_error", self.progress.state, error, None),
+            Stop::Unreadable(error) => ("repl_apply_error", blocked, error, None),
+            Stop::Rejected(error, culprit) => ("repl_apply_error", blocked, error, culprit.map(|culprit| *culprit)),
+            Stop::NeedsResync(cause) => {
+                self.progress.seed = None;
+                ("repl_needs_resync", State::NeedsResync, Error::new(DEUCE_REPLICATION_INCONSISTENT, cause), None)
+            }
+        };
+        (self.progress.last_error, self.progress.state) = (Some(self.log(name, event, error, culprit)), state);
         self.retry_at = self.site.os().elapsed() + self.backoff;
         self.backoff = (self.backoff * 3 / 2).min(BACKOFF.1);
         self.answer();
-    }
-
-    fn save_if_due(&mut self) -> Result<()> {
-        let now = self.site.os().elapsed();
-        let is_past = |since: Duration, interval| since.is_zero() || now - since >= interval;
-        let is_news = self.progress.state != self.saved.state || self.progress.last_error != self.saved.last_error;
-        if self.progress != self.saved && (is_news || is_past(self.saved_at, SAVE_INTERVAL)) {
-            self.save()?;
-        }
-        let lsn = self.saved.confirmed.lsn;
-        if is_past(self.pruned.1, if self.pruned.0 == lsn { PRUNE_INTERVALS.1 } else { PRUNE_INTERVALS.0 }) {
-            self.pruned = (lsn, now.max(Duration::from_nanos(1)));
-            if let Err(error) = self.site.prune() {
-                self.site.log().record("repl_prune_failed", json!({ "cause": error.message }));
-            }
-        }
-        Ok(())
-    }
-
-    fn save(&mut self) -> Result<()> {
-        let (id, progress) = (self.id, &self.progress);
-        self.site.edit_ledger(0, |am, head| match head.find::<Progress>(am, id)? {
-            Some((slot, stored)) if stored.state == State::NeedsResync => {
-                slot.write(am, id, &Progress { answered: progress.answered, ..stored })
-            }
-            Some((slot, stored)) => slot.write(am, id, &Progress { asked: stored.asked, ..progress.clone() }),
-            None => Ok(()),
-        })?;
-        (self.saved, self.saved_at) = (self.progress.clone(), self.site.os().elapsed());
-        Ok(())
-    }
-}
-
-fn plain(stop: impl Into<Stop>) -> (Stop, Option<Box<Culprit>>) {
-    (stop.into(), None)
-}
-
-impl Drop for Sender {
-    fn drop(&mut self) {
-        // The record may trail, so a failure here costs nothing.
-        if self.revision.is_some() && self.progress != self.saved && !std::thread::panicking() {
-            let _ = self.save();
-        }
     }
 }

@@ -15,8 +15,9 @@ use crate::format::{MemoryFile, Sink, Source};
 use crate::os::paths::{resolve, sibling};
 use crate::os::{Access, DiskFile, Os, random_id};
 use crate::replication::catalog::{Catalog, Stored};
-use crate::replication::ledger::{HEAD_OFFSET, Head, Progress, RECORD_LIMIT};
+use crate::replication::ledger::{HEAD_OFFSET, Head, RECORD_LIMIT};
 use crate::replication::queue::Segments;
+use crate::replication::records::{Extras, Progress};
 use crate::storage::open_existing;
 use crate::storage::store::{Draft, FileId, FileView, Note, Store, UnitId};
 
@@ -27,6 +28,8 @@ pub struct Listed {
     pub path: PathBuf,
     pub index_files: Vec<PathBuf>,
     pub is_published: bool,
+    /// The identity under which its rows get versions. Empty if they get none.
+    pub versioned_by: Vec<String>,
 }
 
 /// The dictionary as one commit left it.
@@ -34,6 +37,7 @@ pub struct View {
     pub dictionary: Arc<Dictionary>,
     pub catalog: Arc<Catalog>,
     pub tables: Vec<Listed>,
+    pub has_versions: bool,
     by_path: FxHashMap<PathBuf, usize>,
 }
 
@@ -45,11 +49,13 @@ impl View {
             path: locate(&entry.path),
             index_files: entry.index_files.iter().map(locate).collect(),
             is_published: !catalog.live_articles(&entry.name).is_empty(),
+            versioned_by: catalog.versioned_identity(&entry.name).unwrap_or_else(|| entry.versioned_by.clone()),
             entry,
         };
         let tables: Vec<_> = dictionary.tables().into_iter().map(list).collect();
         let by_path = tables.iter().enumerate().map(|(index, table)| (table.path.clone(), index)).collect();
-        Ok(Self { dictionary: dictionary.into(), catalog: catalog.into(), tables, by_path })
+        let has_versions = tables.iter().any(|table| !table.versioned_by.is_empty());
+        Ok(Self { dictionary: dictionary.into(), catalog: catalog.into(), tables, has_versions, by_path })
     }
 
     pub fn table_at(&self, path: &Path) -> Option<&Listed> {
@@ -123,6 +129,10 @@ impl Files {
 
     pub fn is_writable(&self, store: &Store) -> bool {
         [self.add, self.am].into_iter().all(|file| store.disk(file).is_ok_and(DiskFile::is_writable))
+    }
+
+    pub fn is_in_place(&self, store: &Store) -> bool {
+        store.is_in_place(&[self.add, self.am])
     }
 
     /// What tells this `.add` from a copy of it.
@@ -219,13 +229,20 @@ impl Files {
         head.slots().skip(old_capacity as usize).try_for_each(|slot| slot.clear(am))?;
         overwrite(am, reserved, &new_am[reserved..])?;
         for (subscription, slot) in unrecorded.into_iter().zip(head.free_slots(am)?) {
-            let mut progress =
-                Progress { start: head.latest, confirmed: head.latest, home: head.home, ..Progress::default() };
+            let mut progress = Progress {
+                created: head.latest,
+                start: head.latest,
+                confirmed: head.latest,
+                home: head.home,
+                ..Progress::default()
+            };
             let is_inherited = before.catalog.subscriptions.iter().any(|old| old.id == subscription.id);
             if is_inherited
                 && (subscription.last_lsn > 0 || os.stat(segments.current()).is_ok_and(|queue| queue.size > 0))
             {
                 progress.stop_for_resync("another program wrote the dictionary, so what was delivered is not known");
+            } else if subscription.snapshot {
+                progress.start_seeding(Extras::Keep);
             }
             slot.write(am, subscription.id, &progress)?;
         }

@@ -6,22 +6,44 @@ use super::Site;
 use crate::error::Result;
 use crate::format::fingerprint;
 use crate::os::random_id;
-use crate::replication::ledger::{Head, Position, Progress};
+use crate::replication::ledger::{Head, Position};
 use crate::replication::queue::{Next, Reader, Segments};
+use crate::replication::records::{Progress, Whereabouts};
+use crate::storage::store::FileView;
+
+/// A longer path is not recorded, since it might not fit.
+const PATH_LIMIT_BYTES: usize = 300;
 
 impl Site {
     /// Both happen only while nobody has the dictionary open, so each opener looks once.
     pub(super) fn notice_what_happened(&mut self) -> Result<()> {
         let (home, loss) = (self.keeper.files.home(self.store())?, self.store().loss()?);
-        let Some(head) = self.read_ledger(|_, head| Ok(Some(head)))? else { return Ok(()) };
+        let read = |am: &mut FileView, head: Head| Ok(Some((head, head.find::<Whereabouts>(am, 0)?)));
+        let Some((head, recorded)) = self.read_ledger(read)? else { return Ok(()) };
         let has_lost = |head: &Head| loss != 0 && loss != head.loss_seen;
-        if !self.keeper.files.is_writable(self.store()) || (head.home == home && !has_lost(&head)) {
+        let here = Whereabouts {
+            path: Some(self.path.to_string_lossy())
+                .filter(|path| path.len() <= PATH_LIMIT_BYTES)
+                .unwrap_or_default()
+                .into(),
+        };
+        let is_at_home = head.home == home && recorded.as_ref().is_some_and(|(_, recorded)| *recorded == here);
+        if !self.keeper.files.is_writable(self.store()) || (is_at_home && !has_lost(&head)) {
             return Ok(());
         }
         let (segments, nonce) = (self.segments().clone(), random_id(&**self.os())?);
-        let marked = self.edit_ledger(0, |_, head| {
+        let marked = self.edit_ledger(usize::from(recorded.is_none()), |am, head| {
+            let recorded = head.find::<Whereabouts>(am, 0)?;
             if head.home != home && head.home != 0 {
                 (head.fork, head.fork_site, head.is_moved) = (head.latest, head.site, true);
+                // A dictionary that was moved or restored has left nothing behind. One that was copied has.
+                let original = recorded.as_ref().and_then(|(_, old)| segments.os().stat(old.path.as_ref()).ok());
+                if original.is_some_and(|original| original.identity.max(1) == head.home) {
+                    stop_inherited(am, head, |_| true)?;
+                }
+            }
+            if let Some(slot) = recorded.map(|(slot, _)| slot).or(head.free_slots(am)?.first().copied()) {
+                slot.write(am, 0, &here)?;
             }
             head.home = home;
             if !has_lost(head) {
@@ -50,13 +72,8 @@ impl Site {
             if head.site != old_id {
                 return Ok(false);
             }
-            for (slot, id, mut progress) in head.all::<Progress>(am)? {
-                // A clone of the whole disk has its original's home, and then nothing tells what it inherited.
-                if progress.home != head.home || !head.is_moved {
-                    progress.stop_for_resync("this dictionary is a copy, and the subscription belongs to its original");
-                    slot.write(am, id, &progress)?;
-                }
-            }
+            // A clone of the whole disk has its original's home, and then nothing tells what it inherited.
+            stop_inherited(am, head, |progress| progress.home != head.home || !head.is_moved)?;
             head.site = fingerprint([old_id, subscription].map(u64::to_le_bytes).as_flattened());
             (head.is_moved, head.revision) = (false, head.revision + 1);
             Ok(true)
@@ -66,6 +83,14 @@ impl Site {
         }
         Ok(())
     }
+}
+
+fn stop_inherited(am: &mut FileView, head: &Head, is_inherited: impl Fn(&Progress) -> bool) -> Result<()> {
+    for (slot, id, mut progress) in head.all::<Progress>(am)?.into_iter().filter(|(.., own)| is_inherited(own)) {
+        progress.stop_for_resync("this dictionary is a copy, and the subscription belongs to its original");
+        slot.write(am, id, &progress)?;
+    }
+    Ok(())
 }
 
 /// After a power cut, the head may count bytes that never reached the disk.

@@ -12,36 +12,37 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Source;
 use crate::os::random_id;
-use crate::replication::capture::Capture;
-use crate::replication::ledger::{Applied, Head, Position, Progress, Slot, State};
+use crate::replication::capture::{Arrived, Capture, Commit};
+use crate::replication::conflicts;
+use crate::replication::ledger::{Head, Position, Slot};
 use crate::replication::queue::{Segments, Stamp};
+use crate::replication::records::{Applied, Progress, State};
+use crate::replication::register::{Arrivals, Register, Versions};
 use crate::storage::store::{Draft, Mark, Store};
-use crate::storage::{Changes, Durability, Overseer, QueueFailure};
+use crate::storage::{Changes, Durability, Overseer, QueueFailure, Spool};
 
-/// Moves a target's position, unless another applier has moved it first.
-#[derive(Clone, Copy)]
-pub struct Advance {
+/// All that an applier commits with its rows.
+pub struct Delivery {
     pub slot: Slot,
     pub subscription: u64,
+    /// The commit fails if another applier has moved the position first.
     pub from: Applied,
     pub to: Applied,
-}
-
-impl Advance {
-    pub fn write(&self, am: &mut impl crate::format::Sink) -> Result<()> {
-        if self.slot.read(am, self.subscription)? != Some(self.from) {
-            fail!(AE_CONCURRENT_PROBLEM, "another connection is applying this subscription");
-        }
-        self.slot.write(am, self.subscription, &self.to)
-    }
+    pub arrivals: Arrivals,
+    pub versions: Versions,
+    pub arrived: Arrived,
+    /// Lines for the conflict log.
+    pub conflicts: Spool,
 }
 
 pub struct Keeper {
     pub files: Files,
     pub segments: Segments,
-    pub capture: Capture,
+    pub register: Register,
     /// Goes into the next commit.
-    pub advance: Option<Advance>,
+    pub delivery: Option<Delivery>,
+    capture: Capture,
+    conflict_log: PathBuf,
     /// Of the commit in progress: whether it is captured, and why its queue cannot be written.
     readiness: Option<Result<()>>,
     /// The view for which articles were compiled.
@@ -55,19 +56,33 @@ pub fn delivered_lsn(am: &mut impl Source, head: &Head) -> Result<u64> {
 }
 
 impl Keeper {
-    pub fn new(files: Files, segments: Segments) -> Self {
-        Self { files, segments, capture: Capture::default(), advance: None, readiness: None, compiled_for: None }
+    pub fn new(files: Files, segments: Segments, add: &Path) -> Self {
+        Self {
+            register: Register::new(add, files.unit),
+            conflict_log: add.with_extension("conflicts.log"),
+            files,
+            segments,
+            delivery: None,
+            capture: Capture::default(),
+            readiness: None,
+            compiled_for: None,
+        }
     }
 
-    /// The outer error is the journal's, and the inner one the queue's.
-    fn open_queue(&mut self, draft: &mut Draft) -> Result<Result<()>> {
+    /// It comes before anything is drafted.
+    pub fn provide_register(&mut self, draft: &mut Draft) -> Result<()> {
         let mut head = self.files.provide_ledger(draft, &self.segments, 0)?;
-        if head.tail == head.latest && (1..draft.settings().queue_segment_bytes).contains(&head.end) {
-            match self.capture.writer.begin(&self.segments, &head) {
-                Ok(false) => {}
-                ready => return Ok(ready.map(drop)),
-            }
+        if self.register.provide(draft, &head)? {
+            self.register.seal(draft, &mut head)?;
+            head.write(&mut self.files.ledger(draft)?)?;
+            draft.commit_and_continue()?;
         }
+        Ok(())
+    }
+
+    /// Commits a new segment. The outer error is the journal's, and the inner one the queue's.
+    pub fn rotate(&mut self, draft: &mut Draft) -> Result<Result<Head>> {
+        let mut head = self.files.provide_ledger(draft, &self.segments, 0)?;
         self.capture.writer.close();
         draft.checkpoint()?;
         if let Err(error) = self.segments.rotate(&mut head, draft.log()) {
@@ -80,20 +95,41 @@ impl Keeper {
         if let Err(error) = delivered.and_then(|lsn| self.segments.prune(&head, lsn, draft.settings())) {
             draft.log().record("repl_prune_failed", json!({ "cause": error.message }));
         }
+        Ok(Ok(head))
+    }
+
+    /// Its errors are as those of `rotate`.
+    fn open_queue(&mut self, draft: &mut Draft) -> Result<Result<()>> {
+        let head = self.files.provide_ledger(draft, &self.segments, 0)?;
+        if head.tail == head.latest && (1..draft.settings().queue_segment_bytes).contains(&head.end) {
+            match self.capture.writer.begin(&self.segments, &head) {
+                Ok(false) => {}
+                ready => return Ok(ready.map(drop)),
+            }
+        }
+        let begun = self.rotate(draft)?.and_then(|head| self.capture.writer.begin(&self.segments, &head));
         let vanished = || Error::new(AE_CONCURRENT_PROBLEM, format!("{} vanished", self.segments.current().display()));
-        Ok(self
-            .capture
-            .writer
-            .begin(&self.segments, &head)
-            .and_then(|is_ready| is_ready.then_some(()).ok_or_else(vanished)))
+        Ok(begun.and_then(|is_ready| is_ready.then_some(()).ok_or_else(vanished)))
+    }
+
+    fn deliver(&mut self, draft: &mut Draft, delivery: &Delivery, head: &mut Head) -> Result<()> {
+        let am = &mut self.files.ledger(draft)?;
+        if delivery.slot.read(am, delivery.subscription)? != Some(delivery.from) {
+            fail!(AE_CONCURRENT_PROBLEM, "another connection is applying this subscription");
+        }
+        delivery.slot.write(am, delivery.subscription, &delivery.to)?;
+        delivery.arrivals.commit(&mut self.register, draft)?;
+        head.clock = head.clock.max(delivery.versions.commit(&mut self.register, draft)?);
+        conflicts::append(&**draft.os(), &self.conflict_log, &delivery.conflicts)
     }
 
     fn enqueue(
         &mut self,
         draft: &mut Draft,
         changes: &Changes,
-        durability: Durability,
+        arrived: &Arrived,
         ready: Result<()>,
+        head: &mut Head,
     ) -> Result<()> {
         let view = self.files.view(draft)?;
         if let Some((_, path, _)) = changes.tables().find(|(_, path, _)| view.table_at(path).is_none()) {
@@ -103,25 +139,19 @@ impl Keeper {
             self.capture.forget_catalog();
             self.compiled_for = Some(view.clone());
         }
-        let before = Head::require(&mut self.files.ledger(draft)?)?;
-        let (mut head, stamp) = (before, Stamp { time_us: draft.os().now_us(), nonce: random_id(&**draft.os())? });
-        let queued = ready.and_then(|()| self.capture.enqueue(draft, &view, changes, stamp, &mut head));
+        let stamp = Stamp { time_us: draft.os().now_us(), nonce: random_id(&**draft.os())? };
+        let (commit, before) = (Commit { view: &view, changes, arrived, stamp }, head.latest);
+        self.capture.give_versions(draft, &commit, &mut self.register, head)?;
+        let queued = ready.and_then(|()| self.capture.enqueue(draft, &commit, head));
         if let Err(error) = &queued {
             self.capture.writer.abandon();
             if draft.settings().on_queue_failure == QueueFailure::Fail {
                 return Err(error.clone().within("the write is refused, because it cannot be queued"));
             }
-            let latest = Position { lsn: before.latest.lsn + changes.count() as u64, nonce: stamp.nonce };
-            head = Head { latest, failures: before.failures + 1, ..before };
+            head.latest = Position { lsn: before.lsn + changes.count().max(1) as u64, nonce: stamp.nonce };
+            head.failures += 1;
         }
-        if head != before {
-            head.is_unsynced = durability == Durability::Normal;
-            head.write(&mut self.files.ledger(draft)?)?;
-            if head.is_unsynced {
-                draft.mark(self.files.unit, 1, |_| Mark { captured: true, description: Vec::new() })?;
-            }
-            self.readiness = Some(queued);
-        }
+        self.readiness = (head.latest != before).then_some(queued);
         Ok(())
     }
 }
@@ -129,6 +159,7 @@ impl Keeper {
 impl Overseer for Keeper {
     fn prepare(&mut self, draft: &mut Draft) -> Result<()> {
         self.readiness = None;
+        self.register.forget_draft();
         self.files.view(draft).map(drop)
     }
 
@@ -149,19 +180,44 @@ impl Overseer for Keeper {
 
     /// A table that the dictionary does not know counts too, so that capture refuses it.
     fn is_captured(&self, table: &Path) -> bool {
-        self.files.known_view().and_then(|view| view.table_at(table)).is_none_or(|table| table.is_published)
+        let listed = self.files.known_view().and_then(|view| view.table_at(table));
+        listed.is_none_or(|table| table.is_published || !table.versioned_by.is_empty())
     }
 
-    fn begin_capture(&mut self, draft: &mut Draft) -> Result<()> {
-        self.readiness = Some(self.open_queue(draft)?);
-        Ok(())
+    fn has_work(&self) -> bool {
+        self.delivery.is_some()
+    }
+
+    fn begin_capture(&mut self, draft: &mut Draft, writes_captured_table: bool) -> Result<bool> {
+        let is_captured =
+            writes_captured_table || self.delivery.as_ref().is_some_and(|own| !own.arrived.tombstones.is_empty());
+        let needs_register = self.delivery.is_some() || (is_captured && self.files.view(draft)?.has_versions);
+        if needs_register {
+            self.provide_register(draft)?;
+        }
+        self.readiness = is_captured.then(|| self.open_queue(draft)).transpose()?;
+        Ok(needs_register)
     }
 
     fn capture(&mut self, draft: &mut Draft, changes: &Changes, durability: Durability) -> Result<()> {
-        if let Some(advance) = self.advance.take() {
-            advance.write(&mut self.files.ledger(draft)?)?;
+        let (delivery, ready) = (self.delivery.take(), self.readiness.take());
+        if delivery.is_none() && ready.is_none() {
+            return Ok(());
         }
-        self.readiness.take().map_or(Ok(()), |ready| self.enqueue(draft, changes, durability, ready))
+        let before = Head::require(&mut self.files.ledger(draft)?)?;
+        let mut head = before;
+        delivery.iter().try_for_each(|delivery| self.deliver(draft, delivery, &mut head))?;
+        let arrived = delivery.map(|delivery| delivery.arrived).unwrap_or_default();
+        ready.map_or(Ok(()), |ready| self.enqueue(draft, changes, &arrived, ready, &mut head))?;
+        self.register.seal(draft, &mut head)?;
+        if head != before {
+            head.is_unsynced = durability == Durability::Normal;
+            head.write(&mut self.files.ledger(draft)?)?;
+            if head.is_unsynced {
+                draft.mark(self.files.unit, 1, |_| Mark { captured: true, description: Vec::new() })?;
+            }
+        }
+        Ok(())
     }
 
     fn committed(&mut self, store: &Store) {

@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use files::Files;
-pub use files::View;
-pub use keeper::Advance;
+pub use files::{Listed, View};
+pub use keeper::Delivery;
 use keeper::{Keeper, delivered_lsn};
 
 use super::catalog::Catalog;
 use super::ledger::Head;
 use super::queue::Segments;
-use crate::codes::{AE_DICTIONARY_ALREADY_EXISTS, DEUCE_CANNOT_CREATE};
+use crate::codes::{AE_DICTIONARY_ALREADY_EXISTS, DEUCE_CANNOT_CREATE, DEUCE_CANNOT_OPEN_DICTIONARY};
 use crate::dictionary::Dictionary;
 use crate::error::{Error, Result};
 use crate::fail;
@@ -61,7 +61,7 @@ impl Site {
 
     fn over(mut store: Store, add: &Path) -> Result<Self> {
         let segments = Segments::new(store.os().clone(), &add.with_extension(""));
-        let keeper = Keeper::new(Files::open(&mut store, add)?, segments);
+        let keeper = Keeper::new(Files::open(&mut store, add)?, segments, add);
         let mut site = Self { database: Database::new(store), keeper, path: add.to_owned() };
         site.view()?;
         site.notice_what_happened()?;
@@ -70,6 +70,15 @@ impl Site {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Fails once the dictionary's files have been replaced or removed, as by a restore. What is open is then not
+    /// what others see, so it must be opened again.
+    pub fn check_in_place(&self) -> Result<()> {
+        if !self.keeper.files.is_in_place(self.store()) {
+            fail!(DEUCE_CANNOT_OPEN_DICTIONARY, "{} was replaced or removed while it was open", self.path.display());
+        }
+        Ok(())
     }
 
     pub fn os(&self) -> &Arc<dyn Os> {
@@ -143,6 +152,17 @@ impl Site {
 
     pub(super) fn segments(&self) -> &Segments {
         &self.keeper.segments
+    }
+
+    /// Starts a new segment, so that the end of the history can be proved whatever the old one holds.
+    pub(super) fn seal_queue(&mut self) -> Result<Head> {
+        let mut draft = self.database.store.draft()?;
+        self.keeper.rotate(&mut draft)?
+    }
+
+    pub(super) fn provide_register(&mut self) -> Result<()> {
+        let mut draft = self.database.store.draft()?;
+        self.keeper.provide_register(&mut draft)
     }
 
     pub(super) fn prune(&mut self) -> Result<()> {

@@ -77,6 +77,7 @@ impl Store {
             self.publish_header(&header)?;
             control.set(Word::END, header.base)?;
             control.set(Word::APPLIED, header.base)?;
+            control.set(Word::RUN, crate::os::random_id(&*self.os)?)?;
             control.set(Word::STAMP, stamp.unwrap_or(0))?;
         } else if !is_valid {
             fail!(

@@ -43,6 +43,8 @@ impl Word {
     pub const DURABLE: Self = Self(10);
     /// What the holder of the commit lock is in the middle of.
     pub const ACTIVITY: Self = Self(11);
+    /// Random, and new whenever the store is attached to while nobody has it.
+    pub const RUN: Self = Self(12);
     /// Moves when the queue or the dictionary does.
     pub const SIGNAL: Self = Self(16);
 }

@@ -45,7 +45,12 @@ impl Store {
         Ok((activity? != Activity::Applying as u64).then_some(store))
     }
 
-    fn unlock(&mut self) {
+    /// Takes the lock for a caller that needs more than the store while it holds it, and then calls `unlock`.
+    pub(in crate::storage) fn hold(&mut self) -> Result<()> {
+        self.lock().map(|mut locked| locked.0 = None)
+    }
+
+    pub(in crate::storage) fn unlock(&mut self) {
         self.pages.end_draft();
         (self.is_locked, self.is_drafting) = (false, false);
         if let Some(control) = &self.control {

@@ -106,6 +106,22 @@ impl Store {
         self.control.as_ref().map_or(Ok(0), |control| control.get(Word::LOSS))
     }
 
+    /// Names the time from one first attachment to the next. Files are restored only in between, so whatever is
+    /// numbered within one run is numbered once.
+    pub fn run(&self) -> Result<u64> {
+        self.control()?.get(Word::RUN)
+    }
+
+    /// False once the control file, or one of `files`, is no longer the file that its path names.
+    pub fn is_in_place(&self, files: &[FileId]) -> bool {
+        let own = self.control.iter().map(Control::file).chain(files.iter().filter_map(|file| self.disk(*file).ok()));
+        own.into_iter().all(|file| match (file.stat(), self.os.stat(file.path())) {
+            (Ok(open), Ok(named)) => open.identity == named.identity,
+            (_, Err(cause)) => cause.kind() != std::io::ErrorKind::NotFound,
+            _ => true,
+        })
+    }
+
     /// Takes something that only one connection may have, until this one ends.
     pub fn try_claim(&self, id: u64) -> Result<bool> {
         self.control()?.try_lock(Lock::Claim(id))

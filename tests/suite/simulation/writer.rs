@@ -279,8 +279,12 @@ impl Overseer for Witness<'_> {
         self.overseer.is_captured(table)
     }
 
-    fn begin_capture(&mut self, draft: &mut Draft) -> Result<()> {
-        self.overseer.begin_capture(draft)
+    fn has_work(&self) -> bool {
+        self.overseer.has_work()
+    }
+
+    fn begin_capture(&mut self, draft: &mut Draft, writes_captured_table: bool) -> Result<bool> {
+        self.overseer.begin_capture(draft, writes_captured_table)
     }
 
     fn committed(&mut self, store: &Store) {

@@ -1,0 +1,274 @@
+//! Committing a batch: its rows, and all that goes with them.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use super::inquiry::Inquiry;
+use super::resolve::Arbiter;
+use super::table::TargetTable;
+use crate::codes::{AE_ALLOCATION_FAILED, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_LOCK_FAILED};
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::format::Unpacker;
+use crate::replication::capture::ROW_LIMIT_BYTES;
+use crate::replication::conflicts::row_json;
+use crate::replication::ledger::{Position, Slot};
+use crate::replication::records::Applied;
+use crate::replication::site::{Delivery, Site};
+use crate::replication::stream::{
+    Culprit, Findings, Hello, Item, PLAN_LIMIT, Plan, Reply, RowItem, Turn, identity_text, malformed,
+};
+use crate::storage::{Durability, Spool};
+
+/// For one transaction of the source, as it travels.
+const BATCH_LIMIT_BYTES: u64 = 16 << 30;
+/// A row's memos, and its two images.
+const ITEM_LIMIT_BYTES: usize = ROW_LIMIT_BYTES + (1 << 20);
+/// For the plans of one stream together.
+const PLANNED_FIELD_LIMIT: usize = 1 << 20;
+/// The sites that one change may pass.
+const PATH_LIMIT: usize = 255;
+/// Users hold most locks for a moment, so a batch waits this often, with no locks of its own, before it stops.
+const LOCK_PAUSES_MS: [u64; 5] = [2, 5, 10, 25, 60];
+
+pub struct Stream {
+    hello: Hello,
+    slot: Slot,
+    pub applied: Applied,
+    /// For the next batch.
+    pub turn: Option<Turn>,
+    pub inquiry: Option<Inquiry>,
+    pub plans: Plans,
+}
+
+/// Each with its table, while that is open.
+#[derive(Default)]
+pub struct Plans {
+    all: Vec<(Plan, Option<TargetTable>)>,
+    field_count: usize,
+}
+
+/// One transaction of the applier.
+pub struct Work<'a> {
+    pub site: &'a mut Site,
+    pub subscription: &'a str,
+    pub delivery: Delivery,
+    pub arbiter: &'a mut Option<Box<dyn Arbiter>>,
+    pub inquiry: Option<&'a mut Inquiry>,
+    pub findings: Findings,
+}
+
+/// Why a run of items was not committed.
+pub struct Setback {
+    pub error: Error,
+    pub culprit: Option<Culprit>,
+    /// The end of the last whole transaction before the failure, in the spool and in the history.
+    boundary: Option<(u64, Position)>,
+    /// The plan whose table could not be opened.
+    unopened: Option<u16>,
+}
+
+impl From<Error> for Box<Setback> {
+    fn from(error: Error) -> Self {
+        Box::new(Setback { error, culprit: None, boundary: None, unopened: None })
+    }
+}
+
+impl Plans {
+    pub fn plan(&self, number: u16) -> Result<&Plan> {
+        self.all.get(usize::from(number)).map(|(plan, _)| plan).ok_or_else(|| malformed("plan number"))
+    }
+
+    pub fn table(&mut self, site: &mut Site, number: u16) -> Result<&mut TargetTable> {
+        match self.all.get_mut(usize::from(number)).ok_or_else(|| malformed("plan number"))? {
+            (_, Some(table)) => Ok(table),
+            (plan, none) => Ok(none.insert(TargetTable::open(site, plan)?)),
+        }
+    }
+
+    fn write_rows(&mut self, work: &mut Work, spool: &Spool, range: Range<u64>) -> Result<(), Box<Setback>> {
+        let (mut at, mut bytes, mut boundary) = (range.start, Vec::new(), None);
+        let now = work.site.os().elapsed();
+        while at < range.end {
+            let row = match read_item(spool, &mut at, range.end, &mut bytes)? {
+                Item::Row(row) => row,
+                Item::Commit(position) => {
+                    boundary = Some((at, position));
+                    continue;
+                }
+                Item::Probe { id, sum } => {
+                    let plan = work.inquiry.as_ref().ok_or_else(|| malformed("probe"))?.plan;
+                    self.table(work.site, plan)?.probe(work, id, sum)?;
+                    continue;
+                }
+            };
+            let (error, unopened) = match self.table(work.site, row.plan) {
+                Err(error) => (error, Some(row.plan)),
+                Ok(table) => {
+                    table.used_at = now;
+                    let Err(error) = check_path(row.path).and_then(|()| table.apply(work, &row)) else { continue };
+                    (error, None)
+                }
+            };
+            let culprit = self.plan(row.plan).ok().map(|plan| culprit(plan, &row));
+            return Err(Box::new(Setback { error, culprit, boundary, unopened }));
+        }
+        if at != boundary.map_or(range.start, |(end, _)| end) {
+            return Err(malformed("batch, which ends inside a transaction").into());
+        }
+        Ok(())
+    }
+}
+
+impl Stream {
+    pub fn new(hello: Hello, slot: Slot, applied: Applied) -> Self {
+        Self { hello, slot, applied, turn: None, inquiry: None, plans: Plans::default() }
+    }
+
+    pub fn learn(&mut self, plan: Plan) -> Result<()> {
+        let plans = &mut self.plans;
+        plans.field_count += plan.layout.fields.len() + plan.identity.len();
+        if plans.all.len() >= PLAN_LIMIT || plans.field_count > PLANNED_FIELD_LIMIT {
+            fail!(
+                AE_ALLOCATION_FAILED,
+                "a stream may describe {PLAN_LIMIT} tables, with {PLANNED_FIELD_LIMIT} columns in all"
+            );
+        }
+        plan.layout.validate()?;
+        plans.all.push((plan, None));
+        Ok(())
+    }
+
+    /// A table that is being compared stays open, so that its records keep their numbers.
+    pub fn close_tables(&mut self, site: &mut Site, unused_for: Duration) {
+        let (now, compared) = (site.os().elapsed(), self.inquiry.as_ref().map(|inquiry| usize::from(inquiry.plan)));
+        for (_, (_, table)) in self.plans.all.iter_mut().enumerate().filter(|(number, _)| Some(*number) != compared) {
+            if let Some(idle) = table.take_if(|table| now - table.used_at >= unused_for) {
+                idle.close(site);
+            }
+        }
+    }
+
+    pub fn take(
+        &mut self,
+        site: &mut Site,
+        spool: &mut Spool,
+        items: &[u8],
+        reached: Option<Position>,
+        arbiter: &mut Option<Box<dyn Arbiter>>,
+    ) -> Result<Option<Reply>, Box<Setback>> {
+        if spool.keep(items)? > BATCH_LIMIT_BYTES {
+            let text = format!("a transaction may have at most {} GB", BATCH_LIMIT_BYTES >> 30);
+            return Err(Error::new(AE_ALLOCATION_FAILED, text).into());
+        }
+        let Some(reached) = reached else { return Ok(None) };
+        let (mut start, mut pauses) = (0, LOCK_PAUSES_MS.into_iter());
+        loop {
+            let token = site.head()?.register_token;
+            let Err(setback) = self.commit_run(site, spool, start..spool.size(), reached, arbiter) else { break };
+            // Another applier may have brought the same change meanwhile, which a second look would show.
+            let is_contested = setback.error.code == AE_LOCK_FAILED || site.head()?.register_token != token;
+            if let Some((end, position)) = setback.boundary {
+                self.commit_run(site, spool, start..end, position, arbiter)?;
+                start = end;
+            }
+            match (setback.error.code, setback.unopened) {
+                // An identity index cannot be made in a transaction that has written to its table.
+                (AE_ILLEGAL_COMMAND_DURING_TRANS, Some(plan)) => drop(self.plans.table(site, plan)?),
+                _ if let (true, Some(pause)) = (is_contested, pauses.next()) => {
+                    site.os().sleep(Duration::from_millis(pause))
+                }
+                _ => return Err(setback),
+            }
+        }
+        spool.clear();
+        self.turn = None;
+        Ok(Some(Reply::Confirmed(self.applied)))
+    }
+
+    fn record_after(&self, reached: Position) -> Applied {
+        let moved = Applied { position: Some(reached), ..self.applied };
+        match self.turn {
+            None => moved,
+            Some(Turn::Stay) => self.applied,
+            Some(Turn::Replay(replayed)) => Applied { replayed, ..self.applied },
+            Some(Turn::Seed(epoch)) => Applied { epoch, is_seeding: true, ..moved },
+            Some(Turn::Seeded) => Applied { is_seeding: false, ..moved },
+        }
+    }
+
+    /// Commits the items of whole transactions, or nothing.
+    fn commit_run(
+        &mut self,
+        site: &mut Site,
+        spool: &Spool,
+        range: Range<u64>,
+        reached: Position,
+        arbiter: &mut Option<Box<dyn Arbiter>>,
+    ) -> Result<(), Box<Setback>> {
+        let delivery = Delivery {
+            slot: self.slot,
+            subscription: self.hello.subscription,
+            from: self.applied,
+            to: self.record_after(reached),
+            arrivals: Default::default(),
+            versions: Default::default(),
+            arrived: Default::default(),
+            conflicts: Spool::new(site.store()),
+        };
+        site.database.begin();
+        let (subscription, inquiry) = (&*self.hello.name, self.inquiry.as_mut());
+        let mut work = Work { site, subscription, delivery, arbiter, inquiry, findings: Findings::default() };
+        let written = self.plans.write_rows(&mut work, spool, range);
+        let Work { delivery, findings, .. } = work;
+        if written.is_err() {
+            site.database.rollback();
+            return written;
+        }
+        #[cfg(debug_assertions)]
+        if site.os().omits(crate::os::Safeguard::AtomicPosition) {
+            site.database.commit(Some(Durability::Full), &mut site.keeper)?;
+            site.database.begin();
+        }
+        let to = delivery.to;
+        site.keeper.delivery = Some(delivery);
+        let committed = site.database.commit(Some(Durability::Full), &mut site.keeper);
+        site.keeper.delivery = None;
+        committed?;
+        self.applied = to;
+        if let Some(inquiry) = &mut self.inquiry {
+            inquiry.findings.absorb(findings);
+        }
+        Ok(())
+    }
+}
+
+fn check_path(path: &[u8]) -> Result<()> {
+    if path.len() >= PATH_LIMIT * 8 || !path.len().is_multiple_of(8) {
+        fail!(AE_ALLOCATION_FAILED, "a change may pass at most {PATH_LIMIT} sites");
+    }
+    Ok(())
+}
+
+fn read_item<'b>(spool: &Spool, at: &mut u64, end: u64, bytes: &'b mut Vec<u8>) -> Result<Item<'b>> {
+    spool.fetch(*at, (end - *at).min(4) as usize, bytes)?;
+    let is_possible = |length: &u32| *at + 4 + u64::from(*length) <= end && *length as usize <= ITEM_LIMIT_BYTES;
+    let length = Unpacker(bytes).u32().filter(is_possible).ok_or_else(|| malformed("batch"))?;
+    spool.fetch(*at + 4, length as usize, bytes)?;
+    *at += 4 + u64::from(length);
+    Item::read(bytes).ok_or_else(|| malformed("item"))
+}
+
+#[cold]
+fn culprit(plan: &Plan, row: &RowItem) -> Culprit {
+    let layout = &plan.layout;
+    let first_of = |images: [_; 2]| images.into_iter().find(|image: &&[u8]| image.len() == layout.record_length);
+    let identity = |image| identity_text(layout, image, plan.identity.iter().filter_map(|name| layout.find(name)));
+    let values = first_of([row.after, row.before]).filter(|_| plan.logs_data);
+    Culprit {
+        lsn: row.lsn,
+        table: plan.table.clone(),
+        identity: first_of([row.before, row.after]).map(identity).unwrap_or_default(),
+        row: values.and_then(|image| row_json(layout, image, |_| Ok(None)).ok()),
+    }
+}

@@ -1,0 +1,157 @@
+//! The records of the ledger: what each end of a subscription remembers.
+
+use serde::{Deserialize, Serialize};
+
+use super::ledger::{Position, Record};
+use crate::codes::DEUCE_REPLICATION_INCONSISTENT;
+use crate::error::Error;
+
+/// Even when every byte needs an escape of two, the text fits its record.
+const FAULT_LIMIT_BYTES: usize = 560;
+
+/// Rows applied at the target.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub inserts: u64,
+    pub updates: u64,
+    pub deletes: u64,
+}
+
+/// The target's record. It decides where a subscription resumes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Applied {
+    /// `None` until the first commit.
+    pub position: Option<Position>,
+    pub counts: Counts,
+    /// The site that sends it.
+    pub source: u64,
+    /// Names the last snapshot or repair, whose rows are in no queue. 0 for none.
+    pub epoch: u64,
+    /// That snapshot or repair is unfinished, so rows may be missing or stale.
+    pub is_seeding: bool,
+    /// The skipped transaction that was replayed last.
+    pub replayed: u64,
+}
+
+impl Record for Applied {
+    const KIND: u8 = 2;
+}
+
+/// Pausing and disabling are flags in the catalog, on top of this.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    #[default]
+    Provisioned,
+    Seeding,
+    Seeded,
+    Active,
+    Blocked,
+    NeedsResync,
+}
+
+/// An error, as records and messages hold it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fault {
+    code: u32,
+    message: String,
+}
+
+impl Fault {
+    pub fn of(error: &Error) -> Self {
+        let message = error.message.replace(char::is_control, " ");
+        if message.len() <= FAULT_LIMIT_BYTES {
+            return Self { code: error.code, message };
+        }
+        // The place comes first and the cause last, so it is the middle that goes.
+        let start = &message[..message.floor_char_boundary(FAULT_LIMIT_BYTES / 2)];
+        let end = &message[message.ceil_char_boundary(message.len() - FAULT_LIMIT_BYTES / 2 + 3)..];
+        Self { code: error.code, message: format!("{start}...{end}") }
+    }
+
+    /// No peer or file can make a failure read as success.
+    pub fn to_error(&self) -> Error {
+        Error::new(if self.code == 0 { DEUCE_REPLICATION_INCONSISTENT } else { self.code }, &self.message)
+    }
+}
+
+/// What a snapshot or repair does with rows that only the target has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Extras {
+    #[default]
+    Keep,
+    /// Unless they may have come from another source.
+    DeleteIfAlone,
+    Delete,
+}
+
+/// An unfinished snapshot or repair. Any sender carries it on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Seed {
+    pub extras: Extras,
+    /// The backlog cannot be delivered, so the stream starts at the end of the queue.
+    pub drops_backlog: bool,
+}
+
+/// A stretch of the queue that is not sent: a target at `from` goes on at `to`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Leap {
+    pub from: Position,
+    pub to: Position,
+}
+
+/// Where the dictionary was when its `home` was recorded.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Whereabouts {
+    pub path: String,
+}
+
+impl Record for Whereabouts {
+    const KIND: u8 = 3;
+}
+
+/// The source's record.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    pub state: State,
+    /// The end of the history when the subscription was made.
+    pub created: Position,
+    /// Where its target began, and so begins again if it has lost its position.
+    pub start: Position,
+    /// It may trail the target, and governs pruning.
+    pub confirmed: Position,
+    pub counts: Counts,
+    /// The site that last answered, and the fingerprint of the address at which it did. 0 before first contact.
+    pub target_site: u64,
+    pub target_address: u64,
+    /// The head's `home` when the subscription was made. A copy of the dictionary has another.
+    pub home: u64,
+    pub last_error: Option<Fault>,
+    /// As the target must have it.
+    pub epoch: u64,
+    pub seed: Option<Seed>,
+    pub leap: Option<Leap>,
+    /// Requests to deliver at once, and the last of them that the sender has dealt with.
+    pub asked: u64,
+    pub answered: u64,
+}
+
+impl Record for Progress {
+    const KIND: u8 = 1;
+}
+
+impl Progress {
+    pub fn start_seeding(&mut self, extras: Extras) {
+        let drops_backlog = self.state == State::NeedsResync || self.seed.is_some_and(|seed| seed.drops_backlog);
+        (self.state, self.seed, self.last_error) = (State::Seeding, Some(Seed { extras, drops_backlog }), None);
+    }
+
+    pub fn stop_for_resync(&mut self, cause: &str) {
+        (self.state, self.seed) = (State::NeedsResync, None);
+        self.last_error = Some(Fault::of(&Error::new(DEUCE_REPLICATION_INCONSISTENT, cause)));
+    }
+}

@@ -1,0 +1,183 @@
+//! An operator's work on one subscription, done in the operator's own process. A daemon lends it meanwhile.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::link::{Link, Phase, Stop};
+use super::skipped::Pieces;
+use super::{Observer, Report, Round, Sender, Skipped, WAIT, wish_for};
+use crate::codes::{AE_CONCURRENT_PROBLEM, DEUCE_REPLICATION_FAILED, DEUCE_REPLICATION_INCONSISTENT};
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::replication::catalog::Subscription;
+use crate::replication::records::{Extras, Fault, Progress, State};
+use crate::replication::stream::Turn;
+use crate::replication::{Connector, Request, Site};
+
+const POLL_TIME: Duration = Duration::from_millis(20);
+/// A daemon gives way within a step, which an unreachable target can make several seconds long.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Errand {
+    sender: Sender,
+    name: String,
+}
+
+impl Stop {
+    fn into_error(self) -> Error {
+        match self {
+            Stop::Rejected(error, Some(at)) => error.within(format_args!("table \"{}\", {}", at.table, at.identity)),
+            Stop::Unreachable(error) | Stop::Unreadable(error) | Stop::Rejected(error, None) => error,
+            Stop::NeedsResync(cause) => Error::new(DEUCE_REPLICATION_INCONSISTENT, cause),
+            Stop::Interrupted => Error::new(AE_CONCURRENT_PROBLEM, "the subscription was changed meanwhile; try again"),
+        }
+    }
+}
+
+impl Errand {
+    /// Waits until the subscription's sender has let it go.
+    pub fn begin(site: &mut Site, connector: &Arc<dyn Connector>, name: &str) -> Result<Self> {
+        let id = site.catalog()?.require_subscription(name)?.id;
+        let own = Site::open(site.os().clone(), site.store().settings().clone(), site.path())?;
+        let deadline = own.os().elapsed() + PATIENCE;
+        for claim in [wish_for(id), id] {
+            while !own.store().try_claim(claim)? {
+                if own.os().elapsed() >= deadline {
+                    fail!(AE_CONCURRENT_PROBLEM, "another command is at work on subscription \"{name}\"");
+                }
+                own.os().sleep(POLL_TIME);
+            }
+        }
+        let mut sender = Sender::new(own, id, connector.clone())?;
+        sender.is_borrowed = true;
+        let head = sender.site.head()?;
+        sender.load(&head)?;
+        Ok(Self { sender, name: name.to_owned() })
+    }
+
+    pub fn observed_by(mut self, observer: Observer) -> Self {
+        self.sender.observe(observer);
+        self
+    }
+
+    fn subscription(&mut self) -> Result<Subscription> {
+        self.sender.site.catalog()?.require_subscription(&self.name).cloned()
+    }
+
+    fn in_round<T>(&mut self, work: impl FnOnce(&mut Sender, Round) -> Result<T, Stop>) -> Result<T, Stop> {
+        let (head, catalog) = (self.sender.site.head()?, &self.sender.site.catalog()?);
+        work(&mut self.sender, Round { head, catalog, subscription: catalog.require_subscription(&self.name)? })
+    }
+
+    /// Gives the target every row, and the tables and indexes that it lacks. Rows that only the target has stay,
+    /// unless the subscription needed a resync, and so they are stale.
+    pub fn snapshot(&mut self, deletes: bool) -> Result<Report> {
+        let progress = &self.sender.progress;
+        let unfinished = progress.seed.map(|seed| seed.extras).unwrap_or_default();
+        let extras = if progress.state == State::NeedsResync { Extras::DeleteIfAlone } else { unfinished };
+        self.seed(if deletes { Extras::Delete } else { extras })
+    }
+
+    /// Sends the rows that differ. Rows that only the target has go, unless other sources feed it too.
+    pub fn repair(&mut self, deletes: bool) -> Result<Report> {
+        self.subscription()?.require_running()?;
+        // A repair cuts the target off from its older backups, so none is made without need.
+        if self.sender.progress.state == State::Active
+            && let Ok(report) = self.verify()
+            && report.remaining() == 0
+            && !report.includes_backlog
+        {
+            return Ok(report);
+        }
+        self.seed(if deletes { Extras::Delete } else { Extras::DeleteIfAlone })
+    }
+
+    fn seed(&mut self, extras: Extras) -> Result<Report> {
+        let subscription = self.subscription()?;
+        let sender = &mut self.sender;
+        if !sender.site.catalog()?.require_publication(&subscription.require_running()?.publication)?.enabled {
+            fail!(DEUCE_REPLICATION_FAILED, "publication \"{}\" is disabled", subscription.publication);
+        }
+        sender.progress.start_seeding(extras);
+        let (id, progress) = (sender.id, sender.progress.clone());
+        sender.site.edit_ledger(0, |am, head| {
+            head.find::<Progress>(am, id)?.map_or(Ok(()), |(slot, _)| slot.write(am, id, &progress))
+        })?;
+        (sender.saved, sender.report) = (progress, None);
+        sender.drain().map_err(|error| match sender.progress.state {
+            State::Seeding => error.within("it is unfinished, and goes on with the next delivery"),
+            _ => error,
+        })?;
+        sender.report.take().ok_or_else(|| Stop::Interrupted.into_error())
+    }
+
+    /// Changes no row, but delivers the backlog first if it can.
+    pub fn verify(&mut self) -> Result<Report> {
+        if self.sender.progress.seed.is_none()
+            && self.sender.drain().is_ok()
+            && let Some(mut link) = self.sender.link.take()
+        {
+            match self.in_round(|sender, round| sender.compare(&mut link, round)) {
+                // A difference has stopped the stream itself.
+                Err(Stop::Rejected(..) | Stop::NeedsResync(_)) => {}
+                compared => return compared.map_err(Stop::into_error),
+            }
+        }
+        self.sender.link = None;
+        self.in_round(|sender, round| {
+            let mut link = link_apart(sender, round)?;
+            sender.compare(&mut link, round)
+        })
+        .map_err(Stop::into_error)
+    }
+
+    /// Puts aside the transaction at which the subscription is blocked. The rest is delivered as usual.
+    pub fn skip(&mut self) -> Result<Skipped> {
+        self.subscription()?.require_running()?;
+        // Only a fresh attempt shows where it stands, and that it is still stuck there.
+        let Err(error) = self.sender.drain() else {
+            fail!(DEUCE_REPLICATION_FAILED, "it is not blocked, so there is nothing to skip")
+        };
+        if self.sender.progress.state != State::Blocked || self.sender.link.is_none() {
+            return Err(error.within("skipping a transaction would not help"));
+        }
+        self.in_round(|sender, round| Ok(sender.skip_transaction(round, &Fault::of(&error))?)).map_err(Stop::into_error)
+    }
+
+    /// Applies a skipped transaction to the target as it is now, once, and then forgets it.
+    pub fn replay(&mut self, lsn: u64) -> Result<()> {
+        let path = self.sender.site.skipped_path(self.sender.id, lsn);
+        let (_, mut pieces) = Pieces::open(&self.sender.site, &path)?;
+        self.in_round(|sender, round| {
+            let mut link = link_apart(sender, round)?;
+            if link.applied.replayed != lsn {
+                link.send(Request::Turn(Turn::Replay(lsn)))?;
+                while link.unconfirmed == 0 {
+                    link.send(pieces.request()?)?;
+                }
+            }
+            while link.unconfirmed > 0 {
+                sender.listen(&mut link, round, WAIT)?;
+            }
+            Ok(())
+        })
+        .map_err(Stop::into_error)?;
+        drop(pieces);
+        self.sender.site.log().record("repl_replayed", json!({ "subscription": self.name, "lsn": lsn }));
+        self.sender.site.forget_skipped(&path)
+    }
+}
+
+fn link_apart(sender: &mut Sender, round: Round) -> Result<Link, Stop> {
+    let mut link = sender.connect(round.subscription)?;
+    link.is_apart = true;
+    loop {
+        match link.phase {
+            Phase::Idle => sender.greet(&mut link, round.subscription)?,
+            Phase::Greeting => sender.listen(&mut link, round, WAIT)?,
+            _ => return Ok(link),
+        }
+    }
+}

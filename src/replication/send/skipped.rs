@@ -1,0 +1,201 @@
+//! Transactions that a user chose to skip. Each is kept in a file of its own until it is replayed or discarded.
+//!
+//! `<stem>.skipped.<subscription id>.<LSN>` holds a signature, a version and then pieces, each after its length and
+//! CRC: a description in JSON, and the requests that would have delivered the transaction.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::feed::{Feed, Pause};
+use super::{Round, Sender};
+use crate::codes::{AE_UNRECOGNIZED_VERSION, DEUCE_CANNOT_CREATE, DEUCE_CANNOT_READ, DEUCE_REPLICATION_INCONSISTENT};
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::format::{Packer, Unpacker};
+use crate::os::paths::with_suffix;
+use crate::os::{Access, DiskFile, remove_if_present, sync_folder_of};
+use crate::replication::queue::Reader;
+use crate::replication::records::{Fault, Leap, State};
+use crate::replication::{Request, Site};
+
+const SIGNATURE: &[u8; 12] = b"DeuceSkipped";
+const VERSION: u32 = 1;
+const PIECE_LIMIT_BYTES: usize = 8 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Skipped {
+    pub subscription: String,
+    /// Of its last row.
+    #[serde(skip_deserializing)]
+    pub lsn: u64,
+    pub time: String,
+    pub cause: String,
+}
+
+/// The pieces of a file, in order.
+pub struct Pieces {
+    file: DiskFile,
+    offset: u64,
+}
+
+impl Pieces {
+    pub fn open(site: &Site, path: &Path) -> Result<(Skipped, Self)> {
+        let mut pieces = Self { file: DiskFile::open(&**site.os(), path, Access::Read)?, offset: 16 };
+        let mut start = [0; 16];
+        pieces.file.read_exact_at(0, &mut start)?;
+        if start.starts_with(SIGNATURE) && start[12..] != VERSION.to_le_bytes() {
+            fail!(AE_UNRECOGNIZED_VERSION, "{} was written by a later release of Deuce", path.display());
+        }
+        Ok((serde_json::from_slice(&pieces.next()?).map_err(|_| pieces.damage())?, pieces))
+    }
+
+    fn damage(&self) -> Error {
+        Error::new(
+            DEUCE_REPLICATION_INCONSISTENT,
+            format!("{} is damaged at byte {}", self.file.path().display(), self.offset),
+        )
+    }
+
+    fn next(&mut self) -> Result<Vec<u8>> {
+        let mut prefix = [0; 8];
+        self.file.read_exact_at(self.offset, &mut prefix)?;
+        let mut fields = Unpacker(&prefix);
+        let length = fields.u32().map(|length| length as usize).filter(|length| *length <= PIECE_LIMIT_BYTES);
+        let mut piece = vec![0; length.ok_or_else(|| self.damage())?];
+        self.file.read_exact_at(self.offset + 8, &mut piece)?;
+        if fields.u32() != Some(crc32c::crc32c(&piece)) {
+            return Err(self.damage());
+        }
+        self.offset += 8 + piece.len() as u64;
+        Ok(piece)
+    }
+
+    /// The last one ends a batch.
+    pub fn request(&mut self) -> Result<Request> {
+        Request::decode(&self.next()?)
+    }
+
+    fn put(&mut self, piece: &[u8]) -> Result<()> {
+        let mut bytes = Vec::with_capacity(8 + piece.len());
+        bytes.put_u32(piece.len() as u32);
+        bytes.put_u32(crc32c::crc32c(piece));
+        bytes.put(piece);
+        self.file.write_at(self.offset, &bytes)?;
+        self.offset += bytes.len() as u64;
+        Ok(())
+    }
+}
+
+impl Site {
+    fn skipped_prefix(&self) -> PathBuf {
+        self.path().with_extension("skipped.")
+    }
+
+    pub(super) fn skipped_path(&self, subscription: u64, lsn: u64) -> PathBuf {
+        with_suffix(&self.skipped_prefix(), &format!("{subscription:016x}.{lsn}"))
+    }
+
+    /// Those of one subscription, oldest first.
+    pub fn skipped(&mut self, name: &str) -> Result<Vec<Skipped>> {
+        let id = self.catalog()?.require_subscription(name)?.id;
+        let (folder, first) = (self.store().folder(), self.skipped_path(id, 0));
+        let first = first.file_name().unwrap_or_default().to_string_lossy();
+        let names = self.os().list(folder).map_err(|cause| Error::file(DEUCE_CANNOT_READ, "list", folder, &cause))?;
+        let lsn_in =
+            |name: &std::ffi::OsString| name.to_str()?.strip_prefix(&first[..first.len() - 1])?.parse::<u64>().ok();
+        let mut lsns: Vec<_> = names.iter().filter_map(lsn_in).collect();
+        lsns.sort_unstable();
+        lsns.into_iter()
+            .map(|lsn| Pieces::open(self, &self.skipped_path(id, lsn)).map(|(skipped, _)| Skipped { lsn, ..skipped }))
+            .collect()
+    }
+
+    /// Gives a skipped transaction up for good.
+    pub fn discard_skipped(&mut self, name: &str, lsn: u64) -> Result<()> {
+        let path = self.catalog()?.require_subscription(name).map(|own| self.skipped_path(own.id, lsn))?;
+        Pieces::open(self, &path)?;
+        self.forget_skipped(&path)?;
+        self.log().record("repl_skipped_discarded", json!({ "subscription": name, "lsn": lsn }));
+        Ok(())
+    }
+
+    pub(super) fn forget_skipped(&self, path: &Path) -> Result<()> {
+        remove_if_present(&**self.os(), path)?;
+        sync_folder_of(&**self.os(), path)
+    }
+}
+
+impl Sender {
+    /// Under this name until the record says that the transaction is skipped. Till then it may yet be delivered.
+    fn unfinished_path(&self) -> PathBuf {
+        with_suffix(&self.site.skipped_path(self.id, 0), ".new")
+    }
+
+    /// Keeps the first transaction after the confirmed position, and has the stream go on after it.
+    pub(super) fn skip_transaction(&mut self, round: Round, fault: &Fault) -> Result<Skipped> {
+        let (os, from) = (self.site.os().clone(), self.progress.confirmed);
+        let lost = || Error::new(DEUCE_REPLICATION_INCONSISTENT, "the queue holds no transaction to skip");
+        let reader = Reader::at(self.site.segments(), &round.head, from)?.ok_or_else(lost)?;
+        let mut feed = Feed::new(Some(reader), from, self.progress.target_site).one_transaction_a_batch();
+        let time = jiff::Timestamp::from_microsecond(os.now_us()).unwrap_or_default().to_string();
+        let error = fault.to_error();
+        let mut skipped = Skipped {
+            subscription: round.subscription.name.clone(),
+            lsn: 0,
+            time,
+            cause: format!("error {}: {error}", error.code),
+        };
+
+        self.finish_skip()?;
+        let mut pieces = Pieces { file: DiskFile::open(&*os, &self.unfinished_path(), Access::Create)?, offset: 16 };
+        pieces.file.write_at(0, &[&SIGNATURE[..], &VERSION.to_le_bytes()].concat())?;
+        pieces.put(json!(skipped).to_string().as_bytes())?;
+        let to = 'reading: loop {
+            let pause = feed.read(&round.head, round.catalog, round.subscription)?;
+            for request in feed.take_requests() {
+                let mut bytes = Vec::new();
+                request.encode(&mut bytes);
+                pieces.put(&bytes)?;
+                if let Request::Items(_, Some(to)) = request {
+                    break 'reading to;
+                }
+            }
+            if pause != Pause::Full {
+                return Err(lost());
+            }
+        };
+        pieces.file.sync()?;
+        let ready = with_suffix(&self.site.skipped_path(self.id, to.lsn), ".new");
+        self.rename(pieces.file.path(), &ready)?;
+
+        // The target may not have heard of the last leap yet.
+        let stands_at = self.link.as_ref().and_then(|link| link.applied.position);
+        let earlier = self.progress.leap.filter(|leap| leap.to == from && stands_at.is_none_or(|at| at == leap.from));
+        (self.progress.leap, self.progress.confirmed) =
+            (Some(Leap { from: earlier.map_or(from, |leap| leap.from), to }), to);
+        (self.progress.state, self.progress.last_error) = (State::Active, None);
+        self.save()?;
+        self.finish_skip()?;
+        skipped.lsn = to.lsn;
+        self.site.log().record("repl_skipped", json!(skipped));
+        Ok(skipped)
+    }
+
+    /// Completes a skip that the record has, and removes what is left of one that it has not.
+    pub(super) fn finish_skip(&mut self) -> Result<()> {
+        if let Some(Leap { to, .. }) = self.saved.leap {
+            let path = self.site.skipped_path(self.id, to.lsn);
+            if self.site.os().stat(&with_suffix(&path, ".new")).is_ok() {
+                self.rename(&with_suffix(&path, ".new"), &path)?;
+            }
+        }
+        remove_if_present(&**self.site.os(), &self.unfinished_path())
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> Result<()> {
+        self.site.os().rename(from, to).map_err(|cause| Error::file(DEUCE_CANNOT_CREATE, "rename", from, &cause))?;
+        sync_folder_of(&**self.site.os(), to)
+    }
+}
