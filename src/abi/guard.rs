@@ -100,17 +100,14 @@ fn settle_in() {
 /// Unloading would pull the code from under a daemon thread, and break sockets after a reload.
 #[cfg(windows)]
 fn pin_library() {
-    use std::ffi::c_void;
+    use windows_sys::Win32::System::LibraryLoader::{
+        GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN, GetModuleHandleExW,
+    };
 
-    const PIN: u32 = 1;
-    const FROM_ADDRESS: u32 = 4;
-    #[link(name = "kernel32")]
-    unsafe extern "system" {
-        fn GetModuleHandleExW(flags: u32, address: *const c_void, module: *mut *mut c_void) -> i32;
-    }
+    let flags = GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS;
     let mut module = std::ptr::null_mut();
     // SAFETY: the address lies in this module, and `module` is ours to write.
-    unsafe { GetModuleHandleExW(PIN | FROM_ADDRESS, pin_library as *const c_void, &mut module) };
+    unsafe { GetModuleHandleExW(flags, pin_library as *const u16, &mut module) };
 }
 
 #[test]

@@ -8,6 +8,8 @@ mod real;
 mod sockets;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
@@ -17,15 +19,18 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 pub use disk_file::{DiskFile, read_file, remove_if_present, replace_file, sync_folder_of};
+pub use platform::process_code_pages;
 pub use real::RealOs;
 #[cfg(unix)]
 use unix as platform;
+#[cfg(windows)]
+use windows as platform;
 
 /// One process's view of its machine.
 pub trait Os: Send + Sync {
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>>;
     fn stat(&self, path: &Path) -> io::Result<Stat>;
-    /// Replaces `to` if it exists.
+    /// Replaces `to` if it exists. That is one step, unless `to` is open on a Windows volume that has no way to.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
     fn remove(&self, path: &Path) -> io::Result<()>;
     fn list(&self, folder: &Path) -> io::Result<Vec<OsString>>;
@@ -97,6 +102,7 @@ pub enum Sharing {
 ///
 /// Locks belong to this handle and end with it. Callers keep to what every system allows: they lock
 /// only beyond the data, never overlap their own ranges, and unlock exactly what they locked.
+/// While one thread waits in `lock`, other calls on that handle may wait too.
 pub trait File: Send + Sync {
     /// Reads less than asked only at the end of the file.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;

@@ -1,6 +1,7 @@
 //! Files, locks and mappings on Linux.
 
 use std::ffi::CString;
+pub use std::fs::{remove_file as remove, rename};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
@@ -74,6 +75,11 @@ pub fn boot_id() -> Option<u64> {
     let text = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
     let id = u128::from_str_radix(&text.trim().replace('-', ""), 16).ok()?;
     Some(id as u64 ^ (id >> 64) as u64)
+}
+
+/// The numbers of the ANSI and OEM code pages, which only Windows has.
+pub fn process_code_pages() -> Option<[u32; 2]> {
+    None
 }
 
 /// Returns when the socket may be ready, or after `timeout`.
