@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{EncoderResult, Encoding};
 use oem_cp::code_table;
+use once_cell::sync::Lazy;
 use serde::{Deserialize, Serialize};
 
 use crate::codes::AE_UNICODE_CONVERSION;
@@ -13,6 +14,11 @@ use crate::fail;
 /// A byte that its code page leaves unassigned reads as this private character plus the byte, so
 /// that it can be written back.
 const UNASSIGNED_BASE: u32 = 0xF700;
+
+static TURKISH_OEM: Lazy<[char; 128]> = Lazy::new(|| {
+    let found = |at: usize| code_table::DECODING_TABLE_CP857[at].unwrap_or(char::REPLACEMENT_CHARACTER);
+    std::array::from_fn(|at| keep_unassigned(found(at), 0x80 + at as u8))
+});
 
 /// A Windows code page, by its number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -30,7 +36,8 @@ impl CodePage {
     pub const OEM_US: Self = Self(437);
 
     pub fn from_number(number: u16) -> Option<Self> {
-        matches!(number, 437 | 850 | 852 | 866 | 1250..=1257).then_some(Self(number))
+        matches!(number, 437 | 720 | 737 | 775 | 850 | 852 | 855 | 857 | 862 | 866 | 1250..=1257)
+            .then_some(Self(number))
     }
 
     pub fn number(self) -> u16 {
@@ -91,8 +98,14 @@ impl CodePage {
     fn mapping(self) -> Mapping {
         match self.0 {
             437 => Mapping::Oem(&code_table::DECODING_TABLE_CP437),
+            720 => Mapping::Oem(&code_table::DECODING_TABLE_CP720),
+            737 => Mapping::Oem(&code_table::DECODING_TABLE_CP737),
+            775 => Mapping::Oem(&code_table::DECODING_TABLE_CP775),
             850 => Mapping::Oem(&code_table::DECODING_TABLE_CP850),
             852 => Mapping::Oem(&code_table::DECODING_TABLE_CP852),
+            855 => Mapping::Oem(&code_table::DECODING_TABLE_CP855),
+            857 => Mapping::Oem(&TURKISH_OEM),
+            862 => Mapping::Oem(&code_table::DECODING_TABLE_CP862),
             866 => Mapping::Oem(&code_table::DECODING_TABLE_CP866),
             1250 => Mapping::Ansi(encoding_rs::WINDOWS_1250),
             1251 => Mapping::Ansi(encoding_rs::WINDOWS_1251),

@@ -8,7 +8,7 @@ fn text(text: &str) -> Value {
 fn every_byte_of_every_code_page_round_trips() {
     let bytes: Vec<u8> = (0..=255).collect();
     let pages: Vec<_> = (0..=u16::MAX).filter_map(CodePage::from_number).collect();
-    assert_eq!(pages.len(), 12);
+    assert_eq!(pages.len(), 18);
     for page in pages {
         let decoded = page.decode(&bytes);
         assert_eq!(decoded.chars().count(), 256, "{page:?}");

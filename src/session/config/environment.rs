@@ -5,8 +5,8 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::os::Os;
 use crate::os::paths::{folder_of, resolve};
+use crate::os::{Os, process_code_pages};
 
 #[derive(Clone, Default)]
 pub struct Environment {
@@ -14,12 +14,14 @@ pub struct Environment {
     pub program: Option<PathBuf>,
     /// By name, in upper case.
     pub variables: BTreeMap<String, OsString>,
+    /// ANSI and OEM, where the system has them.
+    pub code_pages: Option<[u32; 2]>,
 }
 
 impl Environment {
     pub fn of_process() -> Self {
         let variables = env::vars_os().map(|(name, value)| (name.to_string_lossy().to_uppercase(), value));
-        Self { program: env::current_exe().ok(), variables: variables.collect() }
+        Self { program: env::current_exe().ok(), variables: variables.collect(), code_pages: process_code_pages() }
     }
 
     /// An empty variable counts as unset.

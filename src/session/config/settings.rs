@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use super::Environment;
 use super::ini::{self, Entry};
+use crate::codes::DEUCE_BAD_SETTING;
 use crate::error::Result;
+use crate::fail;
 use crate::os::Os;
 use crate::storage::{Durability, QueueFailure, Settings};
 use crate::value::CodePage;
@@ -13,6 +15,7 @@ const CACHE_LIMIT_MB: u64 = if cfg!(target_pointer_width = "64") { 1 << 20 } els
 const RETENTION_LIMIT_HOURS: u64 = 24 * 3660;
 const RETENTION_LIMIT_MB: u64 = 1 << 24;
 const FILE_LIMIT_KB: u64 = 1 << 20;
+const CODE_PAGES: &str = "one of 1250 to 1257, 437, 720, 737, 775, 850, 852, 855, 857, 862, 866";
 
 type Setter = fn(&mut Settings, &Entry) -> Result<()>;
 
@@ -52,6 +55,11 @@ pub fn load_settings(os: &dyn Os) -> Result<Settings> {
 
 pub fn load_settings_in(os: &dyn Os, environment: &Environment) -> Result<Settings> {
     let mut settings = Settings::default();
+    let system_page = |number: u32| number.try_into().ok().and_then(CodePage::from_number);
+    if let Some([ansi, oem]) = environment.code_pages {
+        settings.ansi = system_page(ansi).unwrap_or(settings.ansi);
+        settings.oem = system_page(oem).unwrap_or(settings.oem);
+    }
     let entries = match environment.find(os, &["ads.ini"]) {
         Some(path) => ini::read(os, &path, settings.ansi)?,
         None => Vec::new(),
@@ -66,12 +74,27 @@ pub fn load_settings_in(os: &dyn Os, environment: &Environment) -> Result<Settin
         }
     }
     for (key, set) in SETTERS {
-        let name = format!("DEUCE_{}", key.to_uppercase());
+        let name = variable_for(key);
         if let Some(value) = environment.variable(&name) {
             set(&mut settings, &Entry::from_variable(&name, key, &value.to_string_lossy()))?;
         }
     }
+    for (key, number) in
+        ["ansi_code_page", "oem_code_page"].into_iter().zip(environment.code_pages.into_iter().flatten())
+    {
+        let is_in_file = entries.iter().any(|entry| entry.section == "settings" && entry.name() == key);
+        if system_page(number).is_none() && !is_in_file && environment.variable(&variable_for(key)).is_none() {
+            fail!(
+                DEUCE_BAD_SETTING,
+                "Windows uses code page {number}, which Deuce lacks; set {key} in ads.ini to {CODE_PAGES}"
+            );
+        }
+    }
     Ok(settings)
+}
+
+fn variable_for(key: &str) -> String {
+    format!("DEUCE_{}", key.to_uppercase())
 }
 
 fn file_size(entry: &Entry) -> Result<u64> {
@@ -80,5 +103,5 @@ fn file_size(entry: &Entry) -> Result<u64> {
 
 fn code_page(entry: &Entry) -> Result<CodePage> {
     let page = entry.text()?.parse().ok().and_then(CodePage::from_number);
-    page.ok_or_else(|| entry.wrong_value("one of 1250 to 1257, 437, 850, 852, 866"))
+    page.ok_or_else(|| entry.wrong_value(CODE_PAGES))
 }

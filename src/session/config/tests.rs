@@ -17,7 +17,10 @@ fn settings(text: &str, variables: &[(&str, &str)]) -> Result<Settings> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("ADS.INI"), text).unwrap();
     let variables = variables.iter().map(|&(name, value)| (name.to_owned(), value.into())).collect();
-    load_settings_in(&*RealOs::shared(), &Environment { program: Some(folder.path().join("app.exe")), variables })
+    load_settings_in(
+        &*RealOs::shared(),
+        &Environment { program: Some(folder.path().join("app.exe")), variables, code_pages: None },
+    )
 }
 
 fn daemon(folder: &Path, name: &str, text: &str) -> Result<DaemonConfig> {
@@ -126,7 +129,7 @@ fn the_vendors_places_are_searched_in_order() {
     let root = tempfile::tempdir().unwrap();
     let variables = [("ADSPATH", "path"), ("HOME", "home")];
     let variables = variables.map(|(name, folder)| (name.to_owned(), root.path().join(folder).into())).into();
-    let environment = Environment { program: Some(root.path().join("bin/app")), variables };
+    let environment = Environment { program: Some(root.path().join("bin/app")), variables, code_pages: None };
     for (mb, file) in [(1, "home/.ads.ini"), (2, "path/ads.ini"), (3, "bin/ads.ini")] {
         let path = root.path().join(file);
         fs::create_dir(path.parent().unwrap()).unwrap();
@@ -187,4 +190,17 @@ fn addresses_and_networks_parse() {
     assert!(contains("0.0.0.0/0", "200.0.0.1") && contains("fd00::/8", "fd12::1"));
     assert!(!contains("10.1.0.0/16", "10.0.0.1") && !contains("10.1.0.1", "10.1.0.2") && !contains("::/0", "10.0.0.1"));
     assert!("10.0.0.0/33".parse::<Network>().is_err());
+}
+
+#[test]
+fn code_pages_are_the_systems_unless_set_and_an_unknown_one_is_refused() {
+    let load = |pages, variables: &[(&str, &str)]| {
+        let variables = variables.iter().map(|&(name, value)| (name.to_owned(), value.into())).collect();
+        let environment = Environment { program: None, variables, code_pages: Some(pages) };
+        load_settings_in(&*RealOs::shared(), &environment).map(|found| [found.ansi.number(), found.oem.number()])
+    };
+    assert_eq!(load([1254, 857], &[]), Ok([1254, 857]));
+    assert_eq!(load([1251, 866], &[("DEUCE_OEM_CODE_PAGE", "855")]), Ok([1251, 855]));
+    assert!(load([932, 932], &[]).unwrap_err().message.contains("set ansi_code_page"));
+    assert_eq!(load([65001, 850], &[("DEUCE_ANSI_CODE_PAGE", "1252")]), Ok([1252, 850]));
 }
