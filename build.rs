@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 const PROLOGUE: &str = include_str!("include/prologue.h.in");
@@ -166,8 +167,28 @@ fn name_library(out: &Path) {
             let flag = if target("ENV") == "msvc" { "/DEF:" } else { "" };
             println!("cargo:rustc-cdylib-link-arg={flag}{}", list.display());
         }
-        // Like the pinned DLL, it stays loaded: a daemon thread may be running its code.
-        "linux" => println!("cargo:rustc-cdylib-link-arg=-Wl,-soname,libace.so,-z,nodelete"),
+        "linux" => {
+            // Like the pinned DLL, it stays loaded: a daemon thread may be running its code.
+            println!("cargo:rustc-cdylib-link-arg=-Wl,-soname,libace.so,-z,nodelete");
+            define_symbol_version(out);
+        }
         _ => {}
     }
+}
+
+/// Programs linked with the vendor's library ask for the version `ADS_ACE`, and glibc warns when it is absent.
+/// Unversioned symbols satisfy them once it exists. Only LLD takes a second version script beside rustc's own.
+fn define_symbol_version(out: &Path) {
+    let rustc =
+        Command::new(env::var_os("RUSTC").expect("cargo sets RUSTC")).args(["--print", "target-libdir"]).output();
+    let libraries = String::from_utf8(rustc.expect("rustc runs").stdout).expect("its path is UTF-8");
+    let linkers = Path::new(libraries.trim()).with_file_name("bin/gcc-ld");
+    if !linkers.join("ld.lld").exists() {
+        return println!("cargo:warning=this Rust has no LLD, so libace.so lacks the symbol version ADS_ACE");
+    }
+    let script = out.join("version.map");
+    write(&script, "ADS_ACE { };\n");
+    println!("cargo:rustc-cdylib-link-arg=-B{}", linkers.display());
+    println!("cargo:rustc-cdylib-link-arg=-fuse-ld=lld");
+    println!("cargo:rustc-cdylib-link-arg=-Wl,--version-script={}", script.display());
 }
