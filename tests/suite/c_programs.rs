@@ -4,7 +4,8 @@
 
 use std::env;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use tempfile::TempDir;
@@ -15,11 +16,10 @@ use crate::support::process::Process;
 
 const PROGRAM_TIME_LIMIT: Duration = Duration::from_secs(600);
 
-/// What went wrong, if anything.
-fn failure_of(compiler: &Compiler, source: &Path, case: Option<&str>) -> Option<String> {
+/// What went wrong, if anything, when the program of `source` ran in a new folder.
+pub fn failure_in(source: &Path, command: impl FnOnce(&Path) -> Command) -> Option<String> {
     let folder = TempDir::new().unwrap();
-    let process = Process::start(compiler.build(source).command(folder.path()).args(case));
-    match process.finish(PROGRAM_TIME_LIMIT) {
+    match Process::start(&mut command(folder.path())).finish(PROGRAM_TIME_LIMIT) {
         Ok(output) => {
             print!("{}\n{output}", source.display());
             None
@@ -28,7 +28,8 @@ fn failure_of(compiler: &Compiler, source: &Path, case: Option<&str>) -> Option<
     }
 }
 
-fn run_programs(compiler: impl Fn() -> Option<Compiler>) {
+/// The programs and the case that `ABI_TEST` leaves.
+pub fn chosen_programs() -> (Vec<PathBuf>, Option<String>) {
     let choice = env::var("ABI_TEST").ok();
     let mut choice = choice.iter().flat_map(|choice| choice.split(':'));
     let (_, mut programs) = abi_test_sources();
@@ -36,12 +37,23 @@ fn run_programs(compiler: impl Fn() -> Option<Compiler>) {
         programs.retain(|source| source.file_stem() == Some(name.as_ref()));
         assert!(!programs.is_empty(), "there is no abi-tests/{name}.c");
     }
-    let case = choice.next();
+    (programs, choice.next().map(str::to_owned))
+}
+
+fn run_programs(compiler: impl Fn() -> Option<Compiler>) {
+    let (programs, case) = chosen_programs();
     if programs.is_empty() {
         return;
     }
     let Some(compiler) = compiler().map(Compiler::and_support) else { return };
-    let failures: Vec<_> = programs.iter().filter_map(|source| failure_of(&compiler, source, case)).collect();
+    let failures = programs.iter().filter_map(|source| {
+        failure_in(source, |folder| {
+            let mut command = compiler.build(source).command(folder);
+            command.args(&case);
+            command
+        })
+    });
+    let failures: Vec<_> = failures.collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 

@@ -24,13 +24,13 @@ fn rows(shared: &Path, table: &str) -> Vec<HashMap<String, String>> {
     lines.map(|cells| columns.clone().zip(cells).collect()).collect()
 }
 
-fn known_functions(shared: &Path) -> Vec<HashMap<String, String>> {
+pub fn known_functions(shared: &Path) -> Vec<HashMap<String, String>> {
     let mut functions = rows(shared, "functions.tsv");
     functions.retain(|row| row["name"].starts_with("Ads") && row["params"] != "?");
     functions
 }
 
-fn ordinals() -> BTreeMap<String, u32> {
+pub fn ordinals() -> BTreeMap<String, u32> {
     let list = read("ace.def");
     let entries = list.lines().skip(1).map(|line| line.split_once(" @").unwrap());
     entries.map(|(name, ordinal)| (name.to_owned(), ordinal.parse().unwrap())).collect()
@@ -76,6 +76,32 @@ fn the_library_exports_what_is_listed_and_nothing_else() {
         (symbols.lines().map(str::to_owned).collect(), ordinals().into_keys().collect());
     let odd: Vec<_> = built.symmetric_difference(&listed).collect();
     assert!(odd.is_empty(), "in only one of ace.def and the library: {odd:?}");
+}
+
+/// Such a program names a version of the library and of each symbol.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn a_program_linked_with_the_vendors_library_loads_ours_in_silence() {
+    let folder = TempDir::new().unwrap();
+    let (at, soname) = (|name: &str| folder.path().join(name), "libace.so.12.00");
+    fs::write(at("versions"), "ADS_ACE { global: Ads*; };").unwrap();
+    fs::write(at("library.c"), "int AdsSetEpoch(short epoch) { return 1; }").unwrap();
+    fs::write(at("program.c"), "int AdsSetEpoch(short); int main(void) { return AdsSetEpoch(1950); }").unwrap();
+    let compile = |options: &[&str]| run(Command::new("cc").current_dir(&folder).args(options));
+    compile(&["-shared", &format!("-Wl,--version-script=versions,-soname,{soname}"), "library.c", "-o", soname]);
+    compile(&["program.c", soname, "-o", "program"]);
+    fs::remove_file(at(soname)).unwrap();
+    std::os::unix::fs::symlink(library_path(), at(soname)).unwrap();
+    let outcome = Command::new(at("program")).env("LD_LIBRARY_PATH", folder.path()).output().unwrap();
+    assert!(outcome.status.success() && outcome.stderr.is_empty(), "{outcome:?}");
+}
+
+#[test]
+fn the_pascal_unit_declares_our_own_exports() {
+    let unit = read("include/deuce.pas");
+    let declared = unit.split("DeuceLibrary name '").skip(1).map(|rest| rest.split_once('\'').unwrap().0.to_owned());
+    let own = ordinals().into_keys().filter(|name| name.starts_with("Deuce"));
+    assert_eq!(declared.collect::<BTreeSet<_>>(), own.collect());
 }
 
 /// The header is made from the Rust signatures, so this also proves the size of every stdcall frame.

@@ -10,5 +10,6 @@ mod exports;
 mod expressions;
 mod layering;
 mod openads_dictionary;
+mod packages;
 #[cfg(all(unix, debug_assertions))]
 mod simulation;

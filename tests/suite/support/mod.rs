@@ -1,6 +1,6 @@
 //! What the tests share: where things are, and ways to run the built library and program.
 
-mod certificates;
+pub mod certificates;
 pub mod compiler;
 pub mod exports;
 pub mod library;
@@ -31,10 +31,14 @@ pub fn shared() -> Option<PathBuf> {
         return Some(folder);
     }
     assert!(env::var_os("DEUCE_REQUIRE_SHARED").is_none(), "{} is required and absent", folder.display());
-    let note = format!("skipped {}: {} is absent\n", thread::current().name().unwrap_or("a test"), folder.display());
+    note_skip(&format!("{} is absent", folder.display()));
+    None
+}
+
+pub fn note_skip(reason: &str) {
+    let note = format!("skipped {}: {reason}\n", thread::current().name().unwrap_or("a test"));
     // The test harness captures eprintln!, but not this.
     io::stderr().write_all(note.as_bytes()).unwrap();
-    None
 }
 
 /// The library of this build. Cargo leaves it beside the test binary; the copy one folder up is made only by

@@ -1,0 +1,100 @@
+//! A Windows package, with ways to build programs against it and run them under Wine.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use super::Package;
+use crate::support::certificates::write_certificates;
+use crate::support::compiler::abi_test_sources;
+use crate::support::process::run;
+use crate::support::root;
+
+pub fn tools() -> PathBuf {
+    root().join("target/windows")
+}
+
+/// Has the two network names that `abi-tests/windows/host.c` describes.
+static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
+    let prefix = tools().join("wine");
+    let wine = |arguments: &[&str]| run(launcher(&prefix).args(arguments));
+    wine(&["reg", "add", r"HKLM\Software\Wine\Drives", "/v", "n:", "/d", "network", "/f"]);
+    fs::create_dir_all(prefix.join("dosdevices/unc/server")).unwrap();
+    for link in ["n:", "unc/server/share"].map(|name| prefix.join("dosdevices").join(name)) {
+        if !link.is_symlink() {
+            symlink("/", link).unwrap();
+        }
+    }
+    // Wine reads its drives when it starts.
+    run(Command::new("wineserver").arg("--wait").env("WINEPREFIX", &prefix));
+    prefix
+});
+
+fn launcher(prefix: &Path) -> Command {
+    let mut command = Command::new(root().join("scripts/wine"));
+    command.env("WINEPREFIX", prefix).env("LC_ALL", "C.UTF-8");
+    command
+}
+
+pub fn windows_path(path: &Path) -> String {
+    format!("Z:{}", path.display()).replace('/', "\\")
+}
+
+pub struct Windows {
+    pub package: Package,
+    pub width: u32,
+}
+
+impl Windows {
+    pub fn unpack(width: u32) -> Option<Self> {
+        let package = Package::unpack(&format!("win{width}"))?;
+        write_certificates(&package.folder);
+        Some(Self { package, width })
+    }
+
+    pub fn dll(&self) -> PathBuf {
+        self.package.file(&format!("ace{}.dll", self.width))
+    }
+
+    /// One of MinGW's, at work in the package's folder.
+    pub fn tool(&self, name: &str) -> Command {
+        let mut command =
+            Command::new(format!("{}-w64-mingw32-{name}", if self.width == 32 { "i686" } else { "x86_64" }));
+        command.current_dir(&self.package.folder);
+        command
+    }
+
+    fn compiler(&self) -> Command {
+        let mut command = self.tool("gcc");
+        command.args(["-std=gnu11", "-Wall", "-Werror", "-static", "-I.", "-I"]).arg(root().join("abi-tests"));
+        command
+    }
+
+    /// Gives the program the stack of a Delphi or Visual C++ one, which is half of MinGW's.
+    pub fn build(&self, source: &Path, libraries: &[PathBuf]) -> PathBuf {
+        let program = self.package.folder.join(source.file_name().unwrap()).with_extension("exe");
+        run(self.compiler().arg(source).args(libraries).args(["-lws2_32", "-Wl,--stack,0x100000", "-o"]).arg(&program));
+        program
+    }
+
+    /// What a program that uses `abi-tests/support.h` links with.
+    pub fn build_support(&self) -> Vec<PathBuf> {
+        let (sources, _) = abi_test_sources();
+        run(self.compiler().arg("-c").args(&sources));
+        let objects = sources.iter().map(|source| Path::new(source.file_name().unwrap()).with_extension("o"));
+        objects.chain([self.dll().with_extension("lib")]).collect()
+    }
+
+    pub fn command(&self, program: &Path, folder: &Path) -> Command {
+        let mut command = launcher(&PREFIX);
+        command.arg(program).current_dir(folder).env("DEUCE_PROGRAM", windows_path(&self.package.file("deuce.exe")));
+        command.env("TEST_CERTIFICATES", windows_path(&self.package.folder));
+        command
+    }
+
+    pub fn deuce(&self) -> Command {
+        self.command(&self.package.file("deuce.exe"), self.package.scratch.path())
+    }
+}
