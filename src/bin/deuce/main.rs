@@ -9,6 +9,8 @@ mod init;
 mod output;
 mod queue;
 mod serve;
+#[cfg(windows)]
+mod service;
 mod sql;
 mod status;
 mod steer;
@@ -42,6 +44,8 @@ enum Command {
     Init(init::Options),
     Sql(sql::Options),
     Serve(serve::Options),
+    #[cfg(windows)]
+    Service(service::Options),
     Cert(cert::Options),
     Status(status::Options),
     Queue(queue::Options),
@@ -65,6 +69,8 @@ fn main() -> ExitCode {
         Command::Init(options) => init::run(options),
         Command::Sql(options) => sql::run(options),
         Command::Serve(options) => serve::run(options),
+        #[cfg(windows)]
+        Command::Service(options) => service::run(options),
         Command::Cert(options) => cert::run(options),
         Command::Status(options) => status::run(options),
         Command::Queue(options) => queue::run(options),

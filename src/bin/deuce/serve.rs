@@ -27,7 +27,7 @@ Examples:
 It stops on SIGTERM or Ctrl-C. A second signal ends it at once, which loses nothing.";
 
 /// Send the changes of dictionaries to their targets, and receive those of others
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(after_help = EXAMPLES)]
 pub struct Options {
     /// A folder whose dictionaries may receive changes. Without one or a share, no port is opened
@@ -62,6 +62,13 @@ pub struct Options {
     stop_with_input: bool,
 }
 
+#[cfg(windows)]
+impl Options {
+    pub fn of_file(config: &std::path::Path) -> Self {
+        Self { config: Some(config.to_owned()), ..Self::default() }
+    }
+}
+
 pub fn run(options: Options) -> Outcome {
     let is_stopping = Arc::new(AtomicBool::new(false));
     for signal in [SIGTERM, SIGINT] {
@@ -75,7 +82,15 @@ pub fn run(options: Options) -> Outcome {
             is_stopping.store(true, Ordering::SeqCst);
         });
     }
+    run_while(options, || {
+        while !is_stopping.load(Ordering::SeqCst) {
+            thread::sleep(SIGNAL_POLL);
+        }
+    })
+}
 
+/// Calls `await_stop` once the daemon is ready, and stops the daemon when it returns.
+pub fn run_while(options: Options, await_stop: impl FnOnce()) -> Outcome {
     let engine = Engine::load()?;
     let config = configure(&engine, options)?;
     let dictionaries = config.dictionaries.clone();
@@ -90,16 +105,14 @@ pub fn run(options: Options) -> Outcome {
     for line in lines.chain(daemon.address().map(|address| format!("listening on {address}"))) {
         let _ = say!("{line}");
     }
-    while !is_stopping.load(Ordering::SeqCst) {
-        thread::sleep(SIGNAL_POLL);
-    }
+    await_stop();
     daemon.stop();
     let _ = say!("stopped");
     Ok(())
 }
 
 /// Options add to the file's lists, and replace its single values.
-fn configure(engine: &Engine, options: Options) -> Outcome<DaemonConfig> {
+pub fn configure(engine: &Engine, options: Options) -> Outcome<DaemonConfig> {
     let mut config = match &options.config {
         Some(path) => DaemonConfig::read(&*engine.os, path, engine.settings.ansi)?,
         None => DaemonConfig::find(&*engine.os, &Environment::of_process(), engine.settings.ansi)?,
