@@ -1,8 +1,7 @@
 /*
  * What is special about a Windows host.
  *
- * It needs a Russian locale. The drive N: and \\server\share must be network names for the root of the
- * current drive.
+ * It needs a Russian locale, and a network drive N: that is also \\server\share.
  */
 #include "support_replication.h"
 
@@ -35,19 +34,26 @@ static void text_is_in_the_code_pages_of_the_process(void) {
     CHECK(memcmp(file.data + file.length - strlen(DEPOT_OEM) - 2 * wcslen(DEPOT_WIDE), DEPOT_OEM, 5) == 0);
 }
 
-static UNSIGNED32 connect_through(const char *root, ADSHANDLE *connection) {
-    const char *path = format("%s%s", root, dictionary_of("head") + strlen("C:"));
+static UNSIGNED32 try_connect(const char *path, ADSHANDLE *connection) {
     return AdsConnect60(U8(path), ADS_LOCAL_SERVER, U8("adssys"), U8(""), ADS_DEFAULT, connection);
 }
 
+/* A connection that is kept from share mode stands for a program on the file server. */
 static void share_mode_is_asked_for_through(const char *root) {
-    Head local = make_pair(ITEM_FIELDS);
+    const char *folder = format("%lu-%lld", GetCurrentProcessId(), (long long)now_ms());
+    make_folder(format("N:\\%s", folder));
+    CHECK(SetCurrentDirectoryA(format("N:\\%s", folder)));
+    const char *path = format("%s\\%s\\head\\shop.add", root, folder);
     ADSHANDLE remote = 0;
-    CHECK(connect_through(root, &remote) != AE_SUCCESS);
+
+    set_variable("DEUCE_SHARE_MODE", "no");
+    Head local = make_pair(ITEM_FIELDS);
+    set_variable("DEUCE_SHARE_MODE", NULL);
+    CHECK(try_connect(path, &remote) != AE_SUCCESS);
     CHECK_CONTAINS(last_error(), "share_mode");
     close_head(local);
 
-    OK(connect_through(root, &remote));
+    OK(try_connect(path, &remote));
     local = open_head();
     insert_row(open_table(remote, "items"), "1|remote");
     insert_row(local.items, "2|local");

@@ -19,13 +19,25 @@ pub fn tools() -> PathBuf {
 /// Has the two network names that `abi-tests/windows/host.c` describes.
 static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
     let prefix = tools().join("wine");
-    let wine = |arguments: &[&str]| run(launcher(&prefix).args(arguments));
-    wine(&["reg", "add", r"HKLM\Software\Wine\Drives", "/v", "n:", "/d", "network", "/f"]);
+    run(launcher(&prefix).args([
+        "reg",
+        "add",
+        r"HKLM\Software\Wine\Drives",
+        "/v",
+        "n:",
+        "/d",
+        "network",
+        "/f",
+        "/reg:64",
+    ]));
+    let share = prefix.join("drive_n");
+    // There is nothing to remove the first time.
+    let _ = fs::remove_dir_all(&share);
+    fs::create_dir(&share).unwrap();
     fs::create_dir_all(prefix.join("dosdevices/unc/server")).unwrap();
     for link in ["n:", "unc/server/share"].map(|name| prefix.join("dosdevices").join(name)) {
-        if !link.is_symlink() {
-            symlink("/", link).unwrap();
-        }
+        let _ = fs::remove_file(&link);
+        symlink(&share, link).unwrap();
     }
     // Wine reads its drives when it starts.
     run(Command::new("wineserver").arg("--wait").env("WINEPREFIX", &prefix));
