@@ -110,7 +110,12 @@ fn install(name: &str, config: &Path, account: Option<String>) -> Outcome {
 
 fn start(service: &Service, name: &str, config: &Path) -> Outcome {
     let _ = fs::remove_file(failure_note(config));
-    service.start::<&str>(&[]).map_err(cannot("start", name))?;
+    // A service that fails at once can also fail the request to start it, and its note says more.
+    if let Err(refusal) = service.start::<&str>(&[])
+        && !failure_note(config).exists()
+    {
+        return Err(cannot("start", name)(refusal));
+    }
     if await_state(service, name, |state| state != ServiceState::StartPending)? != ServiceState::Running {
         let cause = fs::read_to_string(failure_note(config));
         let cause = cause.unwrap_or_else(|_| format!("its account may have no access to {}", config.display()));
@@ -188,6 +193,7 @@ extern "system" fn service_main(_count: u32, _arguments: *mut *mut u16) {
             process_id: None,
         });
     };
+    report(ServiceState::StartPending, ServiceExitCode::NO_ERROR);
     let outcome = serve::run_while(serve::Options::of_file(config), || {
         let _ = fs::remove_file(failure_note(config));
         report(ServiceState::Running, ServiceExitCode::NO_ERROR);

@@ -15,7 +15,8 @@ use crate::support::{root, shared};
 
 const DLL_LIMIT_BYTES: u64 = 10_000_000;
 /// Windows 7 has all of these.
-const SYSTEM_DLLS: [&str; 8] = ["advapi32", "bcrypt", "crypt32", "kernel32", "msvcrt", "ntdll", "userenv", "ws2_32"];
+const SYSTEM_DLLS: [&str; 9] =
+    ["advapi32", "bcrypt", "crypt32", "kernel32", "msvcrt", "ntdll", "secur32", "userenv", "ws2_32"];
 
 macro_rules! at_both_widths {
     ($($test:ident,)*) => {
