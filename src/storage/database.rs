@@ -15,7 +15,7 @@ use crate::format::Layout;
 use crate::format::adt::Binding;
 use crate::os::Os;
 
-const FREE_STEM: &str = "deuce-free";
+pub(super) const FREE_STEM: &str = "deuce-free";
 pub const CURSOR_LIMIT: usize = 1 << 16;
 /// The table of a cursor whose files were replaced under it. Such a cursor can only be closed.
 pub const NO_TABLE: usize = usize::MAX;

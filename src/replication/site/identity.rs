@@ -9,7 +9,7 @@ use crate::os::random_id;
 use crate::replication::ledger::{Head, Position};
 use crate::replication::queue::{Next, Reader, Segments};
 use crate::replication::records::{Progress, Whereabouts};
-use crate::storage::store::FileView;
+use crate::storage::store::{FileView, Loss};
 
 /// A longer path is not recorded, since it might not fit.
 const PATH_LIMIT_BYTES: usize = 300;
@@ -49,7 +49,8 @@ impl Site {
             if !has_lost(head) {
                 return Ok(None);
             }
-            cut_to_whole_commits(&segments, head)?;
+            cut_to_whole_commits(&segments, head);
+            head.failures += u64::from(Loss::of(loss) == Loss::SideFile);
             (head.latest, head.loss_seen) = (Position { lsn: head.latest.lsn + 1, nonce }, loss);
             Ok(Some(head.tail.lsn))
         });
@@ -94,7 +95,7 @@ fn stop_inherited(am: &mut FileView, head: &Head, is_inherited: impl Fn(&Progres
 }
 
 /// After a power cut, the head may count bytes that never reached the disk.
-fn cut_to_whole_commits(segments: &Segments, head: &mut Head) -> Result<()> {
+fn cut_to_whole_commits(segments: &Segments, head: &mut Head) {
     let counted = *head;
     let mut read = || -> Result<()> {
         let Some(mut reader) = Reader::at_segment(segments, &counted, counted.segment.lsn)? else { return Ok(()) };
@@ -109,5 +110,8 @@ fn cut_to_whole_commits(segments: &Segments, head: &mut Head) -> Result<()> {
             }
         }
     };
-    read().or_else(|error| error.found_in_content().map(drop))
+    // A queue that cannot be read keeps nobody out. What it holds may be whole, and is judged when it can be.
+    if read().is_err_and(|error| error.is_from_system) {
+        *head = counted;
+    }
 }

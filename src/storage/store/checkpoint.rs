@@ -1,6 +1,6 @@
 //! Emptying the journal, once the files that it names are safe without it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
@@ -11,23 +11,33 @@ use super::{Locked, Store};
 use crate::codes::{DEUCE_CANNOT_WRITE, DEUCE_RECOVERY_FAILED};
 use crate::error::Result;
 use crate::fail;
-use crate::os::{Access, DiskFile, random_id};
+use crate::os::{Access, DiskFile};
+
+/// The files that some chunks name.
+#[derive(Default)]
+pub(super) struct Written {
+    /// With the unit of each.
+    pub of_units: BTreeMap<String, String>,
+    pub side: BTreeSet<String>,
+}
 
 impl Store {
-    /// The files that the chunks name, apart from those that are gone.
-    pub(super) fn written_files(&self, mut reader: ChunkReader) -> Result<Vec<DiskFile>> {
-        let journal = self.journal()?;
-        let mut names = BTreeSet::new();
-        while let Some(chunk) = reader.next(journal)? {
+    pub(super) fn written_files(&self, mut reader: ChunkReader) -> Result<Written> {
+        let mut written = Written::default();
+        while let Some(chunk) = reader.next(self.journal()?)? {
             for step in chunk.steps() {
-                if let Step::File { name, .. } = step?
-                    && !names.contains(name)
-                {
-                    names.insert(name.to_owned());
+                match step? {
+                    Step::File { unit: Some(unit), name } if !written.of_units.contains_key(name) => {
+                        written.of_units.insert(name.to_owned(), unit.to_owned());
+                    }
+                    Step::File { unit: None, name } if !written.side.contains(name) => {
+                        written.side.insert(name.to_owned());
+                    }
+                    _ => {}
                 }
             }
         }
-        names.iter().filter_map(|name| self.open_if_present(name).transpose()).collect()
+        Ok(written)
     }
 
     pub(super) fn open_if_present(&self, name: &str) -> Result<Option<DiskFile>> {
@@ -64,11 +74,13 @@ impl Locked<'_> {
                 "a file in {folder} failed to sync; close every program that uses it, so that it is recovered"
             );
         }
-        for file in self.written_files(ChunkReader::new(header, header.base, end))? {
+        let written = self.written_files(ChunkReader::new(header, header.base, end))?;
+        for name in written.of_units.keys() {
+            let Some(file) = self.open_if_present(name)? else { continue };
             // The system may now hold the pages as clean, so a second sync would prove nothing.
             file.sync().or_else(|error| control.set(Word::KEEP_JOURNAL, 1).and(Err(error)))?;
         }
-        let next = Header { salt: random_id(&*self.os)?, base: end, loss: header.loss };
+        let next = self.next_header(&header, end, self.sync_side_files(&written.side))?;
         self.announce(Activity::ResettingJournal)?;
         self.install(&next)?;
         self.announce(Activity::None)?;

@@ -37,7 +37,7 @@ pub struct Header {
     pub salt: u64,
     /// The position of the first chunk.
     pub base: u64,
-    /// Takes a new random value whenever recovery finds that captured writes may be missing.
+    /// Takes a new random value whenever captured writes may have gone missing.
     pub loss: u64,
 }
 
@@ -105,12 +105,31 @@ pub struct Write<'a> {
     pub offset: u64,
     /// How many of the bytes lie inside the file as it was. The rest grow it.
     pub inside: usize,
-    /// For each touched block that the file had whole: its CRC before, and after.
+    /// For each touched block that the file had, the CRC of that much of it before and after. Then, if the
+    /// last of those was not whole, its length.
     pub guards: &'a [u8],
     pub bytes: &'a [u8],
 }
 
+/// What a write says of the bytes that one of its blocks had before it. The default is for a block that had none.
+#[derive(Clone, Copy, Default)]
+pub struct Guard {
+    pub length: usize,
+    pub before: u32,
+    pub after: u32,
+}
+
 impl Write<'_> {
+    /// One for each touched block, and more without end.
+    pub fn guards(&self) -> impl Iterator<Item = Guard> {
+        let mut fields = Unpacker(self.guards);
+        std::iter::repeat_with(move || {
+            let Some((before, after)) = fields.u32().zip(fields.u32()) else { return Guard::default() };
+            let short = if fields.0.len() == size_of::<u16>() { fields.u16() } else { None };
+            Guard { length: short.map_or(BLOCK, |length| BLOCK.min(length.into())), before, after }
+        })
+    }
+
     pub fn end(&self) -> u64 {
         self.offset + self.bytes.len() as u64
     }

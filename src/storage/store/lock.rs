@@ -96,6 +96,8 @@ impl Locked<'_> {
             let file = DiskFile::open(&*self.os, &self.path_of(&name), Access::Write)?;
             if file.size()? > size {
                 file.set_size(size)?;
+                // Else a power cut could bring the bytes back, and recovery would take them for another program's.
+                file.sync().or_else(|_| control.set(Word::KEEP_JOURNAL, 1))?;
             }
             // Readers may have cached the larger size.
             if let Some((slot, true)) = control.find_slot(fingerprint(unit.as_bytes()))? {

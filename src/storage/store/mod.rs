@@ -11,7 +11,7 @@
 //! 4. A unit's counter is odd from its first in-place write until the whole commit is applied. A reader
 //!    that finds it odd, or changed after a read from the disk, starts again.
 //! 5. The holder of the lock says what it is in the middle of, and the next holder finishes or undoes it.
-//! 6. The journal is reset only after every file that it names is synced.
+//! 6. The journal is reset only after every file that it names is synced, or a side file's failure is marked.
 
 mod apply;
 mod attach;
@@ -19,10 +19,12 @@ mod cache;
 mod checkpoint;
 mod commit;
 mod control;
+mod history;
 mod journal;
 mod lock;
 mod pages;
 mod recovery;
+mod side;
 mod units;
 
 use std::path::{Path, PathBuf};
@@ -35,6 +37,7 @@ use control::{Control, Lock, Word};
 use journal::{ChunkBuilder, Header};
 pub use lock::Locked;
 pub use pages::{FileView, Pages};
+pub use side::Loss;
 use units::Unit;
 
 use super::{ErrorLog, Settings};
@@ -54,6 +57,7 @@ pub struct FileId(usize);
 pub struct Store {
     os: Arc<dyn Os>,
     settings: Arc<Settings>,
+    stem: PathBuf,
     folder: PathBuf,
     log: ErrorLog,
     /// Absent only for a folder that we cannot write and no writer has used.
@@ -101,7 +105,7 @@ impl Store {
         self.pages.disk(file)
     }
 
-    /// Changes whenever recovery finds that captured writes may be missing. 0 if it never has.
+    /// Changes whenever captured writes may have gone missing. 0 if they never have.
     pub fn loss(&self) -> Result<u64> {
         self.control.as_ref().map_or(Ok(0), |control| control.get(Word::LOSS))
     }

@@ -67,8 +67,10 @@ fn blocks(bytes: &Range<usize>) -> Range<usize> {
     bytes.start / BLOCK..bytes.end.div_ceil(BLOCK)
 }
 
-fn block_crc(page: &[u8; PAGE], block: usize) -> u32 {
-    crc32c::crc32c(&page[block * BLOCK..][..BLOCK])
+/// As much of a block of page `number` as lies in a file of `size` bytes.
+fn block_within(page: &[u8; PAGE], number: u64, block: usize, size: u64) -> &[u8] {
+    let length = size.saturating_sub(number * PAGE as u64 + (block * BLOCK) as u64).min(BLOCK as u64);
+    &page[block * BLOCK..][..length as usize]
 }
 
 #[cold]
@@ -258,7 +260,7 @@ impl Pages {
             };
             if number * (PAGE as u64) < old_size {
                 for block in blocks(&written).filter(|block| !known.contains(block)) {
-                    page.old_crcs[block] = block_crc(&page.bytes, block);
+                    page.old_crcs[block] = crc32c::crc32c(block_within(&page.bytes, number, block, old_size));
                 }
             }
             page.written = written;
@@ -288,10 +290,16 @@ impl Writes {
             && let Some((number, page)) = self.pages.pop_if(|next| start_of(next) == offset + self.run.len() as u64)
         {
             self.run.put(&page.bytes[page.written.clone()]);
-            let was_whole = |block: &usize| number * PAGE as u64 + ((block + 1) * BLOCK) as u64 <= self.old_size;
-            for block in blocks(&page.written).take_while(was_whole) {
+            for block in blocks(&page.written) {
+                let old = block_within(&page.bytes, number, block, self.old_size);
+                if old.is_empty() {
+                    break;
+                }
                 self.guards.put_u32(page.old_crcs[block]);
-                self.guards.put_u32(block_crc(&page.bytes, block));
+                self.guards.put_u32(crc32c::crc32c(old));
+                if old.len() < BLOCK {
+                    self.guards.put_u16(old.len() as u16);
+                }
             }
             if self.spare.len() < SPARE_PAGES {
                 self.spare.push(page);

@@ -8,18 +8,28 @@
 //! A block is replayed only if it holds something that the journal knows it held. Anything else was put
 //! there by another program, and then its whole unit is left alone. In a dirty unit it may instead come
 //! from a commit that never reached the journal, and then only that block is left.
+//!
+//! A table whose header gives it to another store is not touched: a copy of a journal still names the
+//! original's tables in other folders.
 
 use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::Store;
 use super::control::Word;
-use super::journal::{BLOCK, ChunkReader, Header, PROMISED, Step, Write};
+use super::history::FileHistory;
+use super::journal::{BLOCK, ChunkReader, Header, PROMISED, Step};
+use super::{Loss, POLL_TIME, Store};
+use crate::codes::{DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT};
 use crate::error::Result;
-use crate::format::Unpacker;
+use crate::os::paths::{folder_of, has_extension, resolve};
 use crate::os::{DiskFile, random_id, sync_folder_of};
+use crate::storage::database::FREE_STEM;
 use crate::storage::rebuild;
+use crate::storage::table::{lock_open, read_binding};
+
+/// A dying process gives up its locks one by one.
+const LOCK_TRIES: usize = 20;
 
 #[derive(Default)]
 struct UnitHistory {
@@ -27,58 +37,14 @@ struct UnitHistory {
     marks: Vec<Vec<u8>>,
     captured: bool,
     promised: bool,
-    files: BTreeMap<String, FileHistory>,
-}
-
-struct FileHistory {
-    /// Absent if the file is gone.
-    disk: Option<DiskFile>,
-    /// The blocks that the file had before these commits, as they are to be.
-    blocks: BTreeMap<u64, Block>,
-    /// From this offset on, the commits made the file's content, and it cannot be checked.
-    grown_from: u64,
-    is_short: bool,
-}
-
-struct Block {
-    bytes: Box<[u8; BLOCK]>,
-    found_crc: u32,
-    is_known: bool,
-}
-
-impl FileHistory {
-    fn add(&mut self, write: &Write) -> Result<()> {
-        let Some(disk) = &self.disk else { return Ok(()) };
-        let mut guards = Unpacker(write.guards);
-        let mut start = write.offset / BLOCK as u64 * BLOCK as u64;
-        while start < write.end().min(self.grown_from) {
-            let Some((old_crc, new_crc)) = guards.u32().zip(guards.u32()) else {
-                self.grown_from = start;
-                self.is_short |= disk.size()? < start;
-                break;
-            };
-            let block = match self.blocks.entry(start) {
-                std::collections::btree_map::Entry::Occupied(entry) => entry.into_mut(),
-                std::collections::btree_map::Entry::Vacant(entry) => {
-                    let mut bytes = Box::new([0; BLOCK]);
-                    self.is_short |= disk.read_at(start, &mut bytes[..])? < BLOCK;
-                    entry.insert(Block { found_crc: crc32c::crc32c(&bytes[..]), bytes, is_known: false })
-                }
-            };
-            block.is_known |= block.found_crc == old_crc || block.found_crc == new_crc;
-            let (from, to) = (write.offset.max(start), write.end().min(start + BLOCK as u64));
-            block.bytes[(from - start) as usize..(to - start) as usize]
-                .copy_from_slice(&write.bytes[(from - write.offset) as usize..(to - write.offset) as usize]);
-            start += BLOCK as u64;
-        }
-        Ok(())
-    }
+    is_foreign: bool,
+    /// `None` for a file that is gone.
+    files: BTreeMap<String, Option<FileHistory>>,
 }
 
 impl UnitHistory {
     fn was_changed_by_others(&self) -> bool {
-        let has_unknown = |file: &FileHistory| file.blocks.values().any(|block| !block.is_known);
-        self.files.values().any(|file| file.is_short || (self.marks.is_empty() && has_unknown(file)))
+        self.files.values().flatten().any(|file| file.is_short || (self.marks.is_empty() && file.has_unknown()))
     }
 
     /// Nobody was promised the commits to a dirty unit, and not replaying them cannot harm a replaced file.
@@ -103,74 +69,110 @@ impl Store {
         let end = ChunkReader::open_ended(journal, header, header.base)?.find_end(journal)?;
         let is_warm = is_warm && control.get(Word::SALT)? == header.salt && control.get(Word::KEEP_JOURNAL)? == 0;
         let from = if is_warm { control.get(Word::APPLIED)?.clamp(header.base, end) } else { header.base };
+        let mut units = self.read_history(ChunkReader::new(header, from, end), is_warm)?;
+        // After a warm start the only openers are readers of this store, and replay is no more than a commit to them.
+        let exposed = units.iter().filter(|(_, unit)| !is_warm && !unit.is_foreign);
+        let _held = exposed.map(|(name, _)| self.keep_others_out(name)).collect::<Result<Vec<_>>>()?;
         // Should this recovery be cut short, the next must not trust what it has half done.
         control.set(Word::STAMP, 0)?;
         self.rewrite_journal_of(&header, from..end)?;
         journal.sync()?;
 
-        let mut units = self.read_history(header, from, end, is_warm)?;
-        let mut may_have_lost = units.values().any(|unit| unit.captured);
-        let mut dirty = Vec::new();
-        units.retain(|name, unit| {
-            dirty.extend(unit.marks.iter().map(|mark| (name.clone(), mark.clone())));
-            let is_changed = unit.was_changed_by_others();
-            if is_changed {
-                may_have_lost = true;
-                let cause = "another program changed it after the journal was written, so it is left as it is";
-                self.log.record("recovery_skipped_file", json!({ "file": name, "cause": cause }));
-            }
-            !is_changed && unit.needs_replay()
-        });
-        self.replay(header, from, end, &units)?;
-        drop(units);
-        for file in self.written_files(ChunkReader::open_ended(journal, header, header.base)?)? {
-            file.sync()?;
+        let mut loss = units.values().any(|unit| unit.captured).then_some(Loss::Writes);
+        let mut is_dictionary_left = false;
+        for (name, unit) in &mut units {
+            let files = unit.files.values().flatten();
+            let cause = match (unit.is_foreign, unit.was_changed_by_others()) {
+                (true, _) => "it no longer belongs to this journal, so it is left as it is",
+                (_, true) => "another program changed it after the journal was written, so it is left as it is",
+                _ => {
+                    files.filter(|_| unit.needs_replay()).try_for_each(FileHistory::replay)?;
+                    continue;
+                }
+            };
+            loss = Some(Loss::Writes);
+            is_dictionary_left |= self.is_own_dictionary(name);
+            self.log.record("recovery_skipped_file", json!({ "file": name, "cause": cause }));
         }
-        dirty.sort();
-        dirty.dedup();
-        for (name, description) in dirty {
-            rebuild::after_power_cut(self, &self.path_of(&name), &description)?;
+        units.values_mut().for_each(|unit| unit.files.clear());
+        // Side files have no guards. They go with the dictionary, which counts their bytes.
+        if !is_dictionary_left {
+            loss = loss.max(self.replay_side_files(ChunkReader::new(header, from, end))?);
         }
-        let loss = if may_have_lost { random_id(&*self.os)? } else { header.loss };
-        let next = Header { salt: random_id(&*self.os)?, base: end, loss };
+        let written = self.written_files(ChunkReader::open_ended(journal, header, header.base)?)?;
+        for (name, _) in written.of_units.iter().filter(|(_, unit)| units.get(*unit).is_none_or(|it| !it.is_foreign)) {
+            self.open_if_present(name)?.map_or(Ok(()), |file| file.sync())?;
+        }
+        loss = loss.max(self.sync_side_files(&written.side));
+        for (name, unit) in units.iter_mut().filter(|(_, unit)| !unit.is_foreign) {
+            unit.marks.sort();
+            unit.marks.dedup();
+            unit.marks.iter().try_for_each(|mark| rebuild::after_power_cut(self, &self.path_of(name), mark))?;
+        }
+        let next = self.next_header(&header, end, loss)?;
         next.write_and_sync(journal)?;
         journal.set_size(BLOCK as u64)?;
         Ok(next)
     }
 
-    fn read_history(
-        &self,
-        header: Header,
-        from: u64,
-        end: u64,
-        is_warm: bool,
-    ) -> Result<BTreeMap<String, UnitHistory>> {
-        let journal = self.journal()?;
+    fn is_own_dictionary(&self, unit: &str) -> bool {
+        let path = self.path_of(unit);
+        has_extension(&path, "add") && path.with_extension("") == self.stem
+    }
+
+    /// A dictionary that no longer exists has no claim against another, which may be the same one, moved.
+    fn is_foreign(&self, unit: &str) -> Result<bool> {
+        if self.is_own_dictionary(unit) {
+            return Ok(false);
+        }
+        let (path, is_for_free_tables) = (self.path_of(unit), self.stem.ends_with(FREE_STEM));
+        match read_binding(&*self.os, &path) {
+            Ok(None) => Ok(!is_for_free_tables),
+            Ok(Some(binding)) => {
+                let owner = resolve(&*self.os, folder_of(&path), &binding.dictionary);
+                Ok(is_for_free_tables || (owner.with_extension("") != self.stem && self.os.stat(&owner).is_ok()))
+            }
+            Err(error) if error.code == DEUCE_NO_SUCH_FILE => Ok(false),
+            Err(error) => error.found_in_content().map(|_| false),
+        }
+    }
+
+    /// Leaving the table out instead would lose commits that were promised.
+    fn keep_others_out(&self, unit: &str) -> Result<Option<DiskFile>> {
+        let Some(file) = self.open_if_present(unit)? else { return Ok(None) };
+        let mut tries_left = LOCK_TRIES;
+        while let Err(error) = lock_open(&file, true) {
+            tries_left -= 1;
+            if error.code != DEUCE_OPEN_MODE_CONFLICT || tries_left == 0 {
+                return Err(error.within("recovery must wait until the table is closed"));
+            }
+            self.os.sleep(POLL_TIME);
+        }
+        Ok(Some(file))
+    }
+
+    fn read_history(&self, mut reader: ChunkReader, is_warm: bool) -> Result<BTreeMap<String, UnitHistory>> {
         let mut units: BTreeMap<String, UnitHistory> = BTreeMap::new();
-        let mut reader = ChunkReader::new(header, from, end);
-        while let Some(chunk) = reader.next(journal)? {
-            let mut file = None;
+        while let Some(chunk) = reader.next(self.journal()?)? {
+            let mut file: Option<&mut FileHistory> = None;
             for step in chunk.steps() {
                 match step? {
                     Step::Mark { .. } if is_warm => {}
                     Step::Mark { unit, captured, description } => {
                         file = None;
-                        let unit = units.entry(unit.to_owned()).or_default();
+                        let unit = self.history_of(&mut units, unit)?;
                         unit.captured |= captured;
                         unit.marks.push(description.to_vec());
                     }
-                    Step::File { unit, name } => {
-                        let is_side = unit.is_none();
-                        let unit = units.entry(unit.unwrap_or_default().to_owned()).or_default();
+                    Step::File { unit: None, .. } => file = None,
+                    Step::File { unit: Some(unit), name } => {
+                        let unit = self.history_of(&mut units, unit)?;
                         unit.promised |= chunk.flags & PROMISED != 0;
-                        if !unit.files.contains_key(name) {
-                            let (disk, grown_from) = (self.open_if_present(name)?, if is_side { 0 } else { u64::MAX });
-                            unit.files.insert(
-                                name.to_owned(),
-                                FileHistory { disk, blocks: BTreeMap::new(), grown_from, is_short: false },
-                            );
+                        if !unit.is_foreign && !unit.files.contains_key(name) {
+                            let history = self.open_if_present(name)?.map(FileHistory::new).transpose()?;
+                            unit.files.insert(name.to_owned(), history);
                         }
-                        file = unit.files.get_mut(name);
+                        file = unit.files.get_mut(name).and_then(Option::as_mut);
                     }
                     Step::Write(write) => file.as_mut().map_or(Ok(()), |file| file.add(&write))?,
                 }
@@ -179,35 +181,8 @@ impl Store {
         Ok(units)
     }
 
-    fn replay(&self, header: Header, from: u64, end: u64, units: &BTreeMap<String, UnitHistory>) -> Result<()> {
-        let journal = self.journal()?;
-        let mut reader = ChunkReader::new(header, from, end);
-        while let Some(chunk) = reader.next(journal)? {
-            let mut file: Option<&FileHistory> = None;
-            for step in chunk.steps() {
-                match (step?, file) {
-                    (Step::File { unit, name }, _) => {
-                        file = units.get(unit.unwrap_or_default()).and_then(|unit| unit.files.get(name))
-                    }
-                    (Step::Write(write), Some(FileHistory { disk: Some(disk), grown_from, .. }))
-                        if write.end() > *grown_from =>
-                    {
-                        let start = write.offset.max(*grown_from);
-                        // A write beyond the end would leave a hole in a file that is not the one it was made for.
-                        if start <= disk.size()? {
-                            disk.write_at(start, &write.bytes[(start - write.offset) as usize..])?;
-                        }
-                    }
-                    _ => {}
-                }
-            }
-        }
-        // Each block is written once, so that a crash here leaves it in a state that is still known.
-        for file in units.values().flat_map(|unit| unit.files.values()) {
-            for (offset, block) in file.blocks.iter().filter(|(_, block)| block.is_known) {
-                file.disk.as_ref().map_or(Ok(()), |disk| disk.write_at(*offset, &block.bytes[..]))?;
-            }
-        }
-        Ok(())
+    fn history_of<'u>(&self, units: &'u mut BTreeMap<String, UnitHistory>, unit: &str) -> Result<&'u mut UnitHistory> {
+        let is_foreign = !units.contains_key(unit) && self.is_foreign(unit)?;
+        Ok(units.entry(unit.to_owned()).or_insert_with(|| UnitHistory { is_foreign, ..UnitHistory::default() }))
     }
 }
