@@ -7,6 +7,7 @@ pub mod connect_string;
 mod database;
 mod object;
 mod property;
+mod rules;
 mod tables;
 #[cfg(test)]
 mod tests;

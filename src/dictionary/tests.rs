@@ -131,3 +131,30 @@ fn plain_passwords_become_verifiers() {
     let stored = String::from_utf8_lossy(&dictionary.encode().unwrap().1).into_owned();
     assert!(!stored.contains("master") && !stored.contains("secret"));
 }
+
+#[test]
+fn a_rule_that_is_not_enforced_is_named_for_its_table_alone() {
+    let cases = [
+        (kind::TRIGGER, "items::audit", json!({ "table": "ITEMS", "enabled": true }), Some("items::audit")),
+        (kind::TRIGGER, "items::audit", json!({ "table": "items", "enabled": false }), None),
+        (kind::RELATION, "lines", json!({ "parent": "items", "child": "lines" }), Some("lines")),
+        (kind::RELATION, "makers", json!({ "parent": "makers", "child": "items" }), Some("makers")),
+        (kind::TABLE, "items", json!({ "validation_expr": "id > 0" }), Some("id > 0")),
+        (kind::TABLE, "items", json!({ "validation_expr": "\u{0}", "validation_msg": "no" }), None),
+        (kind::DATABASE_PROPERTY, "TABLEPROP.items.VALIDATION_EXPR", json!({ "value": "id > 1" }), Some("id > 1")),
+        (kind::FIELD_PROPERTY, "items", json!({ "max": "9" }), Some("price")),
+        (kind::FIELD_PROPERTY, "items", json!({ "required": "false" }), Some("price")),
+        (kind::FIELD_PROPERTY, "items", json!({ "default": "0", "comment": "net" }), None),
+    ];
+    for (kind, name, data, expected) in cases {
+        let object = Object { data: data.as_object().unwrap().clone(), ..Object::new(kind, name, "price") };
+        let dictionary = Dictionary { objects: vec![object] };
+        let found = dictionary.unenforced_rule("Items");
+        assert_eq!(
+            found.as_ref().map(|rule| expected.is_some_and(|part| rule.contains(part))),
+            expected.map(|_| true),
+            "{data}"
+        );
+        assert_eq!(dictionary.unenforced_rule("other"), None);
+    }
+}

@@ -60,6 +60,8 @@ impl Session {
                 fail!(AE_INDEX_ALREADY_OPEN, "{file} already opens with table \"{table}\"");
             }
             self.open_index_file(opened.cursor, &path.to_string_lossy())?;
+            self.locate(opened.cursor)
+                .and_then(|at| at.database.require_matching(at.id, std::slice::from_ref(&path)))?;
             let stored = relative(&folder, &path, "/");
             self.editor()?.change(|dictionary| dictionary.set_index_file_comment(table, &stored, comment))
         };

@@ -220,6 +220,11 @@ impl Database {
         parts.table.open_indexes(parts.store, paths, true)
     }
 
+    /// Has every write to the table fail with this error. `None` lifts that.
+    pub fn restrict(&mut self, id: CursorId, restriction: Option<Error>) -> Result<()> {
+        self.parts(id).map(|parts| parts.table.restriction = restriction)
+    }
+
     pub fn orders(&mut self, id: CursorId) -> Result<Vec<OrderInfo>> {
         let parts = self.parts(id)?;
         parts.table.refresh(parts.store)?;

@@ -7,7 +7,7 @@ use super::commit::Overseer;
 use super::database::{Database, Parts};
 use super::order::KeyRule;
 use super::store::{Draft, Note};
-use super::table::Table;
+use super::table::{Table, mismatch_in};
 use super::{CursorId, Durability, OrderDefinition, OrderId};
 use crate::codes::{
     AE_AUTOOPEN_INDEX, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INVALID_INDEX_ORDER_NAME, DEUCE_DUPLICATES_BLOCK_INDEX,
@@ -124,8 +124,20 @@ impl Database {
 
     pub fn open_index_file(&mut self, id: CursorId, path: PathBuf) -> Result<Vec<OrderId>> {
         let Parts { store, table, .. } = self.parts_for_indexing(id)?;
+        let was_open = table.index_file(&path).is_ok();
         table.open_indexes(store, std::slice::from_ref(&path), false)?;
-        Ok(table.orders.iter().filter(|order| order.path == path).map(|order| order.id).collect())
+        let orders: Vec<_> = table.orders.iter().filter(|order| order.path == path).map(|order| order.id).collect();
+        // An exclusive opener may mean to rebuild it. Until then the table is read-only.
+        match mismatch_in(&table.orders, &path).filter(|_| !was_open && !table.is_exclusive) {
+            Some(error) => self.close_index_file(id, orders[0]).and(Err(error)),
+            None => Ok(orders),
+        }
+    }
+
+    /// Refuses open index files whose keys are not the table's, before a dictionary lists them.
+    pub fn require_matching(&mut self, id: CursorId, paths: &[PathBuf]) -> Result<()> {
+        let orders = &self.parts(id)?.table.orders;
+        paths.iter().find_map(|path| mismatch_in(orders, path)).map_or(Ok(()), Err)
     }
 
     pub fn close_index_file(&mut self, id: CursorId, order: OrderId) -> Result<()> {

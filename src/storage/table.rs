@@ -11,8 +11,8 @@ use super::slots::Reservations;
 use super::store::{FileId, Note, Pages, Store, UnitId};
 use super::{AutoIncRange, OpenOptions, OrderId, rework};
 use crate::codes::{
-    AE_INDEX_COLLATION_MISMATCH, AE_INVALID_INDEX_HANDLE, AE_NO_MEMO_FILE, AE_RECORD_ENCRYPTED, AE_TABLE_READONLY,
-    DEUCE_ACCESS_REFUSED, DEUCE_DAMAGED_TABLE, DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT,
+    AE_CORRUPT_INDEX, AE_INDEX_COLLATION_MISMATCH, AE_INVALID_INDEX_HANDLE, AE_NO_MEMO_FILE, AE_RECORD_ENCRYPTED,
+    AE_TABLE_READONLY, DEUCE_ACCESS_REFUSED, DEUCE_DAMAGED_TABLE, DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT,
 };
 use crate::error::{Error, Result};
 use crate::fail;
@@ -26,7 +26,7 @@ use crate::value::FieldType;
 
 /// Held shared by each opener, or exclusively by the only one. Record locks follow it.
 pub const OPEN_LOCK: u64 = 1 << 62;
-/// Keys checked at each end of a tag whose file does not say that it is in byte order.
+/// Keys checked at each end of a tag whose file is not the table's own, or not in byte order.
 const SAMPLED_KEYS: usize = 32;
 
 pub struct Index {
@@ -34,6 +34,8 @@ pub struct Index {
     pub path: PathBuf,
     /// It opens with the table.
     pub is_permanent: bool,
+    /// It is the table's own file, or its keys were found to agree with the records.
+    is_trusted: bool,
 }
 
 pub struct Table {
@@ -60,7 +62,9 @@ pub struct Table {
     pub reservations: Reservations,
     /// Stands for the open index files, as a dirty mark lists them.
     pub mark_kind: u64,
-    /// Why the table may not be written.
+    /// Why its dictionary does not let the table be written.
+    pub restriction: Option<Error>,
+    /// Why its files do not.
     refusal: Option<Error>,
     /// Set if another connection took the table while we changed over to sharing it.
     eviction: Option<Error>,
@@ -137,6 +141,7 @@ impl Table {
             overlay: Overlay::default(),
             reservations: Reservations::default(),
             mark_kind: 0,
+            restriction: None,
             refusal: None,
             eviction: None,
             shape: None,
@@ -147,7 +152,7 @@ impl Table {
     }
 
     pub fn check_writable(&self) -> Result<()> {
-        self.eviction.as_ref().or(self.refusal.as_ref()).cloned().map_or(Ok(()), Err)
+        self.eviction.as_ref().or(self.restriction.as_ref()).or(self.refusal.as_ref()).cloned().map_or(Ok(()), Err)
     }
 
     /// Lets others in, if only the transaction that has ended kept them out.
@@ -225,6 +230,7 @@ impl Table {
                 file: store.open_file(self.unit, disk?)?,
                 path: path.to_owned(),
                 is_permanent,
+                is_trusted: path == paths::sibling(&**store.os(), &self.path, "adi"),
             }),
         }
         Ok(())
@@ -257,6 +263,9 @@ impl Table {
         }
         self.next_order = orders.iter().map(|order| order.id.0 + 1).fold(self.next_order, u32::max);
         self.orders = orders;
+        for index in &mut self.indexes {
+            index.is_trusted |= mismatch_in(&self.orders, &index.path).is_none();
+        }
         self.overlay.forget_keys();
         self.refusal = self.find_refusal(store)?;
         self.mark_kind = super::rebuild::Description::of(self, store).kind();
@@ -273,10 +282,30 @@ impl Table {
             if !matches!(file.collation, Collation::ByteOrder) && !self.sample_agrees(pages, index.file, &compiled)? {
                 let cause = format!("tag {} of {name} has keys that Deuce would not make", compiled.definition.tag);
                 compiled.rule = Err(Error::new(AE_INDEX_COLLATION_MISMATCH, cause));
+            } else if !index.is_trusted && !self.is_indexed_by(pages, index.file, &compiled)? {
+                let (tag, table) = (&compiled.definition.tag, self.path.display());
+                let cause = format!("tag {tag} of {name} is out of date, or was not made for {table}");
+                compiled.rule = Err(Error::new(AE_CORRUPT_INDEX, cause));
             }
             tags.push((file.page_size, compiled));
         }
         Ok(tags)
+    }
+
+    /// Whether the keys at each end are the table's, and the records at each end have theirs.
+    fn is_indexed_by(&self, pages: &mut Pages, file: FileId, compiled: &CompiledTag) -> Result<bool> {
+        let (Ok(rule), true) = (&compiled.rule, compiled.is_maintained()) else { return Ok(true) };
+        let slots = 1..=self.counters(pages)?.slots;
+        let (mut walker, mut record, mut key) = (Walker::default(), Vec::new(), Vec::new());
+        for number in slots.clone().take(SAMPLED_KEYS).chain(slots.rev().take(SAMPLED_KEYS)) {
+            if self.read_slot(pages, number, &mut record)? && rule.key(&record, &mut key) == Ok(true) {
+                let is_on_entry = compiled.tag.tree.seek(&mut pages.file(file), &mut walker, &key, number)?;
+                if !is_on_entry || walker.record() != number || walker.key() != key {
+                    return Ok(false);
+                }
+            }
+        }
+        self.sample_agrees(pages, file, compiled)
     }
 
     fn sample_agrees(&self, pages: &mut Pages, file: FileId, compiled: &CompiledTag) -> Result<bool> {
@@ -330,6 +359,12 @@ impl Table {
             Error::new(error.code, format!("{error}, {advice}"))
         }))
     }
+}
+
+/// What shows that the index file at `path` does not go with the table of these orders.
+pub fn mismatch_in(orders: &[Order], path: &Path) -> Option<Error> {
+    let mut errors = orders.iter().filter(|order| order.path == path).filter_map(|order| order.compiled.rule().err());
+    errors.find(|error| error.code == AE_CORRUPT_INDEX)
 }
 
 fn open_memo(store: &mut Store, unit: UnitId, table: &Path) -> Result<(FileId, MemoFile)> {

@@ -77,7 +77,7 @@ fn a_removed_table_takes_only_its_own_objects() {
 }
 
 #[test]
-fn its_tables_open_through_the_library_and_replicate() {
+fn its_tables_are_read_only_under_a_rule_and_replicate_without() {
     let Some(shared) = shared() else { return };
     let folder = TempDir::new().unwrap();
     let dictionary = |site: &str| folder.path().join(site).join("shop.add");
@@ -87,7 +87,13 @@ fn its_tables_open_through_the_library_and_replicate() {
         for table in ["landlords", "leases"] {
             free.create_table(table, "LandlordID,Integer", &[("LANDLORDID", "LandlordID", true)]);
         }
-        Connection::open(&dictionary(site))
+        let connection = Connection::open(&dictionary(site));
+        for table in ["landlords", "leases"].map(|name| connection.table(name)) {
+            assert_eq!(table.count(), 0);
+            assert!(table.append_fails(5042).contains("integrity rule \"lease_landlord\""));
+        }
+        connection.remove_table("leases");
+        connection
     });
     head.replicate(&[("landlords", "LandlordID")], dictionary("branch").to_str().unwrap());
     let landlords = head.table("landlords");

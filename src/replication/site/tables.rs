@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::Site;
 use super::files::Listed;
 use crate::codes::{
-    AE_CANNOT_OPEN_DATABASE_TABLE, AE_DD_REQUEST_NOT_COMPLETED, DEUCE_CANNOT_OPEN, DEUCE_OPEN_MODE_CONFLICT,
-    DEUCE_WRONG_DICTIONARY,
+    AE_CANNOT_OPEN_DATABASE_TABLE, AE_DD_REQUEST_NOT_COMPLETED, AE_NOT_IMPLEMENTED, DEUCE_CANNOT_OPEN,
+    DEUCE_OPEN_MODE_CONFLICT, DEUCE_WRONG_DICTIONARY,
 };
 use crate::dictionary::Dictionary;
 use crate::error::{Error, Result};
@@ -21,6 +21,15 @@ use crate::storage::{CursorId, Database, Finding, NewFiles, OpenOptions, OrderIn
 /// Another connection may be binding the same table, which takes a moment.
 const BINDING_TRIES: usize = 20;
 const BINDING_PAUSE: Duration = Duration::from_millis(10);
+
+fn restriction_of(dictionary: &Dictionary, table: &str) -> Option<Error> {
+    let rule = dictionary.unenforced_rule(table)?;
+    let advice = "to write without it, remove the table from the dictionary and add it again";
+    Some(Error::new(
+        AE_NOT_IMPLEMENTED,
+        format!("table \"{table}\" is read-only, because Deuce does not enforce {rule}; {advice}"),
+    ))
+}
 
 impl Site {
     /// The name of the table in this file.
@@ -43,6 +52,7 @@ impl Site {
         let cursor = self.database.open(&table.path, OpenOptions { oem: table.entry.oem, ..options })?;
         let mut complete = || {
             self.database.open_listed_indexes(cursor, &table.index_files)?;
+            self.database.restrict(cursor, restriction_of(&view.dictionary, &table.entry.name))?;
             // Now that it is open, nobody can remove it from the dictionary.
             let view = self.view()?;
             if view.table_at(&table.path).is_none_or(|now| now.entry.object_id != table.entry.object_id) {
@@ -152,6 +162,7 @@ impl Site {
         self.bound_id(&path)?;
         let trial = self.database.open(&path, OpenOptions { oem, read_only: true, exclusive: false })?;
         let opened = self.database.open_listed_indexes(trial, &indexes);
+        let opened = opened.and_then(|()| self.database.require_matching(trial, &indexes));
         self.database.close(trial).and(opened)?;
 
         // Listed first: a crash then leaves a table that its next opener binds.

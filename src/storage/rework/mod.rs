@@ -116,6 +116,9 @@ impl Parts<'_> {
         {
             fail!(AE_RESTRUCTURE_FAILED, "its fields are not those that the change was made for");
         }
+        if let (Rework::Zap | Rework::Restructure { .. }, Some(restriction)) = (work, &self.table.restriction) {
+            return Err(restriction.clone());
+        }
         // A tag that makes the table read-only is no obstacle, since it is built again.
         self.table.unwritable_file(self.store)?.map_or(Ok(()), Err)
     }

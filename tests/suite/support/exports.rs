@@ -36,6 +36,7 @@ exports! {
     AdsCreateIndex61(Handle, Text, Text, Text, Text, Text, u32, u32, *mut Handle);
     AdsCreateSQLStatement(Handle, *mut Handle);
     AdsCreateTable(Handle, Text, Text, u16, u16, u16, u16, u16, Text, *mut Handle);
+    AdsDDRemoveTable(Handle, Text, u16);
     AdsDDAddTable(Handle, Text, Text, u16, u16, Text, Text);
     AdsDDCreate(Text, u16, Text, *mut Handle);
     AdsDeleteRecord(Handle);

@@ -185,6 +185,10 @@ impl Connection {
         call!(AdsDDAddTable(self.0, c_text!(name), c_text!(file.display()), ADS_ADT, ADS_ANSI, null(), null()));
     }
 
+    pub fn remove_table(&self, name: &str) {
+        call!(AdsDDRemoveTable(self.0, c_text!(name), 0));
+    }
+
     pub fn table(&self, name: &str) -> Table<'_> {
         let handle = get!(AdsOpenTable(
             self.0,
@@ -380,6 +384,12 @@ impl Table<'_> {
         call!(AdsAppendRecord(self.handle));
         let given = row.iter().enumerate().filter(|&(index, _)| self.fields[index].kind != Kind::AutoInc);
         given.for_each(|(index, cell)| self.set(index, cell));
+    }
+
+    /// Returns the error's text.
+    pub fn append_fails(&self, code: u32) -> String {
+        assert_eq!(unsafe { (EXPORTS.AdsAppendRecord)(self.handle) }, code, "{}", last_error());
+        last_error()
     }
 
     pub fn write(&self) {
