@@ -81,7 +81,7 @@ static void a_copy_leaves_the_originals_table_in_another_folder_alone(void) {
 
 /* Root may write any file. It need not be able to run `deuce` as another user, so the count is read as root. */
 static void be_ordinary(int is_ordinary) {
-    if (getuid() == 0) CHECK(chmod(".", 0777) == 0 && seteuid(is_ordinary ? NOBODY : 0) == 0);
+    if (getuid() == 0) CHECK(seteuid(0) == 0 && chmod(".", 0777) == 0 && seteuid(is_ordinary ? NOBODY : 0) == 0);
 }
 
 static long long failures_at(const char *site) {
@@ -105,7 +105,7 @@ static void writes_go_on_with_a_queue_of_mode(mode_t mode) {
     /* One that cannot even be read was not synced either. */
     CHECK_NUMBER(mode ? 3 : 4, failures_at("head"));
     DRAIN_FAILS(open_head());
-    CHECK_CONTAINS(last_error(), "resync");
+    CHECK_CONTAINS(last_error(), "changes are missing from the queue");
     CHECK_ITEMS("branch", "1|a");
 }
 

@@ -92,6 +92,8 @@ fn its_tables_are_read_only_under_a_rule_and_replicate_without() {
             assert_eq!(table.count(), 0);
             assert!(table.append_fails(5042).contains("integrity rule \"lease_landlord\""));
         }
+        drop(connection);
+        let connection = Connection::open(&dictionary(site));
         connection.remove_table("leases");
         connection
     });
