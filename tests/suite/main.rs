@@ -9,6 +9,7 @@ mod examples;
 mod exports;
 mod expressions;
 mod layering;
+mod limits;
 mod openads_dictionary;
 mod packages;
 #[cfg(all(unix, debug_assertions))]

@@ -1,6 +1,7 @@
 //! Several connections on one real table, held against a plain map.
 
 mod interleaving;
+mod limits;
 mod recovery;
 
 use std::collections::BTreeMap;
