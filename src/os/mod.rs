@@ -34,6 +34,10 @@ pub trait Os: Send + Sync {
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
     fn remove(&self, path: &Path) -> io::Result<()>;
     fn list(&self, folder: &Path) -> io::Result<Vec<OsString>>;
+    /// With any parents that it lacks. Only backups need it, so a stand-in may leave it out.
+    fn create_folder(&self, _folder: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
     /// Makes the folder's new, renamed and removed entries survive a power cut.
     fn sync_folder(&self, folder: &Path) -> io::Result<()>;
     /// The absolute path of something that exists, with links resolved.

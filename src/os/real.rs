@@ -42,6 +42,10 @@ impl Os for RealOs {
         fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect()
     }
 
+    fn create_folder(&self, folder: &Path) -> io::Result<()> {
+        fs::create_dir_all(folder)
+    }
+
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {
         platform::sync_folder(folder)
     }

@@ -4,6 +4,7 @@
 //! for one subscription, and streams them to a [`Target`]; there a [`Receiver`] commits them with its position.
 
 mod apply;
+mod backup;
 mod capture;
 pub mod catalog;
 mod columns;
@@ -23,6 +24,7 @@ mod survey;
 mod target;
 
 pub use apply::{Arbiter, Conflict, Receiver, Verdict};
+pub use backup::{Backup, Restored, restore};
 pub use ledger::Position;
 pub use records::{Counts, Extras};
 pub use send::{Activity, Errand, Observer, Report, Sender, Skipped, Step, TableReport, process_queues, retry};

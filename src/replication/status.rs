@@ -21,6 +21,7 @@ pub struct Status {
     /// The end of the history.
     pub lsn: u64,
     pub subscriptions: Vec<SubscriptionStatus>,
+    pub restored: Option<super::Restored>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -103,7 +104,12 @@ impl Site {
         let (head, backlogs) = self.survey(&catalog, &mut |_, _, _| Ok(()))?;
         let now_us = self.os().now_us();
         let subscriptions = backlogs.into_iter().map(|backlog| backlog.into_status(now_us)).collect();
-        Ok(Status { repl_enqueue_failures: head.failures, lsn: head.latest.lsn, subscriptions })
+        Ok(Status {
+            repl_enqueue_failures: head.failures,
+            lsn: head.latest.lsn,
+            subscriptions,
+            restored: self.restored(),
+        })
     }
 
     /// Goes through the pending rows in order, until `each` returns false. Damage is an error.

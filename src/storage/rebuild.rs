@@ -35,6 +35,10 @@ pub struct Description {
 }
 
 impl Description {
+    pub fn without_indexes(code_page: CodePage, auto_inc_range: AutoIncRange) -> Self {
+        Self { code_page, index_files: Vec::new(), auto_inc_range }
+    }
+
     pub fn of(table: &Table, store: &Store) -> Self {
         Self {
             code_page: table.layout.code_page,
@@ -61,7 +65,7 @@ pub fn after_power_cut(store: &Store, path: &Path, description: &[u8]) -> Result
         .map_err(|cause| Error::new(DEUCE_RECOVERY_FAILED, format!("the journal has a malformed mark: {cause}")))?;
     let mut index_files: Vec<_> = description.index_files.iter().map(|name| store.path_of(name)).collect();
     index_files.push(paths::sibling(&**store.os(), path, "adi"));
-    match rebuild(&**store.os(), path, &description, &index_files) {
+    match rebuild(&**store.os(), path, &description, &index_files, &mut || Ok(())) {
         Ok(repairs) if repairs.is_empty() => {}
         Ok(repairs) => store.log().record("table_rebuilt", json!({ "file": path, "repairs": repairs })),
         Err(error) if error.code == DEUCE_NO_SUCH_FILE => {}
@@ -79,8 +83,17 @@ struct Index {
     tags: Vec<CompiledTag>,
 }
 
+/// Is called before each write by which a record or a memo is lost, and can stop it.
+pub type BeforeLoss<'a> = &'a mut dyn FnMut() -> Result<()>;
+
 /// Returns what was repaired. Index files that do not exist are left out.
-fn rebuild(os: &dyn Os, path: &Path, description: &Description, index_files: &[PathBuf]) -> Result<Vec<String>> {
+pub fn rebuild(
+    os: &dyn Os,
+    path: &Path,
+    description: &Description,
+    index_files: &[PathBuf],
+    before_loss: BeforeLoss,
+) -> Result<Vec<String>> {
     let disk = DiskFile::open(os, path, Access::Write)?;
     let file = &mut DirectFile::new(&disk)?;
     let header = Header::read(file, description.code_page)?;
@@ -93,11 +106,16 @@ fn rebuild(os: &dyn Os, path: &Path, description: &Description, index_files: &[P
     let room = file.size()?.saturating_sub(header.first_record) / header.layout.record_length as u64;
     if u64::from(counters.slots) > room {
         repairs.push(format!("the header counted {} slots, and the file has {room}", counters.slots));
+        before_loss()?;
         counters.slots = room as u32;
     }
-    drop_unwritten(file, &header, counters.slots, &mut repairs)?;
+    drop_unwritten(file, &header, counters.slots, &mut repairs, before_loss)?;
     let mut survey = Survey::of(file, &header, Some(counters.slots), &rules)?;
-    drop_unreadable(file, &header, &mut survey, &mut repairs)?;
+    drop_unreadable(file, &header, &mut survey, &mut repairs, before_loss)?;
+    // Damage can also hide a record, behind the header's count or a mark of deletion.
+    if u64::from(counters.slots) < room || survey.deleted.len() > counters.free_count as usize {
+        before_loss()?;
+    }
     if let Err(error) = survey.check_free_list(file, &header, &counters) {
         repairs.push(error.found_in_content()?);
         relink(file, &header, &survey.deleted, &mut counters)?;
@@ -110,7 +128,7 @@ fn rebuild(os: &dyn Os, path: &Path, description: &Description, index_files: &[P
     counters.write(file)?;
     if header.layout.fields.iter().any(|field| field.kind.is_memo()) {
         let memo = DiskFile::open(os, &paths::sibling(os, path, "adm"), Access::Write)?;
-        rebuild_memos(file, &header, &memo, &mut survey, &mut repairs)?;
+        rebuild_memos(file, &header, &memo, &mut survey, &mut repairs, before_loss)?;
     }
     disk.sync()?;
 
@@ -147,10 +165,17 @@ fn set_deleted(file: &mut DirectFile, header: &Header, number: u32, next: u32) -
 }
 
 /// A slot of zeros is where the file grew but the record never reached the disk.
-fn drop_unwritten(file: &mut DirectFile, header: &Header, slots: u32, repairs: &mut Vec<String>) -> Result<()> {
+fn drop_unwritten(
+    file: &mut DirectFile,
+    header: &Header,
+    slots: u32,
+    repairs: &mut Vec<String>,
+    before_loss: BeforeLoss,
+) -> Result<()> {
     let mut count = 0;
     for number in 1..=slots {
         if file.bytes(header.slot_offset(number), header.layout.record_length)?.iter().all(|byte| *byte == 0) {
+            before_loss()?;
             set_deleted(file, header, number, 0)?;
             count += 1;
         }
@@ -165,6 +190,7 @@ fn drop_unreadable(
     header: &Header,
     survey: &mut Survey,
     repairs: &mut Vec<String>,
+    before_loss: BeforeLoss,
 ) -> Result<()> {
     if let Some((number, error)) = survey.unreadable.iter().find(|(_, error)| error.code == AE_RECORD_ENCRYPTED) {
         return Err(error.clone().within(format_args!("record {number}")));
@@ -172,6 +198,7 @@ fn drop_unreadable(
     for (number, error) in survey.unreadable.drain(..) {
         let bytes = hex::encode(file.bytes(header.slot_offset(number), header.layout.record_length)?);
         repairs.push(format!("record {number} was deleted, because {error}; it held {bytes}"));
+        before_loss()?;
         set_deleted(file, header, number, 0)?;
         survey.deleted.push(number);
     }
@@ -195,6 +222,7 @@ fn rebuild_memos(
     disk: &DiskFile,
     survey: &mut Survey,
     repairs: &mut Vec<String>,
+    before_loss: BeforeLoss,
 ) -> Result<()> {
     let file = &mut DirectFile::new(disk)?;
     let memo = MemoFile::open(file)?;
@@ -221,6 +249,7 @@ fn rebuild_memos(
                         "the memo {} of record {number} was not in the file, and is now NULL",
                         field.name
                     ));
+                    before_loss()?;
                     Vec::new()
                 }
             };

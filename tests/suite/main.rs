@@ -2,6 +2,7 @@
 
 pub mod support;
 
+mod backup;
 mod c_programs;
 mod corpus;
 mod crashes;
@@ -12,5 +13,6 @@ mod layering;
 mod limits;
 mod openads_dictionary;
 mod packages;
+mod repair;
 #[cfg(all(unix, debug_assertions))]
 mod simulation;

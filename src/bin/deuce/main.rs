@@ -1,5 +1,6 @@
 //! The `deuce` program: the daemon's host and the operator's tool.
 
+mod backup;
 mod cert;
 mod check;
 mod compare;
@@ -8,6 +9,7 @@ mod engine;
 mod init;
 mod output;
 mod queue;
+mod restore;
 mod serve;
 #[cfg(windows)]
 mod service;
@@ -50,6 +52,8 @@ enum Command {
     Status(status::Options),
     Queue(queue::Options),
     Check(check::Options),
+    Backup(backup::Options),
+    Restore(restore::Options),
     Snapshot(compare::Snapshot),
     Verify(compare::Verify),
     /// Stop sending a subscription's changes. They wait in the queue
@@ -75,6 +79,8 @@ fn main() -> ExitCode {
         Command::Status(options) => status::run(options),
         Command::Queue(options) => queue::run(options),
         Command::Check(options) => check::run(options),
+        Command::Backup(options) => backup::run(options),
+        Command::Restore(options) => restore::run(options),
         Command::Snapshot(options) => compare::snapshot(options),
         Command::Verify(options) => compare::verify(options),
         Command::Pause(chosen) => steer::set_paused(chosen, true),

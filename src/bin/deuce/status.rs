@@ -22,6 +22,9 @@ pub fn run(options: Options) -> Outcome {
     if options.json {
         return Ok(say!("{}", serde_json::to_string(&status)?)?);
     }
+    if let Some(restored) = &status.restored {
+        say!("{}", one_line(&restored.to_string()))?;
+    }
     if status.subscriptions.is_empty() {
         say!("There are no subscriptions.")?;
     } else {

@@ -4,6 +4,7 @@ mod files;
 mod identity;
 mod keeper;
 mod numbering;
+mod repair;
 mod tables;
 
 use std::path::{Path, PathBuf};

@@ -80,7 +80,7 @@ impl Site {
 
     /// The object id under which the table's header gives it to this dictionary. A dictionary that no longer
     /// exists has no claim.
-    fn bound_id(&self, table: &Path) -> Result<Option<u32>> {
+    pub(super) fn bound_id(&self, table: &Path) -> Result<Option<u32>> {
         let os = &**self.os();
         let Some(binding) = read_binding(os, table)? else { return Ok(None) };
         let owner = resolve(os, folder_of(table), &binding.dictionary);
@@ -132,7 +132,7 @@ impl Site {
     }
 
     /// Afterwards neither our journal nor that of the free tables has anything to say about the file.
-    fn seize(&mut self, table: &Path) -> Result<Seized> {
+    pub(super) fn seize(&mut self, table: &Path) -> Result<Seized> {
         let free = self.free_tables_beside(table)?;
         let seized = self.database.seize(table)?;
         free.map_or(Ok(()), |mut free| free.flush())?;

@@ -4,7 +4,7 @@
  * It announces each commit on one line before it writes anything, and prints "done" when the call has returned.
  * A line is a list of steps, "TABLE ID VALUE" each. In `orders` and `lines`, where the writer owns the ids from
  * NUMBER * 1,000,000, the row takes that value, and 0 deletes it. In `accounts`, which all writers share, the
- * value is added to the row's.
+ * value is added to the row's. WRITER_PAUSE_MS sets the longest pause between commits.
  */
 #include "support.h"
 
@@ -111,12 +111,15 @@ int main(int argc, char **argv) {
     CHECK(argc == 3);
     next_id = (int)strtol(argv[1], NULL, 10) * IDS_EACH;
     state = strtoull(argv[2], NULL, 10);
+    const char *pause = getenv("WRITER_PAUSE_MS");
+    int pause_ms = pause ? (int)strtol(pause, NULL, 10) : 0;
     connection = connect_site("head");
     for (int table = 0; table < TABLES; table++) {
         tables[table] = open_table(connection, NAMES[table]);
         OK(AdsGetIndexHandle(tables[table], U8("id"), &by_id[table]));
     }
     for (;;) {
+        if (pause_ms) sleep_ms(below(pause_ms));
         int choice = below(10);
         if (choice < 4) {
             commit_transaction();

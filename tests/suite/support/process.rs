@@ -71,3 +71,18 @@ pub fn run(command: &mut Command) -> String {
         Err(failure) => panic!("{command:?}: {failure}"),
     }
 }
+
+/// Runs a command that must end with status 1, and returns all that it printed.
+#[track_caller]
+pub fn run_failing(command: &mut Command) -> String {
+    let failure = Process::start(command).finish(PATIENCE).expect_err("the command succeeded");
+    assert!(failure.starts_with("exit status: 1\n"), "{command:?}: {failure}");
+    failure
+}
+
+/// A size from the system's account of a process, such as `VmRSS`, or `VmHWM` for its peak.
+pub fn memory_mb(process: &Process, key: &str) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(key)).unwrap();
+    line.trim_matches(|letter: char| !letter.is_ascii_digit()).parse::<f64>().unwrap() * 1024.0 / 1e6
+}
