@@ -8,11 +8,12 @@
 #[path = "../tests/suite/support/mod.rs"]
 pub mod support;
 
+use std::env;
 use std::process::Command;
 use std::time::Instant;
-use std::{env, fs};
 
 use support::library::{Cell, Connection, Row};
+use support::process::memory_mb;
 use support::server::Server;
 use support::{check, status, wait_until};
 
@@ -58,12 +59,6 @@ fn write_backlog(connection: &Connection, rows: u32, rows_each: u32) {
     }
 }
 
-fn peak_memory_mb(server: &Server) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", server.process.id())).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    line.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0 / 1e6
-}
-
 fn durable(command: &mut Command) -> &mut Command {
     command.env_remove("DEUCE_DURABILITY")
 }
@@ -88,7 +83,7 @@ fn measure(rows: u32, rows_each: u32) {
     let seconds = started.elapsed().as_secs_f64();
 
     wait_until("the source has heard so", || status(&head)["subscriptions"][0]["pending"] == 0);
-    let (source_mb, target_mb) = (peak_memory_mb(&source), peak_memory_mb(&target));
+    let (source_mb, target_mb) = (memory_mb(&source.process, "VmHWM"), memory_mb(&target.process, "VmHWM"));
     assert!(table.sorted_rows().into_iter().eq((1..=rows).map(row)), "the target's rows are wrong");
     check(&branch);
     let rate = f64::from(rows) / seconds;
