@@ -11,7 +11,7 @@ use super::order::Order;
 use super::overlay::{Overlay, UNPLACED};
 use super::rebuild::Description;
 use super::slots::Reservations;
-use super::store::{Draft, Mark, Pages, Store};
+use super::store::{Draft, Mark, Note, Pages, Store};
 use super::table::Table;
 use crate::codes::{AE_OLD_RECORD, AE_TRANS_OUT_OF_SEQUENCE, DEUCE_DUPLICATE_KEY};
 use crate::error::{Error, Result};
@@ -167,6 +167,10 @@ impl Database {
         overseer.capture(&mut draft, &Changes { log: &self.log, tables: &self.tables, is_explicit }, durability)?;
         for table in self.tables.iter_mut().flatten().filter(is_written) {
             table.write_rows(draft.pages(table.unit)?, &self.log)?;
+            if table.overlay.rows.values().any(|row| row.image.is_none()) {
+                // The freed slot stays locked until after the commit, and a new record there would seem so too.
+                draft.update_note(table.unit, Note::SlotsHeld, |_| 1)?;
+            }
             if durability == Durability::Normal {
                 let captured = overseer.is_captured(&table.path);
                 let mark = |store: &Store| Mark { captured, description: Description::of(table, store).encode() };

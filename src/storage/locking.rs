@@ -26,7 +26,9 @@ impl Table {
             return Err(self.locked_by_another(format_args!("record {number}")));
         }
         if !self.locks.covers(number) {
-            if !self.locks.cover(store.disk(self.data)?, record_range(number))? {
+            let mut cover = |store: &Store| self.locks.cover(store.disk(self.data)?, record_range(number));
+            // An appender looks for locks by taking all of them for a moment, under the commit lock.
+            if !cover(store)? && !cover(&*store.lock()?)? {
                 return Err(self.locked_by_another(format_args!("record {number}")));
             }
             if let Err(error) = store.settle_range(self.data, self.slot_range(number)) {

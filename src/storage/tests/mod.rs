@@ -1,5 +1,6 @@
 //! Several connections on one real table, held against a plain map.
 
+mod contention;
 mod interleaving;
 mod limits;
 mod recovery;
