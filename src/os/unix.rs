@@ -109,6 +109,13 @@ impl UnixFile {
     }
 }
 
+impl Drop for UnixFile {
+    /// Closing is not enough: a child that another thread is starting shares the locks until it runs its program.
+    fn drop(&mut self) {
+        let _ = self.unlock(0, 0);
+    }
+}
+
 fn lock_kind(sharing: Sharing) -> i32 {
     match sharing {
         Sharing::Shared => libc::F_RDLCK,
