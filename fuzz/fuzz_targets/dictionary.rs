@@ -6,7 +6,7 @@ use deuce_fuzz::machine::Machine;
 use deuce_fuzz::sample::{SITES, SOURCE, connect};
 use deuce_fuzz::{SEPARATOR, exercise, number_at, parts, plant, reseal};
 
-const HEAD: std::ops::Range<usize> = 512..668;
+const HEAD: std::ops::Range<usize> = 512..684;
 const FIRST_RECORD: usize = 1024;
 const RECORD_BYTES: usize = 2048;
 

@@ -111,6 +111,8 @@ fn a_source_restored_to_before_its_target_stops() {
     run(&mut command(&folder, &["backup", "head/shop.add", "backup"]));
     add_orders(&connection, 1..3);
     connection.execute(DRAIN);
+    drop(connection);
+    fs::remove_dir_all(folder.path().join("head")).unwrap();
 
     run(&mut command(&folder, &["restore", "backup", "again"]));
     add_orders(&Connection::open(&site(&folder, "again")), 10..20);
@@ -120,6 +122,24 @@ fn a_source_restored_to_before_its_target_stops() {
     ));
     assert_eq!(status(&site(&folder, "again"))["subscriptions"][0]["state"], "needs_resync");
     assert_eq!(Connection::open(&site(&folder, "branch")).table("orders").count(), 2);
+}
+
+#[test]
+fn a_restored_target_keeps_its_register_and_catches_up() {
+    let folder = TempDir::new().unwrap();
+    let branch = site(&folder, "branch");
+    drop(make_site(&branch));
+    let connection = make_head(&site(&folder, "head"), "../branch/shop.add");
+    connection.execute(DRAIN);
+    run(&mut command(&folder, &["backup", "branch/shop.add", "backup"]));
+    add_orders(&connection, 1..3);
+    connection.execute(DRAIN);
+    fs::remove_dir_all(folder.path().join("branch")).unwrap();
+
+    run(&mut command(&folder, &["restore", "backup", "branch"]));
+    connection.execute(DRAIN);
+    assert_same(&amounts_at(&Connection::open(&branch)), &amounts_at(&connection), "the target differs");
+    assert!(!fs::read_to_string(branch.with_extension("errors.log")).unwrap().contains("repl_register_reset"));
 }
 
 #[test]

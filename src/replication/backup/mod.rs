@@ -17,8 +17,8 @@ use super::Site;
 use super::ledger::Head;
 use super::queue::Segments;
 use super::site::View;
-use crate::codes::{AE_INVALID_PATH, DEUCE_NO_SUCH_FILE};
-use crate::error::Result;
+use crate::codes::{AE_INVALID_PATH, DEUCE_CANNOT_READ, DEUCE_NO_SUCH_FILE};
+use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::paths::{folder_of, relative, resolve, sibling, with_suffix};
 use crate::os::{Access, DiskFile, Os};
@@ -80,7 +80,7 @@ impl Site {
         mirror.finish(&mut store, &places)?;
         let head = self.keeper.files.read(&mut store, |_, head| Ok(head))?;
         // What counts of these never changes, and an open file outlasts its pruning, so the lock need not wait.
-        let mut loose = Vec::from_iter(job.key()?);
+        let mut loose = job.keepsakes()?;
         for lsn in segments.list_sealed()?.into_iter().filter(|lsn| !sealed.contains_key(lsn)) {
             loose.extend(job.sealed_segment(&segments, &head, lsn)?);
         }
@@ -113,6 +113,10 @@ impl Job<'_> {
         let (add, am) = (self.place(&self.add)?, sibling(self.os, &self.add, "am"));
         let mut places = Places::from([(self.add.clone(), with_suffix(&add, PARKED_SUFFIX))]);
         places.insert(am.clone(), self.place(&am)?);
+        let register = self.add.with_extension("register");
+        if self.os.stat(&register).is_ok() {
+            places.insert(register.clone(), self.place(&register)?);
+        }
         for table in &view.tables {
             mirror.hold(store, &table.path)?;
             for file in files_of(self.os, &table.path, &table.index_files) {
@@ -143,11 +147,17 @@ impl Job<'_> {
         found.map(|(file, _)| self.whole(file)).transpose()
     }
 
-    fn key(&self) -> Result<Option<Loose>> {
-        match DiskFile::open(self.os, &sibling(self.os, &self.add, "key"), Access::Read) {
-            Err(error) if error.code == DEUCE_NO_SUCH_FILE => Ok(None),
-            file => self.whole(file?).map(Some),
-        }
+    /// The key, and the transactions that were skipped and kept.
+    fn keepsakes(&self) -> Result<Vec<Loose>> {
+        let (folder, skipped) = (folder_of(&self.add), self.add.with_extension("skipped."));
+        let names = self.os.list(folder).map_err(|cause| Error::file(DEUCE_CANNOT_READ, "list", folder, &cause))?;
+        let is_skipped = |path: &PathBuf| path.to_string_lossy().starts_with(&*skipped.to_string_lossy());
+        let paths = names.iter().map(|name| folder.join(name)).filter(is_skipped);
+        let open = |path: PathBuf| match DiskFile::open(self.os, &path, Access::Read) {
+            Err(error) if error.code == DEUCE_NO_SUCH_FILE => None,
+            file => Some(file.and_then(|file| self.whole(file))),
+        };
+        paths.chain([sibling(self.os, &self.add, "key")]).filter_map(open).collect()
     }
 
     fn whole(&self, file: DiskFile) -> Result<Loose> {
