@@ -29,6 +29,7 @@ static void no_thread_exists_until_the_host_starts_the_daemon(void) {
     CHECK_NUMBER(1, count_threads());
     CHECK_ITEMS("branch", "1|a");
 
+    CHECK_CONTAINS(output_of(DEUCE("status", dictionary_of("head"))), "no daemon");
     OK(DeuceStartDaemon(NULL));
     CHECK(count_threads() > 1);
     ITEMS_BECOME("branch", "1|a 2|b");
@@ -102,6 +103,16 @@ static void an_unreachable_target_is_retried_and_delays_no_other(void) {
     CHECK_STATE("active");
     OK(DeuceStopDaemon());
     stop_server(&server);
+}
+
+static void a_hosted_daemon_logs_a_dictionary_that_it_cannot_serve(void) {
+    const char *settings = "[replication]\ndictionaries = absent.add\nlog = logs/daemon.log\n";
+    make_folder("logs");
+    write_file("daemon.ini", (Bytes){U8(settings), strlen(settings)});
+    OK(DeuceStartDaemon(U8(full_path("daemon.ini"))));
+    EVENTUALLY(strstr(log_of("logs"), "dictionary_not_served"));
+    CHECK_CONTAINS(log_of("logs"), "absent.add");
+    OK(DeuceStopDaemon());
 }
 
 static void a_clash_is_retried_until_it_is_gone(void) {
@@ -185,7 +196,8 @@ static void two_daemons_deliver_whole_transactions_once(void) {
     stop_server(&server);
 }
 
-RUN_CASES(CASE(no_thread_exists_until_the_host_starts_the_daemon),
+RUN_CASES(CASE(a_hosted_daemon_logs_a_dictionary_that_it_cannot_serve),
+          CASE(no_thread_exists_until_the_host_starts_the_daemon),
           CASE(the_daemon_serves_what_is_made_after_it_started), CASE(a_configured_daemon_wakes_for_another_process),
           CASE(an_unreachable_target_is_retried_and_delays_no_other), CASE(a_clash_is_retried_until_it_is_gone),
           CASE(the_applier_respects_locks_and_lets_idle_tables_go), CASE(two_daemons_deliver_whole_transactions_once),

@@ -171,6 +171,7 @@ static void refusals_change_nothing(void) {
         {5132, "sp_CreateSubscription('OUT', 'sales', 'b.add', 'u', 'hunter2')", "already"},
         {5132, "sp_CreateSubscription('s', 'absent', 'b.add', 'u', 'hunter2')", "absent"},
         {6097, "sp_CreateSubscription('s', 'sales', 'tcp://u:hunter2@localhost/b.add')", "separately"},
+        {6097, "sp_CreateSubscription('s', 'sales', 'localhost:6262/b.add')", "tcp://"},
         {6097, "sp_CreateSubscription('s', 'sales', 'SHOP.add', 'u', 'hunter2')", "itself"},
         {5154, "sp_CreateSubscription('s', 'sales', 'b.add', 'u', 'hunter2', 'q')", "not 6"},
         {5042, "sp_CreateSubscription('s', 'sales', 'b.add', 'u', 'hunter2', 'q', 0, '', 2)", "AIS_TARGET"},

@@ -12,7 +12,7 @@ use super::supervisor::Supervisor;
 use crate::error::Result;
 use crate::os::{Os, Thread};
 use crate::session::config::DaemonConfig;
-use crate::storage::Settings;
+use crate::storage::{ErrorLog, Settings};
 
 /// Dropping it stops it.
 pub struct Daemon {
@@ -34,6 +34,11 @@ impl Daemon {
         config: DaemonConfig,
         report: Report,
     ) -> Result<Self> {
+        let log = config.log.map(|path| ErrorLog::new(os.clone(), path, settings.error_log_bytes));
+        let report: Report = Arc::new(move |event, text| {
+            log.iter().for_each(|log| log.record(event, serde_json::json!({ "text": text })));
+            report(event, text);
+        });
         let stop = Stop::default();
         let dialer = Dialer {
             os: os.clone(),

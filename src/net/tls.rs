@@ -92,9 +92,12 @@ pub fn describe(cause: rustls::Error) -> Error {
         Error::new(DEUCE_BAD_CERTIFICATE, format!("the server's certificate is not trusted: {why}"))
     };
     match cause {
-        rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer) => {
-            distrust(&"its issuer is unknown; end the address with ?ca=FILE or ?fingerprint=sha256:HEX")
-        }
+        // The other two arise when a trusted root happens to have the name of its issuer.
+        rustls::Error::InvalidCertificate(
+            CertificateError::UnknownIssuer
+            | CertificateError::BadSignature
+            | CertificateError::UnsupportedSignatureAlgorithmForPublicKeyContext { .. },
+        ) => distrust(&"its issuer is unknown; end the address with ?ca=FILE or ?fingerprint=sha256:HEX"),
         rustls::Error::InvalidCertificate(CertificateError::ApplicationVerificationFailure) => {
             distrust(&"it does not have the fingerprint that the address gives")
         }

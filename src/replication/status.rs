@@ -33,6 +33,8 @@ pub struct SubscriptionStatus {
     pub pending: u64,
     pub lag_seconds: f64,
     pub last_error: Option<String>,
+    /// A daemon or a command is at work on it.
+    pub has_sender: bool,
     #[serde(flatten)]
     pub counts: Counts,
 }
@@ -66,7 +68,7 @@ fn describe(error: &Error) -> String {
 }
 
 impl Backlog<'_> {
-    fn into_status(self, now_us: i64) -> SubscriptionStatus {
+    fn into_status(self, now_us: i64, has_sender: bool) -> SubscriptionStatus {
         let Self { subscription, progress, pending, .. } = self;
         let (mut state, mut last_error) =
             (progress.state, progress.last_error.map(|fault| describe(&fault.to_error())));
@@ -92,6 +94,7 @@ impl Backlog<'_> {
                 .oldest_us
                 .map_or(0.0, |oldest| (now_us.saturating_sub(oldest).max(0) / 1000) as f64 / 1000.0),
             last_error,
+            has_sender,
             counts: progress.counts,
         }
     }
@@ -103,13 +106,12 @@ impl Site {
         let catalog = self.catalog()?;
         let (head, backlogs) = self.survey(&catalog, &mut |_, _, _| Ok(()))?;
         let now_us = self.os().now_us();
-        let subscriptions = backlogs.into_iter().map(|backlog| backlog.into_status(now_us)).collect();
-        Ok(Status {
-            repl_enqueue_failures: head.failures,
-            lsn: head.latest.lsn,
-            subscriptions,
-            restored: self.restored(),
-        })
+        let describe = |backlog: Backlog| {
+            let has_sender = self.store().is_claimed(backlog.subscription.id) == Ok(true);
+            backlog.into_status(now_us, has_sender)
+        };
+        let subscriptions = backlogs.into_iter().map(describe).collect();
+        Ok(Status { repl_enqueue_failures: head.failures, lsn: head.latest.lsn, subscriptions, restored: self.restored() })
     }
 
     /// Goes through the pending rows in order, until `each` returns false. Damage is an error.

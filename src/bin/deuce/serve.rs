@@ -100,7 +100,10 @@ pub fn run_while(options: Options, await_stop: impl FnOnce()) -> Outcome {
     let daemon = Daemon::start_reporting(engine.os, engine.settings, config, Arc::new(report))?;
 
     // The work goes on whether or not anybody reads these. The address comes last: it means "ready".
-    let lines = dictionaries.iter().map(|add| format!("replicating {}", add.display()));
+    let lines = dictionaries.iter().map(|add| match add.exists() {
+        true => format!("replicating {}", add.display()),
+        false => format!("waiting for {}, which does not exist", add.display()),
+    });
     let lines = lines.chain(daemon.fingerprint().map(|fingerprint| format!("fingerprint {fingerprint}")));
     for line in lines.chain(daemon.address().map(|address| format!("listening on {address}"))) {
         let _ = say!("{line}");

@@ -32,6 +32,9 @@ pub fn run(options: Options) -> Outcome {
         table(&heading, &status.subscriptions.iter().map(cells).collect::<Vec<_>>())?;
     }
     for subscription in &status.subscriptions {
+        if !subscription.has_sender && subscription.pending > 0 {
+            say!("{}: no daemon is delivering it", one_line(&subscription.name))?;
+        }
         if let Some(error) = &subscription.last_error {
             say!("{}: {}", one_line(&subscription.name), one_line(error))?;
         }

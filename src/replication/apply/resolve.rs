@@ -45,8 +45,9 @@ pub trait Arbiter: Send {
 
 #[cold]
 pub fn wrong_count(item: &RowItem, count: u32) -> Error {
-    let found = if count == 0 { "no row" } else { "several rows" };
-    Error::new(DEUCE_WRONG_ROW_COUNT, format!("the {} finds {found} at the target", item.action.name()))
+    let (found, advice) =
+        if count == 0 { ("no row", "") } else { ("several rows", "; if they belong there, widen IDENTITY") };
+    Error::new(DEUCE_WRONG_ROW_COUNT, format!("the {} finds {found} at the target{advice}", item.action.name()))
 }
 
 /// For a write that is not the change that came, and so must not pass for it at the next site.

@@ -67,8 +67,14 @@ fn parse(address: &str) -> Result<TargetAddress, &'static str> {
     match address.strip_prefix(['\\', '/']).and_then(|rest| rest.strip_prefix(['\\', '/'])) {
         // `\\?\` and `\\.\` start local paths on Windows.
         Some(place) if !place.starts_with(['?', '.']) => server(place, None),
+        _ if starts_with_host_and_port(address) => Err("put tcp:// or tls:// before the host"),
         _ => dictionary(address).map(TargetAddress::Path),
     }
+}
+
+fn starts_with_host_and_port(address: &str) -> bool {
+    let first = address.split(['/', '\\']).next().and_then(|first| first.rsplit_once(':'));
+    first.is_some_and(|(host, port)| host.len() > 1 && port.parse::<u16>().is_ok())
 }
 
 fn server(place: &str, tls: Option<Trust>) -> Result<TargetAddress, &'static str> {

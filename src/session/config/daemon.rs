@@ -83,7 +83,7 @@ impl DaemonConfig {
             // Another program's file has keys of its own. In ours, an unknown key is a slip.
             if !is_known && !name.ends_with(FOREIGN_FILE) {
                 entry.text()?;
-                return Err(entry.error(format!("{} is unknown here; {known}", entry.key)));
+                return Err(entry.error(format!("{} is unknown under [{}]; {known}", entry.key, entry.section)));
             }
         }
         Ok(config)
@@ -108,6 +108,9 @@ impl DaemonConfig {
                     if !is_dictionary(item) {
                         let advice = "quote each path that has a comma or a semicolon in it";
                         return Err(entry.error(format!("\"{item}\" is not an .add file; {advice}")));
+                    }
+                    if [".add;", ".add,"].iter().any(|joint| item.to_lowercase().contains(joint)) {
+                        return Err(entry.error(format!("\"{item}\" is several paths; quote each by itself")));
                     }
                     self.dictionaries.push((line.locate)(item));
                 }

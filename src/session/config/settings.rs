@@ -65,11 +65,19 @@ pub fn load_settings_in(os: &dyn Os, environment: &Environment) -> Result<Settin
         None => Vec::new(),
     };
     for (index, entry) in entries.iter().enumerate() {
-        // Every other key is the vendor's.
-        let Some((_, set)) = SETTERS.iter().find(|(name, _)| *name == entry.name()) else { continue };
-        match entry.section.as_str() {
-            "settings" => entry.refuse_conflict(&entries[..index]).and_then(|()| set(&mut settings, entry))?,
-            "" => return Err(entry.error(format!("{} belongs under the heading [SETTINGS]", entry.key))),
+        // Every other key is the vendor's, unless it is a letter or two from one of ours.
+        let is_settings = entry.section == "settings";
+        let slips = |name: &str| strsim::osa_distance(name, &entry.name());
+        match SETTERS.iter().min_by_key(|(name, _)| slips(name)).map(|(name, set)| (slips(name), name, set)) {
+            Some((0, _, set)) if is_settings => {
+                entry.refuse_conflict(&entries[..index]).and_then(|()| set(&mut settings, entry))?
+            }
+            Some((0, ..)) if strsim::osa_distance(&entry.section, "settings") <= 2 || entry.section.is_empty() => {
+                return Err(entry.error(format!("{} belongs under the heading [SETTINGS]", entry.key)));
+            }
+            Some((1 | 2, name, _)) if is_settings => {
+                return Err(entry.error(format!("{} is unknown; is it meant to be {name}?", entry.key)));
+            }
             _ => {}
         }
     }

@@ -114,6 +114,8 @@ fn a_bad_setting_names_its_place_and_the_choices() {
         ("[SETTINGS]\ncache_mb=1,024", "line 2: cache_mb is \"1,024\"; it must be a whole number from 1 to"),
         ("[SETTINGS]\ndurability: full", "line 2: a setting is written as name = value"),
         ("[SETTINGS]\ndurability=full\ndurability=normal", "line 3: durability already has another value"),
+        ("[SETTINGS]\ndurabilty=full", "line 2: durabilty is unknown; is it meant to be durability?"),
+        ("[SETINGS]\ndurability=full", "line 2: durability belongs under the heading [SETTINGS]"),
         ("durability=full", "line 1: durability belongs under the heading [SETTINGS]"),
     ] {
         let error = settings(text, &[]).unwrap_err();
@@ -173,7 +175,9 @@ fn unknown_keys_are_refused_only_in_our_own_file() {
     let text = "[server]\nhttp_port=80\n[replication]\ndictionaries=a.add";
     assert_eq!(daemon(folder.path(), "openads.ini", text).unwrap().dictionaries.len(), 1);
     let error = daemon(folder.path(), "deuce.ini", text).unwrap_err();
-    assert!(error.message.contains("line 2: http_port is unknown here; [server] takes listen"), "{error}");
+    assert!(error.message.contains("line 2: http_port is unknown under [server]; [server] takes listen"), "{error}");
+    let error = daemon(folder.path(), "deuce.ini", "[replication]\ndictionaries=\"a.add; b.add\"").unwrap_err();
+    assert!(error.message.contains("several paths"), "{error}");
     let error = daemon(folder.path(), "deuce.ini", "[passwords]\nhunter2").unwrap_err();
     assert!(!error.message.contains("hunter2"), "{error}");
 }

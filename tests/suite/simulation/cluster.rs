@@ -66,6 +66,11 @@ thread_local! {
 impl Site {
     /// Puts empty tables on the machine, with a subscription for each of the `targets`, named after it.
     pub fn install(&self, targets: &[&Site]) {
+        self.install_with(targets, "");
+    }
+
+    /// Like `install`, with further statements.
+    pub fn install_with(&self, targets: &[&Site], statements: &str) {
         let mut script = "EXECUTE PROCEDURE sp_CreatePublication('all');".to_owned();
         for table in PUBLISHED {
             script += &format!("EXECUTE PROCEDURE sp_CreateArticle('all', '{table}', '{table}', 'id');");
@@ -74,6 +79,7 @@ impl Site {
             let address = self.address_of(target);
             script += &format!("EXECUTE PROCEDURE sp_CreateSubscription('{}', 'all', '{address}');", target.name);
         }
+        script += statements;
         // Building a site takes longer than a run, so it is done once, in a world of its own.
         let (add, folder, is_source, publishes) = (self.add(), &self.folder(), self.is_source, !targets.is_empty());
         let recipe = format!("{add} {is_source} {script}");
