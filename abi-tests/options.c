@@ -144,7 +144,24 @@ static void pause_and_resume_from_the_command_line(void) {
     CHECK_NUMBER(1, DEUCE("pause", dictionary_of("head"), "absent").status);
 }
 
-RUN_CASES(CASE(insert_merge_overwrites_the_row_that_is_there),
+static void a_target_restored_to_before_a_replay_is_stopped(void) {
+    ADSHANDLE items = 0;
+    Head head = pair_with_a_clash(&items);
+    output_of(STEER("skip"));
+    DRAIN(head);
+    delete_row(items, "3");
+    ADSHANDLE branch = 0;
+    OK(AdsGetTableConnection(items, &branch));
+    OK(AdsDisconnect(branch));
+    copy_folder("branch", "backup");
+    output_of(STEER("skipped", "--replay"));
+    DRAIN(head);
+    restore_site("branch", "backup");
+    DRAIN_FAILS(head);
+    CHECK_STATE("needs_resync");
+}
+
+RUN_CASES(CASE(a_target_restored_to_before_a_replay_is_stopped), CASE(insert_merge_overwrites_the_row_that_is_there),
           CASE(update_merge_inserts_the_row_with_its_unchanged_memo),
           CASE(update_merge_does_not_insert_a_row_that_was_queued_without_its_memo),
           CASE(column_lists_choose_what_travels), CASE(a_skipped_transaction_is_kept_listed_and_replayed_once),

@@ -129,7 +129,7 @@ static void recovery_goes_on_with_a_read_only_queue(void) {
     CHECK_CONTAINS(log_of("short"), "repl_gap");
 }
 
-#define UNIX_CASES                                                              \
+#define UNIX_CASES                                                                          \
     CASE(writes_go_on_with_a_read_only_queue), CASE(writes_go_on_with_an_unreadable_queue), \
         CASE(recovery_goes_on_with_a_read_only_queue),
 #endif

@@ -278,7 +278,40 @@ static void a_damaged_queue_is_repaired(void) {
     CHECK_EQUAL();
 }
 
-RUN_CASES(CASE(a_snapshot_creates_the_table_and_its_indexes),
+static void a_repair_passes_unique_keys_that_have_changed_hands(void) {
+    Head head = make_pair(ITEM_FIELDS);
+    OK(AdsCloseTable(head.items));
+    make_index(head.connection, "items", "name", "name", ADS_UNIQUE);
+    head.items = open_table(head.connection, "items");
+    insert_row(head.items, "1|x");
+    insert_row(head.items, "2|y");
+    output_of(STEER("snapshot"));
+    update_row(head.items, "2", "name", "z");
+    update_row(head.items, "1", "name", "y");
+    close_head(head);
+    CHECK(remove("head/shop.replq") == 0);
+    check_mended_by(open_head(), "verify", "--repair");
+}
+
+static void a_source_restored_to_before_its_snapshot_does_not_make_it_again(void) {
+    make_shop("branch", ITEM_FIELDS);
+    Head head = make_head(ITEM_FIELDS);
+    insert_row(head.items, "1|old");
+    subscribe(head.connection, "branch", format("%s?snapshot=true", dictionary_of("branch")));
+    close_head(head);
+    copy_folder("head", "head-backup");
+    head = open_head();
+    DRAIN(head);
+    update_row(head.items, "1", "name", "new");
+    DRAIN(head);
+    DRAIN_FAILS(head = restore_head(head));
+    CHECK_STATE("needs_resync");
+    CHECK_ITEMS("branch", "1|new");
+}
+
+RUN_CASES(CASE(a_repair_passes_unique_keys_that_have_changed_hands),
+          CASE(a_source_restored_to_before_its_snapshot_does_not_make_it_again),
+          CASE(a_snapshot_creates_the_table_and_its_indexes),
           CASE(a_new_subscription_may_ask_for_a_snapshot_which_the_daemon_makes),
           CASE(a_snapshot_that_stopped_goes_on_with_what_is_missing),
           CASE(a_snapshot_refuses_rows_that_share_an_identity), CASE(verify_lists_each_difference_and_changes_nothing),

@@ -190,7 +190,9 @@ static void under_latest_wins_repairs_both_ways_merge_a_restored_site(void) {
     copy_folder("a", "backup");
     connections[A] = connect_site("a");
     update_row(open_table(connections[A], "items"), "1", "name", "after the backup");
+    insert_row(items[B], "3|the other site's|NULL");
     drain(A);
+    drain(B);
     OK(AdsDisconnect(connections[A]));
     restore_site("a", "backup");
     connections[A] = connect_site("a");
@@ -199,12 +201,64 @@ static void under_latest_wins_repairs_both_ways_merge_a_restored_site(void) {
 
     CHECK_CONTAINS(DEUCE("verify", dictionary_of("a"), "b", "--repair").output, "written later at the target");
     output_of(DEUCE("verify", dictionary_of("b"), "a", "--repair"));
-    check_all_become("1|after the backup|NULL 2|after the restore|NULL");
+    check_all_become("1|after the backup|NULL 2|after the restore|NULL 3|the other site's|NULL");
 }
 
-RUN_CASES(CASE(a_pair_sends_nothing_back), CASE(a_chain_passes_changes_on), CASE(a_ring_stops_before_the_origin),
-          CASE(a_hub_joins_its_spokes), CASE(in_a_mesh_each_change_applies_once),
-          CASE(a_change_that_takes_two_long_paths_applies_once),
+static void lose_the_queue_of_a(void) {
+    OK(AdsDisconnect(connections[A]));
+    CHECK(remove("a/shop.replq") == 0);
+    connections[A] = connect_site("a");
+    items[A] = open_table(connections[A], "items");
+}
+
+static void a_repair_in_a_ring_keeps_a_row_that_is_on_its_way_round(void) {
+    make_sites(3, "ab bc ca", "OVERWRITE");
+    check_all_become("");
+    insert_row(items[B], "1|on its way|NULL");
+    CHECK_CONTAINS(DEUCE("verify", dictionary_of("a"), "b", "--repair").output, "on the way");
+    check_all_become("1|on its way|NULL");
+}
+
+static void under_latest_wins_a_repair_beats_an_earlier_change_that_is_on_its_way(void) {
+    make_sites(2, "ab ba", "LATEST_WINS");
+    insert_row(items[A], "1|old|NULL");
+    check_all_become("1|old|NULL");
+    update_row(items[B], "1", "name", "first");
+    sleep_ms(POLL_MS);
+    update_row(items[A], "1", "name", "later");
+    lose_the_queue_of_a();
+    output_of(DEUCE("verify", dictionary_of("a"), "b", "--repair"));
+    check_all_become("1|later|NULL");
+}
+
+static void verify_reports_a_row_whose_way_back_is_blocked(void) {
+    make_sites(2, "ab ba", "OVERWRITE");
+    insert_row(items[A], "1|a|NULL");
+    insert_row(items[B], "1|b|NULL");
+    for (int site = A; site <= B; site++) FAILS(7200, try_sql(connections[site], DRAIN_STATEMENT));
+    CHECK_CONTAINS(DEUCE("verify", dictionary_of("a"), "b").output, "id = 1: different");
+}
+
+static void a_repair_does_not_block_a_site_that_had_the_changes_by_another_path(void) {
+    make_sites(3, "ab ac bc", "OVERWRITE");
+    insert_row(items[A], "1|gone|NULL");
+    check_all_become("1|gone|NULL");
+    set_link("ab", "PAUSED", "true");
+    delete_row(items[A], "1");
+    insert_row(items[A], "2|new|NULL");
+    drain(A);
+    lose_the_queue_of_a();
+    set_link("ab", "PAUSED", "false");
+    output_of(DEUCE("verify", dictionary_of("a"), "b", "--repair"));
+    check_all_become("2|new|NULL");
+}
+
+RUN_CASES(CASE(a_repair_in_a_ring_keeps_a_row_that_is_on_its_way_round),
+          CASE(under_latest_wins_a_repair_beats_an_earlier_change_that_is_on_its_way),
+          CASE(verify_reports_a_row_whose_way_back_is_blocked),
+          CASE(a_repair_does_not_block_a_site_that_had_the_changes_by_another_path), CASE(a_pair_sends_nothing_back),
+          CASE(a_chain_passes_changes_on), CASE(a_ring_stops_before_the_origin), CASE(a_hub_joins_its_spokes),
+          CASE(in_a_mesh_each_change_applies_once), CASE(a_change_that_takes_two_long_paths_applies_once),
           CASE(forwarding_can_be_turned_off_and_under_vendor_rules_on), CASE(two_sites_made_by_copying_write_both_ways),
           CASE(overwrite_applies_the_change_and_keeps_both_rows), CASE(stop_blocks_until_the_target_is_put_back),
           CASE(keep_target_leaves_its_rows_and_logs_each_change_that_it_did_not_apply),

@@ -18,6 +18,7 @@ use std::{env, fs, thread};
 
 use serde_json::Value as Json;
 use support::library::{Cell, Connection, Row};
+use support::process::{memory_mb, memory_mb_of};
 use support::server::Server;
 use support::{check, deuce};
 
@@ -97,7 +98,7 @@ fn run(subcommand: &str, head: &Path) -> (Json, f64) {
     let reader = thread::spawn(move || serde_json::from_reader::<_, Json>(&mut output).unwrap());
     let mut peak_mb = 0.0;
     while child.try_wait().unwrap().is_none() {
-        peak_mb = support::peak_memory_mb(id).unwrap_or(peak_mb);
+        peak_mb = memory_mb_of(id, "VmHWM").unwrap_or(peak_mb);
         thread::sleep(Duration::from_millis(5));
     }
     (reader.join().unwrap()["tables"][0].take(), peak_mb)
@@ -153,8 +154,7 @@ fn main() {
             let results: Vec<_> = writers.into_iter().map(|writer| writer.join().unwrap()).collect();
             let (commits, longest) =
                 (results.iter().map(|own| own.0).sum::<u32>(), results.iter().map(|own| own.1).max().unwrap());
-            let (target_mb, longest_ms) =
-                (support::peak_memory_mb(server.process.id()).unwrap(), longest.as_secs_f64() * 1e3);
+            let (target_mb, longest_ms) = (memory_mb(&server.process, "VmHWM"), longest.as_secs_f64() * 1e3);
             println!(
                 "{subcommand:<10} {seconds:>7.2} {source_mb:>15.1} {target_mb:>15.1} {percent:>11.2}% {commits:>8} {longest_ms:>18.1}"
             );

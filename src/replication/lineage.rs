@@ -5,6 +5,7 @@ use crate::format::{Packer, Unpacker};
 const HAS_ORIGIN: u8 = 1;
 const HAS_VERSION: u8 = 2;
 const IS_TOMBSTONE: u8 = 4;
+const IS_REPAIR: u8 = 8;
 
 /// Names one change everywhere, so that it applies once however many paths it takes. A restore reuses LSNs, but
 /// never within one run of a site's store.
@@ -40,6 +41,8 @@ pub struct Lineage {
     pub replaces: Version,
     /// A delete that found no row here. Only other `LATEST_WINS` targets need to hear of it.
     pub is_tombstone: bool,
+    /// A snapshot or repair made it, in place of changes that a later site may have had by another path.
+    pub is_repair: bool,
 }
 
 impl Lineage {
@@ -48,7 +51,8 @@ impl Lineage {
         out.put_u8(
             flag(self.origin.is_some(), HAS_ORIGIN)
                 | flag(self.version.is_some(), HAS_VERSION)
-                | flag(self.is_tombstone, IS_TOMBSTONE),
+                | flag(self.is_tombstone, IS_TOMBSTONE)
+                | flag(self.is_repair, IS_REPAIR),
         );
         if let Some(Origin { site, run, lsn }) = self.origin {
             out.put([site, run, lsn].map(u64::to_le_bytes).as_flattened());
@@ -60,7 +64,8 @@ impl Lineage {
 
     pub fn read(fields: &mut Unpacker) -> Option<Self> {
         let flags = fields.u8()?;
-        let mut lineage = Self { is_tombstone: flags & IS_TOMBSTONE != 0, ..Self::default() };
+        let mut lineage =
+            Self { is_tombstone: flags & IS_TOMBSTONE != 0, is_repair: flags & IS_REPAIR != 0, ..Self::default() };
         // The bound leaves room to count on from any number that is accepted.
         let counter = |fields: &mut Unpacker| fields.u64().filter(|number| *number < 1 << 62);
         if flags & HAS_ORIGIN != 0 {

@@ -92,7 +92,8 @@ pub enum Extras {
 #[serde(default)]
 pub struct Seed {
     pub extras: Extras,
-    /// The backlog cannot be delivered, so the stream starts at the end of the queue.
+    /// The backlog cannot be delivered, so the stream starts at the end of the queue. That loses its deletes, so it
+    /// takes a user who has agreed to have extras deleted.
     pub drops_backlog: bool,
 }
 
@@ -131,8 +132,9 @@ pub struct Progress {
     /// The head's `home` when the subscription was made. A copy of the dictionary has another.
     pub home: u64,
     pub last_error: Option<Fault>,
-    /// As the target must have it.
+    /// These two are as the target must have them.
     pub epoch: u64,
+    pub replayed: u64,
     pub seed: Option<Seed>,
     pub leap: Option<Leap>,
     /// Requests to deliver at once, and the last of them that the sender has dealt with.

@@ -111,7 +111,12 @@ impl Site {
             backlog.into_status(now_us, has_sender)
         };
         let subscriptions = backlogs.into_iter().map(describe).collect();
-        Ok(Status { repl_enqueue_failures: head.failures, lsn: head.latest.lsn, subscriptions, restored: self.restored() })
+        Ok(Status {
+            repl_enqueue_failures: head.failures,
+            lsn: head.latest.lsn,
+            subscriptions,
+            restored: self.restored(),
+        })
     }
 
     /// Goes through the pending rows in order, until `each` returns false. Damage is an error.

@@ -81,7 +81,7 @@ pub struct Structure {
 #[serde(rename_all = "snake_case")]
 pub enum Question {
     /// With a structure, the table is mended too. Answered by `Table`.
-    Begin { plan: u16, seed: u64, structure: Option<Structure>, extras: Extras },
+    Begin { plan: u16, seed: u64, structure: Option<Structure>, extras: Extras, is_fed: bool },
     /// The target hashes its rows as they are now. There is no answer.
     Survey(Pass),
     /// Answered by `Words`: the digests of each bucket's children.
@@ -115,7 +115,7 @@ pub enum DifferenceKind {
     Different,
     /// Only the target has it.
     Extra,
-    /// Under `LATEST_WINS` the target's version is the later, so a repair leaves it.
+    /// The target has a later version, or a change that it has yet to send. A repair leaves the row.
     NewerAtTarget,
     /// Several rows of the source share the identity.
     Ambiguous,
@@ -206,6 +206,7 @@ pub enum Reply {
     Table {
         layout: Arc<Layout>,
         rows: u32,
+        has_other_writers: bool,
     },
     #[serde(skip)]
     Words(Vec<u64>),

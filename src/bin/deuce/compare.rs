@@ -92,6 +92,9 @@ fn show(report: &Report, as_json: bool, lists_repaired: bool) -> Outcome {
             say!("{}", one_line(&format!("{}: {}: {kind}{outcome}", own.table, difference.identity)))?;
         }
     }
+    if report.tables.iter().any(|own| own.has_other_writers && own.remaining > 0) {
+        say!("Other sites write to the target too, so these may include their changes on the way to the source.")?;
+    }
     if report.includes_backlog && report.remaining() > 0 {
         say!("The subscription is stopped, so these include the changes that are still queued.")?;
     }

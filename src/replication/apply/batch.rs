@@ -39,6 +39,7 @@ pub struct Stream {
     pub turn: Option<Turn>,
     pub inquiry: Option<Inquiry>,
     pub plans: Plans,
+    pub has_other_sources: bool,
 }
 
 /// Each with its table, while that is open.
@@ -52,6 +53,7 @@ pub struct Plans {
 pub struct Work<'a> {
     pub site: &'a mut Site,
     pub subscription: &'a str,
+    pub has_other_sources: bool,
     pub delivery: Delivery,
     pub arbiter: &'a mut Option<Box<dyn Arbiter>>,
     pub inquiry: Option<&'a mut Inquiry>,
@@ -122,7 +124,7 @@ impl Plans {
 
 impl Stream {
     pub fn new(hello: Hello, slot: Slot, applied: Applied) -> Self {
-        Self { hello, slot, applied, turn: None, inquiry: None, plans: Plans::default() }
+        Self { hello, slot, applied, turn: None, inquiry: None, plans: Plans::default(), has_other_sources: false }
     }
 
     pub fn learn(&mut self, plan: Plan) -> Result<()> {
@@ -218,7 +220,15 @@ impl Stream {
         };
         site.database.begin();
         let (subscription, inquiry) = (&*self.hello.name, self.inquiry.as_mut());
-        let mut work = Work { site, subscription, delivery, arbiter, inquiry, findings: Findings::default() };
+        let mut work = Work {
+            site,
+            subscription,
+            has_other_sources: self.has_other_sources,
+            delivery,
+            arbiter,
+            inquiry,
+            findings: Findings::default(),
+        };
         let written = self.plans.write_rows(&mut work, spool, range);
         let Work { delivery, findings, .. } = work;
         if written.is_err() {

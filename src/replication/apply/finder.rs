@@ -50,7 +50,7 @@ fn key_expression(layout: &Arc<Layout>, identity: &[usize]) -> String {
 }
 
 /// The maker of an order that holds every row, and whose keys we can make.
-fn maker_of(order: &OrderInfo, layout: &Arc<Layout>) -> Option<KeyMaker> {
+pub fn maker_of(order: &OrderInfo, layout: &Arc<Layout>) -> Option<KeyMaker> {
     let definition = &order.definition;
     let is_complete = definition.condition.is_empty() && !definition.custom && !order.segments.is_empty();
     KeyMaker::compile(&definition.expression, layout)

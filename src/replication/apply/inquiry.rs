@@ -3,21 +3,23 @@
 use rustc_hash::FxHashSet;
 
 use super::batch::{Stream, Work};
+use super::finder::maker_of;
 use super::table::TargetTable;
 use crate::codes::{AE_INVALID_OBJECT_NAME, DEUCE_CANNOT_CREATE};
 use crate::dictionary::same_name;
 use crate::error::Result;
+use crate::expr::KeyMaker;
 use crate::fail;
 use crate::os::paths::resolve;
 use crate::replication::Site;
 use crate::replication::lineage::Lineage;
 use crate::replication::queue::{Next, Reader};
-use crate::replication::records::{Applied, Extras, Progress, State};
+use crate::replication::records::{Extras, Progress, State};
 use crate::replication::stream::{
     DifferenceKind, Findings, Plan, Question, Reply, RowItem, Structure, WORD_LIMIT, malformed,
 };
 use crate::replication::survey::{CHILD_BITS, DEPTH_LIMIT, Pass, RowHasher, Survey, children};
-use crate::storage::{Move, NewFiles, OpenOptions, OrderDefinition};
+use crate::storage::{Move, NewFiles, OpenOptions, OrderDefinition, OrderId, OrderInfo, SeekKey, SeekMode};
 
 pub struct Inquiry {
     pub plan: u16,
@@ -30,6 +32,12 @@ pub struct Inquiry {
     outgoing: Option<Reader>,
     /// The rows that those changes touch. They differ for a reason, and are left alone.
     unsettled: FxHashSet<u64>,
+    /// Those changes are being delivered. Otherwise their rows are reported.
+    is_flowing: bool,
+    /// Unique indexes that the source has too. A row that holds the key of one of the source's is stale.
+    constraints: Vec<(OrderId, KeyMaker)>,
+    /// Rows that only the target has, and that must stay.
+    kept_extras: FxHashSet<u64>,
 }
 
 impl Inquiry {
@@ -94,8 +102,8 @@ fn create_orders(site: &mut Site, table: &str, structure: &Structure) -> Result<
 impl Stream {
     pub fn answer(&mut self, site: &mut Site, question: Question) -> Result<Option<Reply>> {
         let inquiry = match (question, &mut self.inquiry) {
-            (Question::Begin { plan, seed, structure, extras }, _) => {
-                return self.begin(site, plan, seed, structure, extras).map(Some);
+            (Question::Begin { plan, seed, structure, extras, is_fed }, _) => {
+                return self.begin(site, plan, seed, structure, (extras, is_fed)).map(Some);
             }
             (_, None) => return Err(malformed("question")),
             (Question::Survey(pass), Some(inquiry)) => {
@@ -134,7 +142,7 @@ impl Stream {
         number: u16,
         seed: u64,
         structure: Option<Structure>,
-        extras: Extras,
+        (extras, is_fed): (Extras, bool),
     ) -> Result<Reply> {
         let (plan, source) = (self.plans.plan(number)?, self.applied.source);
         if let Some(structure) = &structure
@@ -144,13 +152,33 @@ impl Stream {
             create_orders(site, &plan.table, structure)?;
         }
         let table = self.plans.table(site, number)?;
-        let (head, incoming, outgoing) =
-            site.read_ledger(|am, head| Ok((head, head.all::<Applied>(am)?, head.all::<Progress>(am)?)))?;
-        let is_alone = incoming.iter().all(|(.., other)| other.source == source);
-        let returns =
-            |own: &Progress| own.target_site == source && ![State::NeedsResync, State::Seeding].contains(&own.state);
-        let unconfirmed =
-            outgoing.into_iter().map(|(.., own)| own).filter(returns).map(|own| own.confirmed).min_by_key(|at| at.lsn);
+        let (head, mut outgoing) = site.read_ledger(|am, head| Ok((head, head.all::<Progress>(am)?)))?;
+        outgoing.retain(|(.., own)| own.target_site == source);
+        let view = site.view()?;
+        let listed = view.table(&table.plan.table)?;
+        let writes_to_others = listed.is_published && (is_fed || !outgoing.is_empty());
+        let is_alone = !self.has_other_sources && !writes_to_others && listed.versioned_by.is_empty();
+        outgoing.retain(|(.., own)| ![State::NeedsResync, State::Seeding].contains(&own.state));
+        let is_running =
+            |id: u64| view.catalog.subscriptions.iter().any(|own| own.id == id && own.require_running().is_ok());
+        let is_flowing = outgoing.iter().all(|(_, id, own)| is_running(*id) && own.last_error.is_none());
+        let unconfirmed = outgoing
+            .iter()
+            .map(|(.., own)| own.confirmed)
+            .min_by_key(|at| at.lsn)
+            .filter(|_| is_flowing || structure.is_some());
+        let is_shared_constraint = |order: &OrderInfo| {
+            let is_same = |own: &OrderDefinition| {
+                OrderDefinition { tag: order.definition.tag.clone(), ..own.clone() } == order.definition
+            };
+            order.definition.unique
+                && table.key_of.is_none()
+                && structure.iter().flat_map(|own| &own.orders).any(is_same)
+        };
+        let orders = site.database.orders(table.cursor)?.into_iter().filter(is_shared_constraint);
+        let constraints = orders.filter_map(|order| Some((order.id, maker_of(&order, &table.columns.target)?)));
+        let constraints =
+            constraints.filter(|(_, maker)| maker.plain_fields().as_deref() != Some(table.finder.identity())).collect();
         self.inquiry = Some(Inquiry {
             plan: number,
             findings: Findings::default(),
@@ -161,8 +189,15 @@ impl Stream {
             structure,
             outgoing: unconfirmed.map_or(Ok(None), |position| Reader::at(site.segments(), &head, position))?,
             unsettled: FxHashSet::default(),
+            is_flowing,
+            constraints,
+            kept_extras: FxHashSet::default(),
         });
-        Ok(Reply::Table { layout: table.columns.target.clone(), rows: site.database.count(table.cursor, None)? })
+        Ok(Reply::Table {
+            layout: table.columns.target.clone(),
+            rows: site.database.count(table.cursor, None)?,
+            has_other_writers: !is_alone,
+        })
     }
 }
 
@@ -200,10 +235,14 @@ impl TargetTable {
                 }
             }
         };
-        if inquiry.is_unsettled(work.site, self, work.delivery.to.source, id)? {
+        let is_unsettled = inquiry.is_unsettled(work.site, self, work.delivery.to.source, id)?;
+        if is_unsettled && inquiry.is_flowing {
             return Ok(());
         }
-        let deletes = kind == DifferenceKind::Extra && inquiry.deletes_extras;
+        let deletes = kind == DifferenceKind::Extra && inquiry.deletes_extras && !is_unsettled;
+        if kind == DifferenceKind::Extra && !deletes && !inquiry.constraints.is_empty() {
+            inquiry.kept_extras.insert(id);
+        }
         if kind == DifferenceKind::Missing {
             // Only the source can name the row.
             work.findings.add(id, kind, false, String::new);
@@ -217,25 +256,49 @@ impl TargetTable {
         Ok(())
     }
 
+    /// Removes the rows that hold a unique key of the one that is coming. They differ too, so they come again.
+    fn displace_stale_rows(&mut self, work: &mut Work, item: &RowItem, id: u64) -> Result<()> {
+        for index in 0..work.inquiry.as_ref().map_or(0, |inquiry| inquiry.constraints.len()) {
+            let Some(inquiry) = &mut work.inquiry else { break };
+            let ((order, maker), mut key, mut coming) = (&inquiry.constraints[index], Vec::new(), self.sought.clone());
+            self.columns.carry_what_fits(item.after, &mut coming);
+            maker.key(&coming, &mut key)?;
+            work.site.database.seek(self.cursor, *order, SeekKey::Raw(&key), SeekMode::Hard, &mut self.row)?;
+            let holder = self.row.found.then(|| inquiry.hasher.id(&self.row.record));
+            if let Some(holder) = holder.filter(|holder| *holder != id && !inquiry.kept_extras.contains(holder))
+                && !inquiry.is_unsettled(work.site, self, work.delivery.to.source, holder)?
+            {
+                let wanted = std::mem::replace(&mut self.sought, self.row.record.clone());
+                self.thin_out(work, 0, Lineage::default())?;
+                self.sought = wanted;
+            }
+        }
+        Ok(())
+    }
+
     /// Makes the target's row the source's.
     pub fn copy(&mut self, work: &mut Work, item: &RowItem) -> Result<()> {
         let held = self.held(work, item.after)?;
+        let version = item.lineage.version.filter(|_| self.key_of.is_some());
+        let is_older = version.is_some_and(|version| version < held.version && !version.is_like(held.version));
+        version
+            .filter(|_| !is_older)
+            .into_iter()
+            .for_each(|version| work.delivery.versions.set(held.key, held.version, version));
         if held.count == 1 && self.is_as_after(work, item)? {
             return Ok(());
         }
         let inquiry = work.inquiry.as_mut().filter(|own| own.structure.is_some()).ok_or_else(|| malformed("copy"))?;
         let id = inquiry.hasher.id(&self.sought);
-        if inquiry.is_unsettled(work.site, self, work.delivery.to.source, id)? {
+        let is_unsettled = inquiry.is_unsettled(work.site, self, work.delivery.to.source, id)?;
+        // Versions tell who wins. Without them, a change that is on its way to the source must not be undone here.
+        if is_older || (is_unsettled && version.is_none()) {
+            if !is_unsettled || !inquiry.is_flowing {
+                work.findings.add(id, DifferenceKind::NewerAtTarget, false, || self.sought_text());
+            }
             return Ok(());
         }
-        let version = item.lineage.version.filter(|_| self.key_of.is_some());
-        if let Some(version) = version {
-            if version < held.version && !version.is_like(held.version) {
-                work.findings.add(id, DifferenceKind::NewerAtTarget, false, || self.sought_text());
-                return Ok(());
-            }
-            work.delivery.versions.set(held.key, held.version, version);
-        }
+        self.displace_stale_rows(work, item, id)?;
         let lineage = Lineage { version, replaces: held.version, ..Lineage::default() };
         let kind = if held.count == 0 { DifferenceKind::Missing } else { DifferenceKind::Different };
         work.findings.add(id, kind, true, || self.sought_text());

@@ -127,7 +127,9 @@ impl Receiver {
         })?;
         site.store().make_durable()?;
         let fork = (head.fork_site == hello.site).then_some(head.fork);
-        self.stream = Some(Stream::new(hello, slot, applied));
+        let incoming = site.read_ledger(|am, head| head.all::<Applied>(am))?;
+        let stream = self.stream.insert(Stream::new(hello, slot, applied));
+        stream.has_other_sources = incoming.iter().any(|(.., other)| other.source != applied.source);
         Ok(Reply::Welcome(Welcome { site: head.site, applied, fork }))
     }
 }

@@ -73,14 +73,26 @@ impl TargetTable {
             (_, Some(version)) if self.key_of.is_some() => self.apply_if_latest(work, item, version),
             // A version that was not compared says nothing of the row that results.
             (_, _) => {
-                let item = &RowItem { lineage: Lineage { origin: item.lineage.origin, ..Lineage::default() }, ..*item };
+                let item = &RowItem {
+                    lineage: Lineage {
+                        origin: item.lineage.origin,
+                        is_repair: item.lineage.is_repair,
+                        ..Lineage::default()
+                    },
+                    ..*item
+                };
                 if has_before { self.apply_to_row(work, item) } else { self.apply_insert(work, item) }
             }
         }
     }
 
+    /// What a repair elsewhere wrote is no news to a site that has other paths, and may be older than its own row.
+    fn keeps_target(&self, work: &Work, item: &RowItem) -> bool {
+        self.plan.on_conflict == OnConflict::KeepTarget || (item.lineage.is_repair && work.has_other_sources)
+    }
+
     fn apply_insert(&mut self, work: &mut Work, item: &RowItem) -> Result<()> {
-        let (is_seeding, keeps) = (work.delivery.to.is_seeding, self.plan.on_conflict == OnConflict::KeepTarget);
+        let (is_seeding, keeps) = (work.delivery.to.is_seeding, self.keeps_target(work, item));
         let merges = is_seeding || self.plan.insert_merge;
         if self.finder.is_unique && !merges && !keeps {
             return self.insert(work, item, item.lineage);
@@ -108,7 +120,7 @@ impl TargetTable {
             0 if is_update && self.plan.update_merge => {
                 return self.apply_insert(work, &RowItem { before: &[], lineage: reworked(item), ..*item });
             }
-            0 if self.plan.on_conflict == OnConflict::KeepTarget => {
+            0 if self.keeps_target(work, item) => {
                 return self.log(work, "conflict", "kept_target", Some(item), false);
             }
             1 => {}
@@ -165,10 +177,10 @@ impl TargetTable {
 
     fn judge(&self, work: &mut Work, item: &RowItem) -> Result<Verdict> {
         Ok(self.ask_arbiter(work, item)?.unwrap_or(match self.plan.on_conflict {
+            _ if self.keeps_target(work, item) => Verdict::KeepTarget,
             OnConflict::Stop => Verdict::Stop,
-            OnConflict::KeepTarget => Verdict::KeepTarget,
             // A change that was queued before the policy was set has no version.
-            OnConflict::Overwrite | OnConflict::LatestWins => Verdict::Apply,
+            _ => Verdict::Apply,
         }))
     }
 }

@@ -117,6 +117,8 @@ impl TargetTable {
     /// Tells capture where the next write comes from, so that it is not sent back to a site that it has passed.
     fn attribute(work: &mut Work, path: &[u8], lineage: Lineage) {
         let (database, delivery) = (&mut work.site.database, &mut work.delivery);
+        let lineage =
+            Lineage { is_repair: lineage.is_repair || (delivery.to.is_seeding && lineage.origin.is_none()), ..lineage };
         database.set_note(delivery.arrived.note(database.change_count(), path, delivery.to.source, lineage));
     }
 

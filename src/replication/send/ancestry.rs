@@ -8,7 +8,7 @@
 //! | none, at a new address | the last confirmed position |
 //! | none, and is another site at the old address | nowhere: it was replaced |
 //!
-//! The rows of a snapshot or repair are in no queue, so a target that lacks the last of those starts nowhere either.
+//! The rows of a snapshot, repair or replay are in no queue, so a target that lacks the last of those starts nowhere either.
 
 use super::Sender;
 use super::feed::Feed;
@@ -19,7 +19,7 @@ use crate::format::fingerprint;
 use crate::replication::catalog::Subscription;
 use crate::replication::ledger::{Head, Position};
 use crate::replication::queue::Reader;
-use crate::replication::records::{Progress, State};
+use crate::replication::records::{Applied, Progress, State};
 use crate::replication::stream::{Hello, Welcome, malformed};
 use crate::replication::{Reply, Request};
 
@@ -79,7 +79,11 @@ impl Sender {
         let keeps_names =
             catalog.articles_of(&subscription.publication).all(|own| same_name(&own.source_table, &own.target_table));
         let stop = |cause: &str| Err(Stop::NeedsResync(cause.to_owned()));
-        let is_as_seeded = seed.is_some() || (welcome.applied.epoch == epoch && !welcome.applied.is_seeding);
+        // A replay that was cut short has left its file, and is completed by the next.
+        let Applied { replayed, is_seeding, .. } = welcome.applied;
+        let has_replays = replayed == self.progress.replayed
+            || self.site.os().stat(&self.site.skipped_path(self.id, replayed)).is_ok();
+        let is_as_seeded = seed.is_some() || (welcome.applied.epoch == epoch && !is_seeding && has_replays);
         let position = match (welcome.applied.position, welcome.fork.filter(|_| keeps_names)) {
             (None, Some(fork)) if fork.lsn > created.lsn => fork,
             (None, None) if target_site != welcome.site && target_address == address_of(subscription) => {
@@ -87,7 +91,7 @@ impl Sender {
             }
             _ if !is_as_seeded => {
                 return stop(
-                    "the target and the source disagree on the last snapshot or repair; one was restored or replaced",
+                    "the target and the source disagree on the last snapshot, repair or replay; one was restored or replaced",
                 );
             }
             (Some(position), _) => return Ok(position),
@@ -95,7 +99,8 @@ impl Sender {
             (None, None) if target_site == welcome.site => start,
             (None, None) => confirmed,
         };
-        (self.progress.start, self.progress.epoch) = (position, welcome.applied.epoch);
+        (self.progress.start, self.progress.epoch, self.progress.replayed) =
+            (position, welcome.applied.epoch, replayed);
         Ok(position)
     }
 

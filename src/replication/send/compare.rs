@@ -24,7 +24,7 @@ use crate::os::random_id;
 use crate::replication::catalog::{Article, Catalog, Subscription};
 use crate::replication::ledger::Head;
 use crate::replication::lineage::Lineage;
-use crate::replication::records::{Extras, State};
+use crate::replication::records::{Applied, Extras, State};
 use crate::replication::stream::{Difference, DifferenceKind, Findings, Item, Question, Turn, WORD_LIMIT, malformed};
 use crate::replication::survey::{CHILD_BITS, DEPTH_LIMIT, Entry, PASS_ROWS, Pass, Survey, children, count_in};
 use crate::replication::{Reply, Request};
@@ -64,6 +64,8 @@ pub struct TableReport {
     pub extra: u64,
     /// Those of them that were not repaired.
     pub remaining: u64,
+    /// The target has writers of its own or other sources, whose changes may not have reached the source yet.
+    pub has_other_writers: bool,
     /// The first of them.
     pub differences: Vec<Difference>,
 }
@@ -110,6 +112,7 @@ impl Sender {
         job.turn(Turn::Seeded)?;
         let progress = &mut self.progress;
         (progress.state, progress.epoch, progress.seed, progress.last_error) = (State::Seeded, epoch, None, None);
+        progress.replayed = link.applied.replayed;
         self.save()?;
         let counts = |own: &TableReport| json!({ "table": own.table, "missing": own.missing, "different": own.different, "extra": own.extra, "remaining": own.remaining });
         let tables: Vec<_> = report.tables.iter().map(counts).collect();
@@ -223,8 +226,9 @@ impl<'a> Job<'a> {
         self.link.send_ready()?;
         let structure =
             self.mends.map(|_| source.structure(&mut self.sender.site, &article.source_table)).transpose()?;
-        let Reply::Table { layout, rows } =
-            self.ask(Question::Begin { plan, seed, structure, extras: self.extras_for(article) })?
+        let is_fed = !self.sender.site.read_ledger(|am, head| head.list::<Applied>(am))?.is_empty();
+        let Reply::Table { layout, rows, has_other_writers } =
+            self.ask(Question::Begin { plan, seed, structure, extras: self.extras_for(article), is_fed })?
         else {
             return Err(malformed("answer").into());
         };
@@ -273,6 +277,7 @@ impl<'a> Job<'a> {
             different,
             extra,
             remaining,
+            has_other_writers,
             differences,
         })
     }

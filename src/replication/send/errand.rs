@@ -165,6 +165,8 @@ impl Errand {
         })
         .map_err(Stop::into_error)?;
         drop(pieces);
+        self.sender.progress.replayed = lsn;
+        self.sender.save()?;
         self.sender.site.log().record("repl_replayed", json!({ "subscription": self.name, "lsn": lsn }));
         self.sender.site.forget_skipped(&path)
     }

@@ -59,6 +59,8 @@ pub struct Sender {
     token: u64,
     /// It belongs to an [`Errand`], and so gives way to none.
     is_borrowed: bool,
+    /// It has done so for a duplicate key, which is tried once.
+    has_dropped_backlog: bool,
     connector: Arc<dyn Connector>,
     observer: Observer,
     link: Option<Link>,
@@ -116,6 +118,7 @@ impl Sender {
             id,
             token,
             is_borrowed: false,
+            has_dropped_backlog: false,
             connector,
             observer: Box::new(|_| true),
             link: None,

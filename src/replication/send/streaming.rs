@@ -6,9 +6,10 @@ use super::ancestry::GAP;
 use super::feed::Pause;
 use super::link::{Link, Phase, Stop};
 use super::{BACKOFF, Round, Sender, WAIT};
+use crate::codes::DEUCE_DUPLICATE_KEY;
 use crate::error::Result;
 use crate::replication::Reply;
-use crate::replication::records::{Applied, State};
+use crate::replication::records::{Applied, Extras, State};
 
 /// While replies are owed, and new commits may come too.
 const SHORT_WAIT: Duration = Duration::from_millis(10);
@@ -70,10 +71,12 @@ impl Sender {
         Ok(false)
     }
 
-    /// A snapshot or repair does without a backlog that it cannot read.
+    /// A repair does without a backlog that it cannot read.
     pub(super) fn unless_seeding(&mut self, stop: Stop) -> Stop {
         match &mut self.progress.seed {
-            Some(seed) if !seed.drops_backlog || matches!(stop, Stop::NeedsResync(_)) => {
+            Some(seed)
+                if seed.extras != Extras::Keep && (!seed.drops_backlog || matches!(stop, Stop::NeedsResync(_))) =>
+            {
                 seed.drops_backlog = true;
                 Stop::Interrupted
             }
@@ -98,6 +101,14 @@ impl Sender {
                 }
                 (Reply::Stopped { applied, fault, culprit }, _) => {
                     self.confirm(link, applied);
+                    // A stale row may hold a unique key that the backlog needs, and only the comparison removes it.
+                    if fault.to_error().code == DEUCE_DUPLICATE_KEY
+                        && self.progress.seed.is_some()
+                        && !self.has_dropped_backlog
+                    {
+                        self.has_dropped_backlog = true;
+                        return Err(self.unless_seeding(Stop::Rejected(fault.to_error(), culprit.map(Box::new))));
+                    }
                     return Err(Stop::Rejected(fault.to_error(), culprit.map(Box::new)));
                 }
                 (answer, _) => (link.answer, link.is_asking) = (Some(answer), false),

@@ -82,7 +82,12 @@ pub fn run_failing(command: &mut Command) -> String {
 
 /// A size from the system's account of a process, such as `VmRSS`, or `VmHWM` for its peak.
 pub fn memory_mb(process: &Process, key: &str) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(key)).unwrap();
-    line.trim_matches(|letter: char| !letter.is_ascii_digit()).parse::<f64>().unwrap() * 1024.0 / 1e6
+    memory_mb_of(process.id(), key).expect("the process has ended")
+}
+
+/// `None` once the process has ended.
+pub fn memory_mb_of(id: u32, key: &str) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix(key))?;
+    Some(line.trim_matches(|letter: char| !letter.is_ascii_digit()).parse::<f64>().ok()? * 1024.0 / 1e6)
 }
