@@ -287,7 +287,7 @@ static void binary_values_travel_in_pieces_and_files(void) {
         OK(AdsGetBinary(table, U8("blob"), at, copy.data + at, &length));
     CHECK(same_bytes(content, copy));
 
-    write_file("out.bin", (Bytes){allocate(2 * TOTAL), 2 * TOTAL});
+    write_file("out.bin", (Bytes){allocate((size_t)2 * TOTAL), (size_t)2 * TOTAL});
     OK(AdsBinaryToFile(table, U8("blob"), U8("out.bin")));
     OK(AdsFileToBinary(table, U8("image"), ADS_IMAGE, U8("out.bin")));
     FAILS(AE_BINARY_FILE_ERROR, AdsFileToBinary(table, U8("image"), ADS_IMAGE, U8("absent.bin")));
