@@ -44,7 +44,8 @@ fn provide_versions(site: &mut Site, plan: &Plan) -> Result<()> {
     let table = view.table(&plan.table)?;
     let covers = |all: &[String], some: &[String]| some.iter().all(|name| all.iter().any(|own| same_name(own, name)));
     let own = &table.versioned_by;
-    if !own.is_empty() && !(covers(own, &plan.identity) && covers(&plan.identity, own)) {
+    let is_same = covers(own, &plan.identity) && covers(&plan.identity, own);
+    if !own.is_empty() && !is_same {
         fail!(
             AE_INVALID_REPLICATION_IDENT,
             "LATEST_WINS needs one identity at all sites, and the target's is {}",

@@ -16,6 +16,7 @@ use crate::storage::make_room;
 
 const READ_AHEAD_BYTES: usize = 256 << 10;
 
+#[expect(clippy::large_enum_variant, reason = "a box would cost an allocation for each row")]
 pub enum Next<'a> {
     Row(Row<'a>, &'a Arc<Shape>),
     /// The rows since the last commit count, and the reader's position is after them.

@@ -48,7 +48,7 @@ impl Projection {
         let Some(kept) = &self.kept else { return work(row) };
         let project = |image: &[u8]| -> Vec<u8> {
             let ranges =
-                [0..PREFIX_LENGTH].into_iter().chain(kept.iter().map(|field| self.full.fields[*field].range()));
+                std::iter::once(0..PREFIX_LENGTH).chain(kept.iter().map(|field| self.full.fields[*field].range()));
             ranges.filter_map(|range| image.get(range)).flatten().copied().collect()
         };
         let mut memos = Vec::new();
