@@ -8,10 +8,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::direct_file::DirectFile;
 use super::rework;
 use super::store::{Bookmark, Locked, Store};
 use super::table::{lock_open, open_existing};
+use crate::codes::AE_NO_MEMO_FILE;
 use crate::error::Result;
+use crate::fail;
+use crate::format::adt::Header;
 use crate::os::{Access, DiskFile, Os, paths, remove_if_present};
 
 /// Attempts to copy beside the writers. After these, they wait for the whole copy.
@@ -60,13 +64,19 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    /// Keeps exclusive openers away from a table, for as long as this lasts.
+    /// Keeps exclusive openers away from a table, for as long as this lasts. One whose files are not all known
+    /// and present is refused.
     pub fn hold(&mut self, store: &mut Store, table: &Path) -> Result<()> {
         if !self.tables.contains_key(table) {
             let file = open_existing(store, table)?;
             lock_open(&file, false)?;
             // A process may have died while it packed the table.
             rework::resume(store, &file, false)?;
+            let layout = Header::read(&mut DirectFile::new(&file)?, store.settings().ansi)?.layout;
+            let memos = paths::sibling(&**store.os(), table, "adm");
+            if layout.fields.iter().any(|field| field.kind.is_memo()) && store.os().stat(&memos).is_err() {
+                fail!(AE_NO_MEMO_FILE, "the memo file {} is missing", memos.display());
+            }
             self.tables.insert(table.to_owned(), file);
         }
         Ok(())

@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::audit::{Survey, check_tree};
 use super::direct_file::DirectFile;
+use super::mirror::read_pieces;
 use super::numbering::{AutoIncRange, counter_after};
 use super::order::CompiledTag;
 use super::store::Store;
@@ -22,7 +23,7 @@ use crate::format::adm::{MemoFile, MemoRef};
 use crate::format::adt::{self, Counters, Header, PREFIX_LENGTH};
 use crate::format::btree::Entries;
 use crate::format::{Sink, Source, fingerprint};
-use crate::os::{Access, DiskFile, Os, paths, sync_folder_of};
+use crate::os::{Access, DiskFile, Os, paths, remove_if_present, sync_folder_of};
 use crate::value::CodePage;
 
 /// What a dirty mark says of its table.
@@ -32,11 +33,14 @@ pub struct Description {
     index_files: Vec<String>,
     #[serde(default)]
     auto_inc_range: AutoIncRange,
+    /// An operator asked, and the files have been copied. Never so in a mark.
+    #[serde(skip)]
+    is_repair: bool,
 }
 
 impl Description {
-    pub fn without_indexes(code_page: CodePage, auto_inc_range: AutoIncRange) -> Self {
-        Self { code_page, index_files: Vec::new(), auto_inc_range }
+    pub fn for_repair(code_page: CodePage, auto_inc_range: AutoIncRange) -> Self {
+        Self { code_page, index_files: Vec::new(), auto_inc_range, is_repair: true }
     }
 
     pub fn of(table: &Table, store: &Store) -> Self {
@@ -44,6 +48,7 @@ impl Description {
             code_page: table.layout.code_page,
             index_files: table.indexes.iter().map(|index| store.name_of(&index.path)).collect(),
             auto_inc_range: table.auto_inc_range,
+            is_repair: false,
         }
     }
 
@@ -83,7 +88,7 @@ struct Index {
     tags: Vec<CompiledTag>,
 }
 
-/// Is called before each write by which a record or a memo is lost, and can stop it.
+/// Is called before each write that loses a record or a memo, or hides that one was changed, and can stop it.
 pub type BeforeLoss<'a> = &'a mut dyn FnMut() -> Result<()>;
 
 /// Returns what was repaired. Index files that do not exist are left out.
@@ -109,11 +114,19 @@ pub fn rebuild(
         before_loss()?;
         counters.slots = room as u32;
     }
+    if description.is_repair && u64::from(counters.slots) < room {
+        before_loss()?;
+        // What no index knows may be left from a commit that failed.
+        let slots = highest_indexed(&indexes, room)?.max(counters.slots);
+        repairs
+            .push(format!("the header counted {} slots of the file's {room}, and now counts {slots}", counters.slots));
+        counters.slots = slots;
+    }
     drop_unwritten(file, &header, counters.slots, &mut repairs, before_loss)?;
     let mut survey = Survey::of(file, &header, Some(counters.slots), &rules)?;
     drop_unreadable(file, &header, &mut survey, &mut repairs, before_loss)?;
-    // Damage can also hide a record, behind the header's count or a mark of deletion.
-    if u64::from(counters.slots) < room || survey.deleted.len() > counters.free_count as usize {
+    // Damage can delete a record, or bring one back.
+    if survey.deleted.len() != counters.free_count as usize {
         before_loss()?;
     }
     if let Err(error) = survey.check_free_list(file, &header, &counters) {
@@ -136,7 +149,10 @@ pub fn rebuild(
     for index in indexes {
         let wanted: Vec<_> =
             index.tags.iter().map(|tag| tag.is_maintained().then(|| entries.next()).flatten()).collect();
-        rebuild_index(os, index, &wanted, &mut repairs)?;
+        if description.is_repair && has_stray_key(&index, &wanted)? {
+            before_loss()?;
+        }
+        rebuild_index(os, index, &wanted, description.is_repair, &mut repairs)?;
     }
     Ok(repairs)
 }
@@ -156,6 +172,33 @@ fn read_indexes(os: &dyn Os, header: &Header, paths: &[PathBuf]) -> Result<Vec<I
         indexes.push(Index { disk, page_size: file.page_size, tags });
     }
     Ok(indexes)
+}
+
+/// Visits as many of a tag's keys as can be read.
+fn visit_keys(index: &Index, tag: &CompiledTag, mut visit: impl FnMut(&[u8], u32)) -> Result<()> {
+    let walked = tag.tag.tree.verify(&mut DirectFile::new(&index.disk)?, &mut |key, number| {
+        visit(key, number);
+        Ok(())
+    });
+    walked.or_else(|error| error.found_in_content().map(drop))
+}
+
+fn highest_indexed(indexes: &[Index], room: u64) -> Result<u32> {
+    let mut highest = 0;
+    for (index, tag) in indexes.iter().flat_map(|index| index.tags.iter().map(move |tag| (index, tag))) {
+        visit_keys(index, tag, |_, number| highest = highest.max(if u64::from(number) <= room { number } else { 0 }))?;
+    }
+    Ok(highest)
+}
+
+/// A key that no record gives may be all that shows that the table is older than its index, or was changed.
+fn has_stray_key(index: &Index, wanted: &[Option<Entries>]) -> Result<bool> {
+    let mut is_found = false;
+    for (tag, entries) in index.tags.iter().zip(wanted).filter_map(|(tag, entries)| Some((tag, entries.as_ref()?))) {
+        let mut entries = entries.iter();
+        visit_keys(index, tag, |key, number| is_found |= !entries.any(|entry| entry == (key, number)))?;
+    }
+    Ok(is_found)
 }
 
 fn set_deleted(file: &mut DirectFile, header: &Header, number: u32, next: u32) -> Result<()> {
@@ -226,7 +269,12 @@ fn rebuild_memos(
 ) -> Result<()> {
     let file = &mut DirectFile::new(disk)?;
     let memo = MemoFile::open(file)?;
-    let Some((_, first)) = memo.check(file, &mut survey.memos)?.into_iter().next() else { return Ok(()) };
+    let faults = memo.check(file, &mut survey.memos)?;
+    let Some((_, first)) = faults.first() else { return Ok(()) };
+    // A memo that shares its space may hold another's content.
+    if faults.iter().any(|(number, _)| *number != 0) {
+        before_loss()?;
+    }
     repairs.push(format!("the memo file's free space was given up, because {first}"));
     let size = file.size()?;
     memo.forget_free_space(file)?;
@@ -263,7 +311,13 @@ fn rebuild_memos(
 }
 
 /// `wanted` has the entries of each tag but the custom ones, which keep what can be read of theirs.
-fn rebuild_index(os: &dyn Os, index: Index, wanted: &[Option<Entries>], repairs: &mut Vec<String>) -> Result<()> {
+fn rebuild_index(
+    os: &dyn Os,
+    index: Index,
+    wanted: &[Option<Entries>],
+    in_place: bool,
+    repairs: &mut Vec<String>,
+) -> Result<()> {
     let old = &mut DirectFile::new(&index.disk)?;
     let mut checks =
         index.tags.iter().zip(wanted).filter_map(|(tag, entries)| Some(check_tree(old, tag, entries.as_ref()?)));
@@ -292,6 +346,14 @@ fn rebuild_index(os: &dyn Os, index: Index, wanted: &[Option<Entries>], repairs:
     }
     draft.sync()?;
     let draft_path = draft.path().to_owned();
+    if in_place {
+        // It keeps the file's owner and permissions, but needs a copy to go back to after a crash.
+        read_pieces(&draft, draft.size()?, |offset, piece| index.disk.write_at(offset, piece))?;
+        index.disk.set_size(draft.size()?)?;
+        index.disk.sync()?;
+        drop(draft);
+        return remove_if_present(os, &draft_path);
+    }
     drop((draft, index));
     os.rename(&draft_path, &path).map_err(|cause| Error::file(DEUCE_CANNOT_CREATE, "replace", &path, &cause))?;
     sync_folder_of(os, &path)

@@ -39,7 +39,7 @@ impl Repair {
             let mut files = files_of(os, table, index_files);
             copies = keep_copies(os, &files)?;
             files.retain(|file| file != table && !has_extension(file, "adm"));
-            rebuild(os, table, &Description::without_indexes(code_page, range), &files, &mut || {
+            rebuild(os, table, &Description::for_repair(code_page, range), &files, &mut || {
                 if !has_lost_data {
                     before_loss()?;
                     has_lost_data = true;

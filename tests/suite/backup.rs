@@ -92,7 +92,7 @@ fn a_restored_source_says_so_and_delivers_its_backlog_with_its_password() {
     run(&mut command(&folder, &["backup", "head/shop.add", "backup"]));
     assert!(status(&head)["restored"].is_null());
     drop(connection);
-    fs::remove_dir_all(folder.path().join("head")).unwrap();
+    fs::rename(folder.path().join("head"), folder.path().join("old")).unwrap();
 
     run(&mut command(&folder, &["restore", "backup", "head"]));
     assert_eq!(status(&head)["restored"]["lsn"], 3);
@@ -101,6 +101,9 @@ fn a_restored_source_says_so_and_delivers_its_backlog_with_its_password() {
     assert_eq!(fs::metadata(head.with_extension("key")).unwrap().permissions().mode() & 0o77, 0);
     Connection::open(&head).execute(DRAIN);
     assert_eq!(Connection::open(&branch).table("accounts").count(), 3);
+
+    run(&mut command(&folder, &["restore", "backup", "trial"]));
+    assert_eq!(status(&site(&folder, "trial"))["subscriptions"][0]["state"], "needs_resync");
 }
 
 #[test]
@@ -185,4 +188,20 @@ fn nothing_is_overwritten_and_no_damaged_backup_is_restored() {
     fs::write(&manifest, fs::read_to_string(&manifest).unwrap().replace("accounts.adi", "../head/accounts.adi"))
         .unwrap();
     assert!(run_failing(&mut command(&folder, &["restore", "backup", "third"])).contains("has no place inside"));
+}
+
+#[test]
+fn a_backup_has_the_conflict_log_and_refuses_a_table_that_is_not_whole() {
+    let folder = TempDir::new().unwrap();
+    let file = |name: &str| folder.path().join(name);
+    drop(make_site(&site(&folder, "head")));
+    fs::write(file("head/shop.conflicts.log.1"), "{}\n").unwrap();
+    run(&mut command(&folder, &["backup", "head/shop.add", "first"]));
+    assert_eq!(fs::read(file("first/shop.conflicts.log.1")).unwrap(), b"{}\n");
+    fs::remove_file(file("head/lines.adm")).unwrap();
+    assert!(
+        run_failing(&mut command(&folder, &["backup", "head/shop.add", "second"])).contains("lines.adm is missing")
+    );
+    fs::write(file("head/lines.adt"), [3; 1000]).unwrap();
+    assert!(run_failing(&mut command(&folder, &["backup", "head/shop.add", "third"])).contains("lines.adt"));
 }

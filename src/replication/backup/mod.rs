@@ -147,12 +147,14 @@ impl Job<'_> {
         found.map(|(file, _)| self.whole(file)).transpose()
     }
 
-    /// The key, and the transactions that were skipped and kept.
+    /// The key, and the rows that were skipped or overwritten.
     fn keepsakes(&self) -> Result<Vec<Loose>> {
-        let (folder, skipped) = (folder_of(&self.add), self.add.with_extension("skipped."));
+        let (folder, starts) =
+            (folder_of(&self.add), ["skipped.", "conflicts.log"].map(|own| self.add.with_extension(own)));
         let names = self.os.list(folder).map_err(|cause| Error::file(DEUCE_CANNOT_READ, "list", folder, &cause))?;
-        let is_skipped = |path: &PathBuf| path.to_string_lossy().starts_with(&*skipped.to_string_lossy());
-        let paths = names.iter().map(|name| folder.join(name)).filter(is_skipped);
+        let is_kept =
+            |path: &PathBuf| starts.iter().any(|start| path.to_string_lossy().starts_with(&*start.to_string_lossy()));
+        let paths = names.iter().map(|name| folder.join(name)).filter(is_kept);
         let open = |path: PathBuf| match DiskFile::open(self.os, &path, Access::Read) {
             Err(error) if error.code == DEUCE_NO_SUCH_FILE => None,
             file => Some(file.and_then(|file| self.whole(file))),

@@ -1,12 +1,15 @@
 //! Noticing that a dictionary was copied or lost writes, and giving a copy an id of its own.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::Site;
 use crate::error::Result;
-use crate::format::fingerprint;
-use crate::os::random_id;
-use crate::replication::ledger::{Head, Position};
+use crate::format::{MemoryFile, fingerprint};
+use crate::os::paths::sibling;
+use crate::os::{Access, DiskFile, Os, random_id};
+use crate::replication::ledger::{HEAD_OFFSET, Head, Position};
 use crate::replication::queue::{Next, Reader, Segments};
 use crate::replication::records::{Progress, Whereabouts};
 use crate::storage::store::{FileView, Loss};
@@ -37,8 +40,10 @@ impl Site {
             if head.home != home && head.home != 0 {
                 (head.fork, head.fork_site, head.is_moved) = (head.latest, head.site, true);
                 // A dictionary that was moved or restored has left nothing behind. One that was copied has.
-                let original = recorded.as_ref().and_then(|(_, old)| segments.os().stat(old.path.as_ref()).ok());
-                if original.is_some_and(|original| original.identity.max(1) == head.home) {
+                if recorded
+                    .as_ref()
+                    .is_some_and(|(_, old)| holds_original(segments.os(), old.path.as_ref(), head, home))
+                {
                     stop_inherited(am, head, |_| true)?;
                 }
             }
@@ -84,6 +89,20 @@ impl Site {
         }
         Ok(())
     }
+}
+
+/// Whether the dictionary at `path` is the one that was copied, or another that was restored in its place.
+fn holds_original(os: &dyn Os, path: &Path, head: &Head, own_home: u64) -> bool {
+    let site_there = || {
+        let mut am = MemoryFile { name: String::new(), content: vec![0; 2 * HEAD_OFFSET] };
+        DiskFile::open(os, &sibling(os, path, "am"), Access::Read).ok()?.read_at(0, &mut am.content).ok()?;
+        Some(Head::read(&mut am).ok()??.site)
+    };
+    // Without its lock, a read can meet a write.
+    let is_same_site = || (0..3).find_map(|_| site_there()) == Some(head.site);
+    os.stat(path)
+        .map(|stat| stat.identity.max(1))
+        .is_ok_and(|home| home == head.home || (home != own_home && is_same_site()))
 }
 
 fn stop_inherited(am: &mut FileView, head: &Head, is_inherited: impl Fn(&Progress) -> bool) -> Result<()> {

@@ -9,6 +9,7 @@ use super::files::Listed;
 use crate::error::Result;
 use crate::os::random_id;
 use crate::replication::Position;
+use crate::replication::records::Applied;
 use crate::storage::Repair;
 
 impl Site {
@@ -29,8 +30,13 @@ impl Site {
         Ok(repairs)
     }
 
-    /// Moves the history past the end of the queue, which is a gap.
+    /// Sources see an epoch that they do not know, and targets meet a gap: a history that goes past the queue.
     fn mark_loss_in(&mut self, table: &Path) -> Result<()> {
+        let epoch = random_id(&**self.os())?;
+        self.edit_ledger(0, |am, head| {
+            let records = head.all::<Applied>(am)?;
+            records.into_iter().try_for_each(|(slot, id, applied)| slot.write(am, id, &Applied { epoch, ..applied }))
+        })?;
         if self.view()?.table_at(table).is_some_and(|table| table.is_published) {
             let nonce = random_id(&**self.os())?;
             let lsn = self.edit_ledger(0, |_, head| {
