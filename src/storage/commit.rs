@@ -227,6 +227,9 @@ impl Table {
         }
         for (order, mut removed, mut added) in edits {
             let tree = order.compiled.tag.tree;
+            if order.compiled.definition.unique {
+                self.check_passing_keys(pages, log, order)?;
+            }
             removed.sort();
             added.sort();
             removed.iter().try_for_each(|(key, number)| tree.remove(&mut pages.file(order.file), key, number))?;
@@ -239,6 +242,27 @@ impl Table {
             match added.len() {
                 1 => tree.insert(&mut pages.file(order.file), added.get(0).0, added.get(0).1)?,
                 _ => tree.insert_all(&mut pages.file(order.file), &added)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// A key that the transaction held only for a while must be free too: a target repeats each of its writes.
+    fn check_passing_keys(&self, pages: &mut Pages, log: &ChangeLog, order: &Order) -> Result<()> {
+        let (tree, file) = (order.compiled.tag.tree, &mut pages.file(order.file));
+        let (mut record, mut key, mut walker) = (Vec::new(), Vec::new(), Walker::default());
+        for &(number, at) in &self.overlay.superseded {
+            log.fetch(at, self.layout.record_length, &mut record)?;
+            if !order.compiled.rule()?.key(&record, &mut key)? {
+                continue;
+            }
+            let mut holder_from = |first| -> Result<Option<u32>> {
+                Ok((tree.seek(file, &mut walker, &key, first)? && walker.key() == key).then(|| walker.record()))
+            };
+            if holder_from(0)?.is_some_and(|holder| !self.overlay.rows.contains_key(&holder))
+                && holder_from(number)? != Some(number)
+            {
+                return Err(self.duplicate_key(order, &record));
             }
         }
         Ok(())

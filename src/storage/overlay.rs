@@ -30,6 +30,8 @@ pub struct Overlay {
     pub rows: BTreeMap<u32, Written>,
     /// The keys of the live rows, for the orders that were needed so far.
     keys: Vec<(OrderId, KeySet)>,
+    /// The images that later writes of the transaction replaced, each with its record's number.
+    pub superseded: Vec<(u32, u64)>,
     pub count_change: i64,
     pub last_auto_inc: u64,
     pub last_row_version: u64,
