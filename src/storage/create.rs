@@ -73,7 +73,7 @@ impl Database {
         if let Some(memo) = &files.memo {
             replace_file(os, &paths::sibling(os, path, "adm"), Access::Create, memo)?;
         }
-        replace_file(os, path, Access::Create, &files.table.content)
+        store.bypass(|| replace_file(os, path, Access::Create, &files.table.content))
     }
 
     /// The table goes first, so that a crash cannot leave it without its other files.

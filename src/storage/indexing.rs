@@ -88,6 +88,9 @@ impl Database {
         let entries = table.entries_for(&mut draft, definition, &rule)?;
         if draft.os().stat(&path).is_err() {
             create_index_file(&mut draft, &path, &spec, page_size)?;
+        } else {
+            // Whoever made the file may have died before its name was on the disk.
+            crate::os::sync_folder_of(&**draft.os(), &path)?;
         }
         table.open_indexes(&mut draft, std::slice::from_ref(&path), path == own_path)?;
         let file = table.index_file(&path)?;

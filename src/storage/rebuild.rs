@@ -14,7 +14,7 @@ use super::direct_file::DirectFile;
 use super::mirror::read_pieces;
 use super::numbering::{AutoIncRange, counter_after};
 use super::order::CompiledTag;
-use super::store::Store;
+use super::store::{Store, rewrite};
 use super::table::Table;
 use crate::codes::{AE_RECORD_ENCRYPTED, DEUCE_CANNOT_CREATE, DEUCE_NO_SUCH_FILE, DEUCE_RECOVERY_FAILED};
 use crate::error::{Error, Result};
@@ -62,7 +62,8 @@ impl Description {
 }
 
 /// Rebuilds a table that was marked dirty. A unit that is no table has an empty description.
-pub fn after_power_cut(store: &Store, path: &Path, description: &[u8]) -> Result<()> {
+/// What an earlier attempt repaired looks sound, but may not be on the disk.
+pub fn after_power_cut(store: &Store, path: &Path, description: &[u8], is_retry: bool) -> Result<()> {
     if description.is_empty() {
         return Ok(());
     }
@@ -70,6 +71,13 @@ pub fn after_power_cut(store: &Store, path: &Path, description: &[u8]) -> Result
         .map_err(|cause| Error::new(DEUCE_RECOVERY_FAILED, format!("the journal has a malformed mark: {cause}")))?;
     let mut index_files: Vec<_> = description.index_files.iter().map(|name| store.path_of(name)).collect();
     index_files.push(paths::sibling(&**store.os(), path, "adi"));
+    let own_files = [path.to_owned(), paths::sibling(&**store.os(), path, "adm")];
+    for path in own_files.iter().chain(&index_files).filter(|path| is_retry && store.os().stat(path).is_ok()) {
+        let file = DiskFile::open(&**store.os(), path, Access::Write)?;
+        rewrite(&file, 0..file.size()?)?;
+        file.sync()?;
+        sync_folder_of(&**store.os(), path)?;
+    }
     match rebuild(&**store.os(), path, &description, &index_files, &mut || Ok(())) {
         Ok(repairs) if repairs.is_empty() => {}
         Ok(repairs) => store.log().record("table_rebuilt", json!({ "file": path, "repairs": repairs })),

@@ -127,7 +127,7 @@ impl Writer {
         if self.flushed == 0 {
             draft.vouch_for(file.path(), self.offset, &self.frames);
         } else {
-            file.sync()?;
+            draft.sync_early(file)?;
         }
         Ok(self.offset + self.flushed + self.frames.len() as u64)
     }

@@ -55,7 +55,7 @@ impl Site {
             // The journal may still speak of an earlier dictionary of this name.
             store.checkpoint()?;
             replace_file(&*os, &sibling(&*os, add, "am"), Access::Create, &new_am)?;
-            replace_file(&*os, add, Access::Create, &new_add)?;
+            store.bypass(|| replace_file(&*os, add, Access::Create, &new_add))?;
         }
         Self::over(store, add)
     }

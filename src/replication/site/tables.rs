@@ -116,7 +116,7 @@ impl Site {
                                 entry.name
                             );
                         }
-                        return seized.bind(Some(&self.binding_for(path, entry.object_id)));
+                        return self.store().bypass(|| seized.bind(Some(&self.binding_for(path, entry.object_id))));
                     }
                 },
             }
@@ -169,7 +169,7 @@ impl Site {
         let seized = self.seize(&path)?;
         self.bound_id(&path)?;
         let object_id = self.change(list)?;
-        let bound = seized.bind(Some(&self.binding_for(&path, object_id)));
+        let bound = self.store().bypass(|| seized.bind(Some(&self.binding_for(&path, object_id))));
         bound.inspect_err(|_| drop(self.change(|dictionary| dictionary.remove_table(name))))
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::control::{Lock, Slot, Word};
-use super::journal::{CHUNK_BYTES, Chunk, ChunkReader, Header, LAST, Step};
+use super::journal::{Chunk, ChunkReader, Header, LAST, Step};
 use super::lock::Activity;
 use super::{FileId, Locked, Store, UnitId};
 use crate::codes::DEUCE_NO_SUCH_FILE;
@@ -48,31 +48,19 @@ impl Store {
             if self.os.omits(crate::os::Safeguard::JournalSync) {
                 return control.set(Word::DURABLE, end);
             }
-            let rewrite = control.get(Word::REWRITE)? != 0;
-            if rewrite {
+            if control.get(Word::REWRITE)? != 0 {
                 self.rewrite_journal_of(&self.header()?, durable..end)?;
             }
-            if let Err(error) = self.journal()?.sync() {
-                control.set(Word::REWRITE, 1)?;
-                return Err(error);
-            }
-            if rewrite {
-                control.set(Word::REWRITE, 0)?;
-            }
+            control.set(Word::REWRITE, 1)?;
+            self.journal()?.sync()?;
+            control.set(Word::REWRITE, 0)?;
             control.set(Word::DURABLE, end)
         })
     }
 
     /// After a failed sync the system may hold the pages as clean, and a second sync would skip them.
     pub(super) fn rewrite_journal_of(&self, header: &Header, positions: Range<u64>) -> Result<()> {
-        let journal = self.journal()?;
-        let mut bytes = Vec::new();
-        for position in (positions.start.max(header.base)..positions.end).step_by(CHUNK_BYTES) {
-            bytes.resize((positions.end - position).min(CHUNK_BYTES as u64) as usize, 0);
-            journal.read_exact_at(header.offset(position), &mut bytes)?;
-            journal.write_at(header.offset(position), &bytes)?;
-        }
-        Ok(())
+        super::rewrite(self.journal()?, header.offset(positions.start)..header.offset(positions.end))
     }
 
     /// Call after locking a record: the last holder may have died with a commit to it still unapplied.

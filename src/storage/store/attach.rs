@@ -71,10 +71,12 @@ impl Store {
             let stamp = self.stamp(control)?;
             // A file server can restart while its clients run on, so share mode assumes that it did.
             let is_warm = is_valid && !share_mode && Some(control.get(Word::STAMP)?) == stamp;
+            let may_be_same_run = is_valid && [0, stamp.unwrap_or(0)].contains(&control.get(Word::STAMP)?);
+            let bypasses = if may_be_same_run { control.get(Word::BYPASSES)? } else { 0 };
             let header = self.recover(is_warm)?;
             share_mode = wanted.unwrap_or(share_mode);
             let control = self.control()?;
-            control.reset(share_mode)?;
+            control.reset(share_mode, bypasses)?;
             self.publish_header(&header)?;
             control.set(Word::END, header.base)?;
             control.set(Word::APPLIED, header.base)?;

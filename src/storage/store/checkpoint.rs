@@ -7,7 +7,7 @@ use serde_json::json;
 use super::control::{Lock, Word};
 use super::journal::{BLOCK, ChunkReader, Header, Step};
 use super::lock::Activity;
-use super::{Locked, Store};
+use super::{Locked, Store, doubt};
 use crate::codes::{DEUCE_CANNOT_WRITE, DEUCE_RECOVERY_FAILED};
 use crate::error::Result;
 use crate::fail;
@@ -74,16 +74,20 @@ impl Locked<'_> {
                 "a file in {folder} failed to sync; close every program that uses it, so that it is recovered"
             );
         }
-        let written = self.written_files(ChunkReader::new(header, header.base, end))?;
+        let commits = || ChunkReader::new(header, header.base, end);
+        let written = self.written_files(commits())?;
+        let loss = if control.get(Word::SYNCING)? != 0 { self.rewrite_commits(commits(), |_| true)? } else { None };
+        control.set(Word::SYNCING, doubt::COMMITS)?;
         for name in written.of_units.keys() {
             let Some(file) = self.open_if_present(name)? else { continue };
             // The system may now hold the pages as clean, so a second sync would prove nothing.
             file.sync().or_else(|error| control.set(Word::KEEP_JOURNAL, 1).and(Err(error)))?;
         }
-        let next = self.next_header(&header, end, self.sync_side_files(&written.side))?;
+        let next = self.next_header(&header, end, loss.max(self.sync_side_files(&written.side)))?;
         self.announce(Activity::ResettingJournal)?;
         self.install(&next)?;
         self.announce(Activity::None)?;
+        control.set(Word::SYNCING, 0)?;
         let (journal, keep) = (self.journal()?, 2 * self.settings.checkpoint_bytes + BLOCK as u64);
         if header.offset(end) > keep {
             journal.set_size(keep / 2)?;

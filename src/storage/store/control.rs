@@ -35,7 +35,7 @@ impl Word {
     pub const LOSS: Self = Self(5);
     /// A sync of a table failed, so only the journal can be trusted to hold its commits.
     pub const KEEP_JOURNAL: Self = Self(6);
-    /// A sync of the journal failed, so what it covered must be written again.
+    /// A sync of the journal failed or was cut short, so what it covered must be written again.
     pub const REWRITE: Self = Self(7);
     /// Journal positions: `BASE <= APPLIED <= END`.
     pub const END: Self = Self(8);
@@ -45,6 +45,10 @@ impl Word {
     pub const ACTIVITY: Self = Self(11);
     /// Random, and new whenever the store is attached to while nobody has it.
     pub const RUN: Self = Self(12);
+    /// Files are being synced, or their sync failed or was cut short.
+    pub const SYNCING: Self = Self(14);
+    /// How many changes around the journal were begun and not finished. It lasts until the system restarts.
+    pub const BYPASSES: Self = Self(15);
     /// Moves when the queue or the dictionary does.
     pub const SIGNAL: Self = Self(16);
 }
@@ -145,6 +149,10 @@ impl Control {
         &self.file
     }
 
+    pub fn has(&self, word: Word) -> Result<bool> {
+        Ok(self.file.size()? >= (word.0 as u64 + 1) * 8)
+    }
+
     /// Whether the file is whole and ours. One from a later release is refused.
     pub fn is_valid(&self) -> Result<bool> {
         if self.file.size()? < WORD_COUNT as u64 * 8 {
@@ -158,10 +166,11 @@ impl Control {
     }
 
     /// Really writes every word, since a full disk would otherwise fault the host through the mapping.
-    pub fn reset(&self, share_mode: bool) -> Result<()> {
+    pub fn reset(&self, share_mode: bool, bypasses: u64) -> Result<()> {
         let mut bytes = vec![0; WORD_COUNT * 8];
         bytes[..8].copy_from_slice(&MAGIC.to_le_bytes());
         bytes[Word::SHARE_MODE.0 * 8] = share_mode.into();
+        bytes[Word::BYPASSES.0 * 8..][..8].copy_from_slice(&bypasses.to_le_bytes());
         self.file.write_at(0, &bytes)
     }
 

@@ -97,14 +97,15 @@ impl Locked<'_> {
             if file.size()? > size {
                 file.set_size(size)?;
                 // Else a power cut could bring the bytes back, and recovery would take them for another program's.
-                file.sync().or_else(|_| control.set(Word::KEEP_JOURNAL, 1))?;
+                self.sync_early(&file).or_else(|_| control.set(Word::KEEP_JOURNAL, 1))?;
             }
             // Readers may have cached the larger size.
             if let Some((slot, true)) = control.find_slot(fingerprint(unit.as_bytes()))? {
                 control.set(slot.changes(), control.get(slot.changes())? + 2)?;
             }
         }
-        strike_out(journal, &header, end).or_else(|error| control.set(Word::REWRITE, 1).and(Err(error)))
+        // This sync covers earlier commits too. Whoever syncs for them must not rely on it.
+        control.holding(Lock::Sync, || control.set(Word::REWRITE, 1).and_then(|()| strike_out(journal, &header, end)))
     }
 }
 

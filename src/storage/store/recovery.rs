@@ -19,7 +19,7 @@ use serde_json::json;
 use super::control::Word;
 use super::history::FileHistory;
 use super::journal::{BLOCK, ChunkReader, Header, PROMISED, Step};
-use super::{Loss, POLL_TIME, Store};
+use super::{Loss, POLL_TIME, Store, doubt};
 use crate::codes::{DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT};
 use crate::error::Result;
 use crate::os::paths::{folder_of, has_extension, resolve};
@@ -48,8 +48,10 @@ impl UnitHistory {
     }
 
     /// Nobody was promised the commits to a dirty unit, and not replaying them cannot harm a replaced file.
-    fn needs_replay(&self) -> bool {
-        self.marks.is_empty() || self.promised || self.captured
+    /// But if a commit was cut short and nothing is lost, it was only a process that died, and the commit must be whole.
+    fn needs_replay(&self, is_cut_short: bool) -> bool {
+        let is_intact = || !self.files.values().flatten().any(FileHistory::has_unknown);
+        self.marks.is_empty() || self.promised || self.captured || (is_cut_short && is_intact())
     }
 }
 
@@ -61,13 +63,21 @@ impl Store {
             let header = Header { salt: random_id(&*self.os)?, base: 0, loss: 0 };
             // The folder first, so that a journal with a header is known to be in it for good.
             sync_folder_of(&*self.os, journal.path())?;
+            control.set(Word::REWRITE, 1)?;
             return header.write_and_sync(journal).map(|()| header);
         };
         if journal.size()? <= BLOCK as u64 {
+            // Whoever wrote the first header may have failed to sync it.
+            if control.has(Word::REWRITE)? && control.get(Word::REWRITE)? != 0 {
+                header.write_and_sync(journal)?;
+            }
             return Ok(header);
         }
         let end = ChunkReader::open_ended(journal, header, header.base)?.find_end(journal)?;
         let is_warm = is_warm && control.get(Word::SALT)? == header.salt && control.get(Word::KEEP_JOURNAL)? == 0;
+        let is_current = control.is_valid()? && control.get(Word::SALT)? == header.salt;
+        let mut doubt = if control.has(Word::SYNCING)? { control.get(Word::SYNCING)? } else { 0 };
+        let is_cut_short = is_current && control.get(Word::APPLIED)? < end;
         let from = if is_warm { control.get(Word::APPLIED)?.clamp(header.base, end) } else { header.base };
         let mut units = self.read_history(ChunkReader::new(header, from, end), is_warm)?;
         // After a warm start the only openers are readers of this store, and replay is no more than a commit to them.
@@ -86,7 +96,7 @@ impl Store {
                 (true, _) => "it no longer belongs to this journal, so it is left as it is",
                 (_, true) => "another program changed it after the journal was written, so it is left as it is",
                 _ => {
-                    files.filter(|_| unit.needs_replay()).try_for_each(FileHistory::replay)?;
+                    files.filter(|_| unit.needs_replay(is_cut_short)).try_for_each(FileHistory::replay)?;
                     continue;
                 }
             };
@@ -100,6 +110,13 @@ impl Store {
             loss = loss.max(self.replay_side_files(ChunkReader::new(header, from, end))?);
         }
         let written = self.written_files(ChunkReader::open_ended(journal, header, header.base)?)?;
+        if doubt != 0 {
+            let is_ours = |unit: &str| units.get(unit).is_none_or(|it| !it.is_foreign);
+            loss = loss.max(self.rewrite_commits(ChunkReader::new(header, header.base, end), is_ours)?);
+        }
+        let is_retry = doubt & doubt::REBUILD != 0;
+        doubt |= doubt::COMMITS | if units.values().all(|unit| unit.marks.is_empty()) { 0 } else { doubt::REBUILD };
+        control.set(Word::SYNCING, doubt)?;
         for (name, _) in written.of_units.iter().filter(|(_, unit)| units.get(*unit).is_none_or(|it| !it.is_foreign)) {
             self.open_if_present(name)?.map_or(Ok(()), |file| file.sync())?;
         }
@@ -107,7 +124,9 @@ impl Store {
         for (name, unit) in units.iter_mut().filter(|(_, unit)| !unit.is_foreign) {
             unit.marks.sort();
             unit.marks.dedup();
-            unit.marks.iter().try_for_each(|mark| rebuild::after_power_cut(self, &self.path_of(name), mark))?;
+            unit.marks
+                .iter()
+                .try_for_each(|mark| rebuild::after_power_cut(self, &self.path_of(name), mark, is_retry))?;
         }
         let next = self.next_header(&header, end, loss)?;
         next.write_and_sync(journal)?;

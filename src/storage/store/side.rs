@@ -40,7 +40,7 @@ impl Store {
             .or_else(|error| DiskFile::open(&*self.os, &self.path_of(name), Access::Read).map(Some).or(Err(error)))
     }
 
-    fn report_side_failure(&self, name: &str, error: &Error) -> Loss {
+    pub(super) fn report_side_failure(&self, name: &str, error: &Error) -> Loss {
         let details = json!({ "file": self.path_of(name), "code": error.code, "cause": error.message });
         self.log.record("repl_enqueue_failure", details);
         Loss::SideFile

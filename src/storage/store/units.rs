@@ -54,6 +54,7 @@ impl Store {
         let name = fingerprint(name.as_bytes());
         let mut store = self.lock()?;
         store.settle()?;
+        store.finish_bypasses(main)?;
         let (slot, is_named) = match store.control()?.find_slot(name)? {
             Some(found) => found,
             None => {
