@@ -224,10 +224,11 @@ impl Cluster {
             .any(|service| service.name.starts_with(name) && service.process.is_some_and(Process::is_alive))
     }
 
-    /// Lets the programs work, and returns one that is in the middle of something. A short wait finds it recovering.
-    pub fn await_victim(&mut self) -> (Machine, Option<Process>) {
+    /// Lets the disks change up to one of so many times, and returns a program that is in the middle of something.
+    /// A short wait finds it recovering.
+    pub fn await_victim(&mut self, patience: &[usize]) -> (Machine, Option<Process>) {
         self.revive();
-        let victim = world::await_disk_changes(number(..pick(&[4, 20, 100, 200])), Duration::from_secs(1));
+        let victim = world::await_disk_changes(number(..pick(patience)), Duration::from_secs(1));
         (
             victim.and_then(Process::machine).unwrap_or_else(|| self.services[number(..self.services.len())].machine),
             victim,

@@ -16,10 +16,10 @@ use std::ops::Range;
 use ace::os::Safeguard;
 use world::{Options, Outcome};
 
-const FIXED_SEEDS: Range<u64> = 0..80;
+const FIXED_SEEDS: Range<u64> = 0..1000;
 const FAILURE_LIMIT: usize = 20;
 /// Within which the lack of a safeguard must show.
-const PROOF_SEEDS: Range<u64> = 0..3000;
+const PROOF_SEEDS: Range<u64> = 0..5000;
 
 fn run(options: Options) -> Outcome {
     world::run(options, scenarios::ALL[options.seed as usize % scenarios::ALL.len()])
@@ -74,7 +74,7 @@ fn assert_caught(safeguard: Safeguard, promises: &[&str]) {
 
 #[test]
 fn a_journal_that_is_not_synced_is_caught() {
-    assert_caught(Safeguard::JournalSync, &["S4"]);
+    assert_caught(Safeguard::JournalSync, &["S2", "S4"]);
 }
 
 #[test]
@@ -89,5 +89,5 @@ fn a_position_stored_after_its_rows_is_caught() {
 
 #[test]
 fn a_position_taken_on_trust_is_caught() {
-    assert_caught(Safeguard::AncestryCheck, &["R5"]);
+    assert_caught(Safeguard::AncestryCheck, &["R5", "R6"]);
 }

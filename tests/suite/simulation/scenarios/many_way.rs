@@ -47,7 +47,7 @@ pub fn run() {
         });
     }
     for _ in 0..number(..10) {
-        let (victim, place) = (cluster.await_victim(), number(..NAMES.len()));
+        let (victim, place) = (cluster.await_victim(&[4, 20, 100, 200]), number(..NAMES.len()));
         if one_in(8) {
             let (site, target) = (sites[place].clone(), NAMES[pick(links[place])]);
             site.machine.start("operator", move |os| {

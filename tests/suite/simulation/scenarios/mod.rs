@@ -1,8 +1,9 @@
 //! Each scenario is a director: a function that sets sites up, strikes them, heals them and checks them.
 
+mod definitions;
 mod many_way;
 mod one_way;
 mod repairs;
 
 /// A seed picks among these, so one that is listed more often gets more seeds.
-pub const ALL: &[fn()] = &[one_way::run, repairs::run, many_way::run];
+pub const ALL: &[fn()] = &[one_way::run, repairs::run, many_way::run, one_way::run, definitions::run];

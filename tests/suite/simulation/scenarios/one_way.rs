@@ -36,14 +36,16 @@ struct Scene {
 
 pub fn run() {
     let mut scene = Scene::new();
-    let (has_restores, has_conflicts) = (one_in(3), one_in(6));
-    for _ in 0..number(..14) {
-        let victim = scene.cluster.await_victim();
-        let place = number(..scene.members.len());
-        match number(..10) {
+    let (has_restores, has_conflicts) = (one_in(3), one_in(8));
+    let (mut last_rounds, restored) = (number(..4), number(..6));
+    while last_rounds > 0 || scene.work.steps_left.get() > 0 {
+        last_rounds -= usize::from(scene.work.steps_left.get() == 0);
+        let victim = scene.cluster.await_victim(&[4, 20, 100, 200]);
+        let place = if one_in(4) { number(..scene.members.len()) } else { restored % scene.members.len() };
+        match number(..12) {
             0 => scene.audit(),
-            1..4 if has_restores => scene.back_up_or_restore(place),
-            4 | 5 if has_conflicts => scene.put_row_in_the_way(),
+            1..5 if has_restores => scene.back_up_or_restore(place),
+            5 | 6 if has_conflicts => scene.put_row_in_the_way(),
             _ => scene.strike(victim),
         }
         if one_in(3) {
@@ -84,7 +86,7 @@ impl Scene {
         if one_in(8) {
             cluster.add_daemon(&[source], false);
         }
-        let work = Workload::random(source, number(8..40));
+        let work = Workload::random(source, number(6..32));
         for number in 0..number(1..=3) {
             let work = work.clone();
             cluster.add_service(source.machine, &format!("writer{number}"), move |os| work.run(os));
@@ -269,12 +271,13 @@ impl Scene {
         self.require_pruning(&sights[SOURCE]);
     }
 
-    /// The queue is pruned with a delay, and only as far as every subscription has come.
+    /// The queue is pruned with a delay, and only as far as every subscription has come. A crash can leave the
+    /// current segment under its sealed name.
     fn require_pruning(&self, source: &Sight) {
         let site = &self.members[SOURCE].site;
         if site.settings.retention.is_zero() && source.status.subscriptions.iter().all(|own| own.state == "active") {
             await_condition("R8: delivered segments are kept", || {
-                site.machine.list(&site.folder()).into_iter().find(|name| name.contains(".replq.0"))
+                site.machine.list(&site.folder()).into_iter().filter(|name| name.contains(".replq.0")).nth(1)
             });
         }
     }

@@ -98,7 +98,7 @@ pub fn run() {
     let (does_harm, is_harmed) = (!one_in(3), Rc::new(Cell::new(false)));
     let (mut backup, mut was_edited) = (None, false);
     for _ in 0..number(2..14) {
-        let victim = cluster.await_victim();
+        let victim = cluster.await_victim(&[4, 20, 100, 200]);
         match number(..10) {
             0..4 => start_errand(&source, is_harmed.clone()),
             4 | 5 if does_harm => {

@@ -112,7 +112,7 @@ pub struct Disk {
 }
 
 impl Disk {
-    pub(super) fn with_folder(folder: &str) -> Self {
+    pub fn with_folder(folder: &str) -> Self {
         Self { folders: [folder.into()].into(), ..Self::default() }
     }
 
