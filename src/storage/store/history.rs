@@ -23,6 +23,8 @@ struct Block {
     bytes: Box<[u8; BLOCK]>,
     /// How much of it the file has after those writes.
     length: usize,
+    /// The first length that it has had from which on only zeros were found.
+    zeros_from: Option<usize>,
     /// The writes so far explain all that was found, or all but zeros from a size that the file once had.
     is_whole: bool,
     is_cut: bool,
@@ -44,8 +46,15 @@ impl Block {
         let (grown, all) = (present(old_length..self.length), present(0..self.length));
         self.is_cut = self.is_known() && found[grown.clone()].iter().all(|byte| *byte == 0);
         self.is_whole &= found[grown.clone()] == self.bytes[grown];
-        self.is_whole |=
-            found[all.clone()] == self.bytes[all] && crc32c::crc32c(&self.bytes[..old_length]) == guard.after;
+        if self.zeros_from.is_none() && found[present(old_length..BLOCK)].iter().all(|byte| *byte == 0) {
+            self.zeros_from = Some(old_length);
+        }
+        if crc32c::crc32c(&self.bytes[..old_length]) == guard.after {
+            self.is_whole |= found[all.clone()] == self.bytes[all];
+            // One power cut can keep a block and lose the file's new size, and a second do the opposite.
+            let kept = self.zeros_from.map(|length| present(0..length));
+            self.is_cut |= kept.is_some_and(|kept| found[kept.clone()] == self.bytes[kept]);
+        }
     }
 }
 
@@ -68,7 +77,7 @@ impl FileHistory {
                     self.is_short |= found.len() < guard.length || (self.size < start && !continues);
                     let mut bytes = Box::new([0; BLOCK]);
                     bytes[..found.len()].copy_from_slice(found);
-                    entry.insert(Block { bytes, length: 0, is_whole: false, is_cut: false })
+                    entry.insert(Block { bytes, length: 0, zeros_from: None, is_whole: false, is_cut: false })
                 }
             };
             let (from, to) = (write.offset.max(start), write.end().min(start + BLOCK as u64));
