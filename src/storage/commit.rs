@@ -16,9 +16,9 @@ use super::table::Table;
 use crate::codes::{AE_OLD_RECORD, AE_TRANS_OUT_OF_SEQUENCE, DEUCE_DUPLICATE_KEY};
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::format::Sink;
 use crate::format::adm::MemoRef;
 use crate::format::btree::{Entries, Walker};
+use crate::format::{Sink, Source};
 
 /// What a dictionary adds to the commits of its tables. All but the last are called under the lock.
 pub trait Overseer {
@@ -163,7 +163,12 @@ impl Database {
             }
             table.write_keys(draft.pages(table.unit)?, &self.log)?;
         }
-        let durability = durability.unwrap_or(if is_captured { Durability::Full } else { Durability::Normal });
+        let mut durability = durability.unwrap_or(if is_captured { Durability::Full } else { Durability::Normal });
+        for table in self.tables.iter_mut().flatten().filter(is_written) {
+            if durability == Durability::Normal && table.appends_over_leftovers(draft.pages(table.unit)?)? {
+                durability = Durability::Full;
+            }
+        }
         overseer.capture(&mut draft, &Changes { log: &self.log, tables: &self.tables, is_explicit }, durability)?;
         for table in self.tables.iter_mut().flatten().filter(is_written) {
             table.write_rows(draft.pages(table.unit)?, &self.log)?;
@@ -245,6 +250,14 @@ impl Table {
             }
         }
         Ok(())
+    }
+
+    /// A power cut can leave the records of a lost commit beyond the last slot. Unless their replacement is
+    /// synced, a second one could keep the new count of slots, and bring them to life.
+    fn appends_over_leftovers(&self, pages: &mut Pages) -> Result<bool> {
+        let slots = self.counters(pages)?.slots;
+        let is_appending = self.overlay.rows.last_key_value().is_some_and(|(number, _)| *number > slots);
+        Ok(is_appending && pages.file(self.data).size()? > self.header.slot_offset(slots + 1))
     }
 
     /// A key that the transaction held only for a while must be free too: a target repeats each of its writes.
