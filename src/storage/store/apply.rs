@@ -43,17 +43,20 @@ impl Store {
             if durable >= position {
                 return Ok(());
             }
+            let is_journalling = control.get(Word::ACTIVITY)? == Activity::Journalling as u64;
             let end = control.get(Word::END)?;
             #[cfg(debug_assertions)]
             if self.os.omits(crate::os::Safeguard::JournalSync) {
                 return control.set(Word::DURABLE, end);
             }
-            if control.get(Word::REWRITE)? != 0 {
+            let is_in_doubt = control.get(Word::REWRITE)? != 0;
+            if is_in_doubt {
                 self.rewrite_journal_of(&self.header()?, durable..end)?;
             }
             control.set(Word::REWRITE, 1)?;
             self.journal()?.sync()?;
-            control.set(Word::REWRITE, 0)?;
+            // The sync that failed may also have lost part of a commit that is still being written.
+            control.set(Word::REWRITE, u64::from(is_in_doubt && is_journalling))?;
             control.set(Word::DURABLE, end)
         })
     }

@@ -12,6 +12,7 @@ use crate::codes::{DEUCE_CANNOT_WRITE, DEUCE_RECOVERY_FAILED};
 use crate::error::Result;
 use crate::fail;
 use crate::os::{Access, DiskFile};
+use crate::storage::QueueFailure;
 
 /// The files that some chunks name.
 #[derive(Default)]
@@ -83,7 +84,11 @@ impl Locked<'_> {
             // The system may now hold the pages as clean, so a second sync would prove nothing.
             file.sync().or_else(|error| control.set(Word::KEEP_JOURNAL, 1).and(Err(error)))?;
         }
-        let next = self.next_header(&header, end, loss.max(self.sync_side_files(&written.side)))?;
+        let loss = loss.max(self.sync_side_files(&written.side));
+        if loss.is_some() && self.settings.on_queue_failure == QueueFailure::Fail {
+            fail!(DEUCE_CANNOT_WRITE, "the queue cannot be synced; {} says why", self.log.path().display());
+        }
+        let next = self.next_header(&header, end, loss)?;
         self.announce(Activity::ResettingJournal)?;
         self.install(&next)?;
         self.announce(Activity::None)?;
