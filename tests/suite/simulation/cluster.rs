@@ -22,7 +22,12 @@ const PORT: u16 = 6262;
 const NEEDS_RESTART: &str = "failed to sync; close every program";
 
 pub fn is_injected(error: &Error) -> bool {
-    error.message.contains(INJECTED) || error.message.contains(NEEDS_RESTART)
+    [INJECTED, NEEDS_RESTART, "the queue cannot be synced"].iter().any(|text| error.message.contains(text))
+}
+
+/// A queue whose sync failed, as `status` counts, may have lost sectors by the next power cut.
+pub fn is_counted_damage(status: &Status, text: &str) -> bool {
+    status.repl_enqueue_failures > 0 && text.contains("the queue") && text.contains("is damaged at byte")
 }
 
 /// For what no fault can excuse.
@@ -132,11 +137,12 @@ impl Site {
         let look = |os| -> Result<Sight> {
             let mut session = self.connect(&os)?;
             let rows = read_rows(&mut session, if self.is_source { TABLES.len() } else { PUBLISHED.len() }, doubtful)?;
-            let mut findings = session.site()?.check()?;
+            let (mut findings, status) = (session.site()?.check()?, session.site()?.status()?);
+            findings.retain(|finding| !is_counted_damage(&status, &finding.problem));
             // A torn record may repeat the key of one that is only partly deleted.
             findings.retain(|finding| !(doubtful.contains(&true) && finding.problem.contains("shares its key")));
             require!(findings.is_empty(), "S2: {} is not sound: {findings:?}", self.name);
-            Ok(Sight { rows, status: session.site()?.status()? })
+            Ok(Sight { rows, status })
         };
         must(&format!("S2: reading {}", self.name), self.machine.imagine(is_power_cut, look))
     }

@@ -12,7 +12,7 @@ use ace::os::Os;
 use ace::replication::process_queues;
 use ace::session::{Session, Tables};
 use ace::storage::store::{Draft, Store};
-use ace::storage::{Changes, Database, Durability, Overseer};
+use ace::storage::{Changes, Database, Durability, Overseer, QueueFailure};
 
 use super::cluster::{Site, is_injected};
 use super::model::{Model, Transaction, Write};
@@ -59,6 +59,9 @@ impl Workload {
                 none => none.insert(Writer::connect(&os, self)?).step(),
             };
             let outcome = step().inspect_err(require_expected);
+            if let (Err(error), QueueFailure::Mark) = (&outcome, self.site.settings.on_queue_failure) {
+                require!(!error.message.contains(".replq"), "R7: a failure of the queue reached a writer: {error}");
+            }
             if one_in(if outcome.is_ok() { 16 } else { 4 }) {
                 writer = None;
             }

@@ -6,7 +6,9 @@ use ace::replication::{Status, SubscriptionStatus};
 use ace::session::Tables;
 use ace::storage::Durability;
 
-use crate::simulation::cluster::{Blow, Cluster, Sight, Site, await_condition, must, random_settings, run_on};
+use crate::simulation::cluster::{
+    Blow, Cluster, Sight, Site, await_condition, is_counted_damage, must, random_settings, run_on,
+};
 use crate::simulation::model::Knowledge;
 use crate::simulation::tables::{ABSENT, IDS, KEY_COUNT, Key, Rows, Table, Version};
 use crate::simulation::world::{self, Disk, Machine, number, one_in, pick, require};
@@ -223,9 +225,9 @@ impl Scene {
             let mut session = must("connecting", site.connect(&os));
             let mut status = || must("asking for the status", session.site().and_then(|site| site.status()));
             await_condition("R6: a subscription neither catches up nor asks for a resync", || {
-                let Status { lsn, subscriptions, .. } = status();
-                let mut busy = subscriptions.into_iter().filter(|own| own.state != "needs_resync");
-                busy.find(|own| own.state != "active" || own.last_lsn != lsn).map(|own| format!("{own:?}"))
+                let status = status();
+                let mut busy = status.subscriptions.iter().filter(|own| !has_stopped(&status, own));
+                busy.find(|own| own.state != "active" || own.last_lsn != status.lsn).map(|own| format!("{own:?}"))
             });
             status()
         })
@@ -244,7 +246,7 @@ impl Scene {
             let Some(feeder) = member.feeder else { continue };
             self.require_target(place, &sights[place].rows, &sights[SOURCE]);
             let (from, own) = (&self.members[feeder], subscription(&sights[feeder].status.subscriptions, place));
-            if own.state == "needs_resync" {
+            if has_stopped(&sights[feeder].status, own) {
                 world::count("needs resync");
                 let is_out_of_reach = member.was_restored && from.site.settings.retention.is_zero();
                 let has_gap = from.may_have_lost || sights[feeder].status.repl_enqueue_failures > 0;
@@ -281,6 +283,11 @@ impl Scene {
             });
         }
     }
+}
+
+fn has_stopped(status: &Status, own: &SubscriptionStatus) -> bool {
+    let is_at_damage = own.last_error.as_ref().is_some_and(|text| is_counted_damage(status, text));
+    own.state == "needs_resync" || (own.state == "blocked" && is_at_damage)
 }
 
 fn subscription(all: &[SubscriptionStatus], target: usize) -> &SubscriptionStatus {
