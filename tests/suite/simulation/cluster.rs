@@ -86,7 +86,8 @@ impl Site {
         }
         script += statements;
         // Building a site takes longer than a run, so it is done once, in a world of its own.
-        let (add, folder, is_source, publishes) = (self.add(), &self.folder(), self.is_source, !targets.is_empty());
+        let (add, folder, is_source) = (self.add(), &self.folder(), self.is_source);
+        let publishes = is_source || !targets.is_empty();
         let recipe = format!("{add} {is_source} {script}");
         let build = || {
             world::build_disk(folder, ace::format::fingerprint(recipe.as_bytes()), move |os| {
