@@ -27,7 +27,8 @@ pub fn is_injected(error: &Error) -> bool {
 
 /// A queue whose sync failed, as `status` counts, may have lost sectors by the next power cut.
 pub fn is_counted_damage(status: &Status, text: &str) -> bool {
-    status.repl_enqueue_failures > 0 && text.contains("the queue") && text.contains("is damaged at byte")
+    let is_damage = text.contains("the queue") && text.contains("is damaged at byte");
+    status.repl_enqueue_failures > 0 && (is_damage || (text.starts_with("LSNs") && text.ends_with("are missing")))
 }
 
 /// For what no fault can excuse.
