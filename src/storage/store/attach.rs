@@ -101,6 +101,7 @@ impl Store {
         }
         let control = self.control()?;
         control.lock(Lock::Presence, Sharing::Shared)?;
+        while share_mode && !control.try_lock(Lock::Writer(crate::os::random_id(&*self.os)? as u32))? {}
         control.unlock(Lock::Gate);
         Ok(())
     }
@@ -110,8 +111,10 @@ impl Store {
         if let Some(control) = control
             && control.is_valid()?
         {
-            is_looked_after =
-                control.get(Word::SHARE_MODE)? != 0 || Some(control.get(Word::STAMP)?) == self.stamp(&control)?;
+            is_looked_after = match control.get(Word::SHARE_MODE)? {
+                0 => Some(control.get(Word::STAMP)?) == self.stamp(&control)?,
+                _ => control.has_writer()?,
+            };
             self.control = Some(control);
         }
         if let (false, Some(journal)) = (is_looked_after, journal)

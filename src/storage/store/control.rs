@@ -116,6 +116,8 @@ pub enum Lock {
     /// Shared by all who have the unit open.
     Slot(Slot),
     Claim(u64),
+    /// In share mode each writer holds one at random, since a reader can test only for an exclusive lock.
+    Writer(u32),
 }
 
 impl Lock {
@@ -130,6 +132,7 @@ impl Lock {
                 Self::Counter => 4,
                 Self::Slot(slot) => 16 + slot.0 as u64,
                 Self::Claim(id) => (1 << 20) + (id >> 8),
+                Self::Writer(number) => (1 << 57) + u64::from(number),
             }
     }
 }
@@ -245,6 +248,16 @@ impl Control {
             self.unlock(lock);
         }
         Ok(is_free)
+    }
+
+    /// Whether any writer is attached in share mode. It works on a file that is open only for reading.
+    pub fn has_writer(&self) -> Result<bool> {
+        let (offset, length) = (Lock::Writer(0).offset(), 2 << u32::BITS);
+        let is_free = self.file.try_lock(offset, length, Sharing::Shared)?;
+        if is_free {
+            self.file.unlock(offset, length);
+        }
+        Ok(!is_free)
     }
 
     pub fn unlock(&self, lock: Lock) {

@@ -19,9 +19,11 @@ use serde_json::json;
 use super::control::Word;
 use super::history::FileHistory;
 use super::journal::{BLOCK, ChunkReader, Header, PROMISED, Step};
+use super::pages::COMMIT_LIMIT_BYTES;
 use super::{Loss, POLL_TIME, Store, doubt};
-use crate::codes::{DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT};
+use crate::codes::{AE_ALLOCATION_FAILED, DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT};
 use crate::error::Result;
+use crate::fail;
 use crate::os::paths::{folder_of, has_extension, resolve};
 use crate::os::{DiskFile, random_id, sync_folder_of};
 use crate::storage::database::FREE_STEM;
@@ -79,6 +81,14 @@ impl Store {
         let mut doubt = if control.has(Word::SYNCING)? { control.get(Word::SYNCING)? } else { 0 };
         let is_cut_short = is_current && control.get(Word::APPLIED)? < end;
         let from = if is_warm { control.get(Word::APPLIED)?.clamp(header.base, end) } else { header.base };
+        // Replay holds every written block in memory, and running out of it would end the host.
+        if cfg!(target_pointer_width = "32") && end - from > COMMIT_LIMIT_BYTES {
+            let (path, limit_mb) = (journal.path().display(), COMMIT_LIMIT_BYTES >> 20);
+            fail!(
+                AE_ALLOCATION_FAILED,
+                "{path} has over {limit_mb} MB to recover; open its folder once with a 64-bit program"
+            );
+        }
         let mut units = self.read_history(ChunkReader::new(header, from, end), is_warm)?;
         // After a warm start the only openers are readers of this store, and replay is no more than a commit to them.
         let exposed = units.iter().filter(|(_, unit)| !is_warm && !unit.is_foreign);
