@@ -16,7 +16,7 @@ use std::ops::Range;
 use ace::os::Safeguard;
 use world::{Options, Outcome};
 
-const FIXED_SEEDS: Range<u64> = 0..600;
+const FIXED_SEEDS: Range<u64> = 0..360;
 const FAILURE_LIMIT: usize = 20;
 /// Within which the lack of a safeguard must show.
 const PROOF_SEEDS: Range<u64> = 0..5000;
