@@ -6,6 +6,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::queue::KeyId;
 use crate::codes::{AE_DATABASE_REQUIRES_NEW_CLIENT, DEUCE_REPLICATION_INCONSISTENT};
 use crate::error::{Error, Result};
 use crate::fail;
@@ -19,7 +20,7 @@ const PREFIX_BYTES: usize = 16;
 pub const RECORD_LIMIT: u32 = 4096;
 const MAGIC: &[u8; 12] = b"DeuceLedger\0";
 const VERSION: u32 = 1;
-const HEAD_WORDS: usize = 19;
+const HEAD_WORDS: usize = 20;
 const HEAD_BYTES: usize = MAGIC.len() + 8 + HEAD_WORDS * 8;
 
 /// A point in one history: the end of a commit, and the random number that this commit alone has.
@@ -55,6 +56,8 @@ pub struct Head {
     pub clock: u64,
     /// Repeated in the register, which is void without it.
     pub register_token: u64,
+    /// What new entries of the queue are encrypted with.
+    pub key: KeyId,
     /// `home` changed, and no peer has accepted this site's id since.
     pub is_moved: bool,
     /// The latest captured commit may not be on the disk yet.
@@ -111,6 +114,7 @@ impl Head {
             revision: fields.u64()?,
             clock: fields.u64()?,
             register_token: fields.u64()?,
+            key: KeyId(fields.u64()?),
             is_moved: fields.u64()? != 0,
             is_unsynced: fields.u64()? != 0,
         };
@@ -137,6 +141,7 @@ impl Head {
             self.revision,
             self.clock,
             self.register_token,
+            self.key.0,
         ];
         words.into_iter().chain(flags).for_each(|word| bytes.put_u64(word));
         bytes.put_u32(crc32c::crc32c(&bytes));

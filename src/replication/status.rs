@@ -8,18 +8,21 @@ use serde::Serialize;
 use super::Site;
 use super::catalog::{Catalog, Subscription};
 use super::ledger::Head;
-use super::queue::{Next, Reader, Row, Shape};
+use super::queue::{Locked, Next, Reader, Row, Shape};
 use super::records::{Counts, Progress, State};
 use super::routing::articles_for;
 use super::send::GAP;
+use super::site::cap::{self, Usage};
 use crate::error::{Error, Result};
-use crate::storage::Finding;
+use crate::storage::{Finding, Settings};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Status {
     pub repl_enqueue_failures: u64,
     /// The end of the history.
     pub lsn: u64,
+    /// The ids of the key in force, and of others that files still need. "none" stands for no encryption.
+    pub queue_keys: Vec<String>,
     pub subscriptions: Vec<SubscriptionStatus>,
     pub restored: Option<super::Restored>,
 }
@@ -35,6 +38,9 @@ pub struct SubscriptionStatus {
     pub last_error: Option<String>,
     /// A daemon or a command is at work on it.
     pub has_sender: bool,
+    /// Of the queue, which cannot be pruned because of it.
+    pub held_bytes: u64,
+    pub warning: Option<String>,
     #[serde(flatten)]
     pub counts: Counts,
 }
@@ -57,6 +63,8 @@ struct Backlog<'c> {
     oldest_us: Option<i64>,
     /// Why the queue cannot be read to its end from here.
     obstacle: Option<(State, String)>,
+    /// Why some rows cannot be decrypted. All of those count as pending.
+    missing_key: Option<Error>,
     is_scanned: bool,
 }
 
@@ -68,7 +76,8 @@ fn describe(error: &Error) -> String {
 }
 
 impl Backlog<'_> {
-    fn into_status(self, now_us: i64, has_sender: bool) -> SubscriptionStatus {
+    fn into_status(self, now_us: i64, has_sender: bool, held_bytes: u64, settings: &Settings) -> SubscriptionStatus {
+        let unread = self.missing_key.map(|error| format!("pending may be too high, because of {}", describe(&error)));
         let Self { subscription, progress, pending, .. } = self;
         let (mut state, mut last_error) =
             (progress.state, progress.last_error.map(|fault| describe(&fault.to_error())));
@@ -95,6 +104,8 @@ impl Backlog<'_> {
                 .map_or(0.0, |oldest| (now_us.saturating_sub(oldest).max(0) / 1000) as f64 / 1000.0),
             last_error,
             has_sender,
+            held_bytes,
+            warning: cap::warning(held_bytes, settings).or(unread),
             counts: progress.counts,
         }
     }
@@ -105,16 +116,17 @@ impl Site {
     pub fn status(&mut self) -> Result<Status> {
         let catalog = self.catalog()?;
         let (head, backlogs) = self.survey(&catalog, &mut |_, _, _| Ok(()))?;
-        let now_us = self.os().now_us();
-        let describe = |backlog: Backlog| {
+        let (now_us, usage) = (self.os().now_us(), Usage::of(self.segments(), &head)?);
+        let status_of = |backlog: Backlog| {
+            let held_bytes = usage.held_bytes(&head, &backlog.progress);
             let has_sender = self.store().is_claimed(backlog.subscription.id) == Ok(true);
-            backlog.into_status(now_us, has_sender)
+            backlog.into_status(now_us, has_sender, held_bytes, self.store().settings())
         };
-        let subscriptions = backlogs.into_iter().map(describe).collect();
         Ok(Status {
             repl_enqueue_failures: head.failures,
             lsn: head.latest.lsn,
-            subscriptions,
+            queue_keys: self.keys_in_use(&head)?,
+            subscriptions: backlogs.into_iter().map(status_of).collect(),
             restored: self.restored(),
         })
     }
@@ -134,6 +146,7 @@ impl Site {
                 });
             Ok(())
         })?;
+        require_keys(&backlogs)?;
         let damage =
             backlogs.into_iter().filter_map(|backlog| backlog.obstacle).find(|(state, _)| *state == State::Blocked);
         damage.map_or(Ok(()), |(_, cause)| Err(Error::new(crate::codes::DEUCE_REPLICATION_INCONSISTENT, cause)))
@@ -142,7 +155,7 @@ impl Site {
     /// The rows that wait to be delivered under an article.
     pub(super) fn article_backlog(&mut self, article: u64) -> Result<u64> {
         let (catalog, mut count) = (self.catalog()?, 0);
-        self.survey(&catalog, &mut |row, shape, waiting| {
+        let (_, backlogs) = self.survey(&catalog, &mut |row, shape, waiting| {
             let has_it = |own: &&Backlog| {
                 articles_for(&catalog, own.subscription, own.progress.target_site, row, shape)
                     .any(|own| own.id == article)
@@ -150,7 +163,7 @@ impl Site {
             count += u64::from(waiting.iter().any(has_it));
             Ok(())
         })?;
-        Ok(count)
+        require_keys(&backlogs).map(|()| count)
     }
 
     fn survey<'c>(&mut self, catalog: &'c Arc<Catalog>, visit: Visit) -> Result<(Head, Vec<Backlog<'c>>)> {
@@ -165,6 +178,7 @@ impl Site {
                 pending: 0,
                 oldest_us: None,
                 obstacle: None,
+                missing_key: None,
                 is_scanned,
             }
         };
@@ -176,7 +190,14 @@ impl Site {
             let mut scan = || -> Result<bool> {
                 let Some(mut reader) = Reader::at(self.segments(), &head, start)? else { return Ok(false) };
                 loop {
-                    match reader.next(&head)? {
+                    let next = match reader.skim(&head)? {
+                        Ok(next) => next,
+                        Err(Locked(lsn, error)) => {
+                            count_locked_row(&mut backlogs, lsn, error);
+                            continue;
+                        }
+                    };
+                    match next {
                         Next::Row(row, shape) => count_row(catalog, &mut backlogs, &row, shape, visit)?,
                         Next::Commit(stamp) => {
                             reached = reader.position().lsn;
@@ -232,6 +253,17 @@ impl Site {
             }
         }
         Ok(findings)
+    }
+}
+
+fn require_keys(backlogs: &[Backlog]) -> Result<()> {
+    backlogs.iter().find_map(|own| own.missing_key.clone()).map_or(Ok(()), Err)
+}
+
+fn count_locked_row(backlogs: &mut [Backlog], lsn: u64, error: &Error) {
+    for own in backlogs.iter_mut().filter(|own| !own.is_scanned && own.progress.confirmed.lsn < lsn) {
+        own.pending += 1;
+        own.missing_key.get_or_insert_with(|| error.clone());
     }
 }
 

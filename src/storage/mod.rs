@@ -39,6 +39,6 @@ pub use numbering::{AutoIncRange, auto_inc_field};
 pub use options::*;
 pub use repair::{Repair, repair_free};
 pub use rework::Rework;
-pub use settings::{Durability, QueueFailure, Settings};
+pub use settings::{Durability, QueueFailure, QueueKeys, Settings};
 pub use spool::{Spool, make_room};
 pub use table::{open_existing, read_binding};

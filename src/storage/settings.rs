@@ -1,6 +1,10 @@
 //! What an installation may choose.
 
+use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
+
+use zeroize::Zeroizing;
 
 use crate::value::CodePage;
 
@@ -19,6 +23,24 @@ pub enum QueueFailure {
     Fail,
 }
 
+/// Where the keys of encrypted queues come from. They are read only when needed, so a fault stops nothing else.
+#[derive(Clone, PartialEq, Eq)]
+pub enum QueueKeys {
+    None,
+    File(PathBuf),
+    Text(Zeroizing<String>),
+}
+
+impl fmt::Debug for QueueKeys {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::None => formatter.write_str("None"),
+            Self::File(path) => write!(formatter, "File({path:?})"),
+            Self::Text(_) => formatter.write_str("Text"),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// When unset: full for transactions and published tables, normal for other writes.
@@ -34,6 +56,9 @@ pub struct Settings {
     pub retention: Duration,
     pub retention_bytes: u64,
     pub queue_segment_bytes: u64,
+    /// A subscription that holds back more of the queue than this is stopped.
+    pub queue_cap_bytes: Option<u64>,
+    pub queue_keys: QueueKeys,
     /// The journal is checkpointed once it holds this much.
     pub checkpoint_bytes: u64,
     /// The error log is rotated at this size.
@@ -52,6 +77,8 @@ impl Default for Settings {
             retention: Duration::from_secs(24 * 3600),
             retention_bytes: 1 << 30,
             queue_segment_bytes: 8 << 20,
+            queue_cap_bytes: None,
+            queue_keys: QueueKeys::None,
             checkpoint_bytes: 16 << 20,
             error_log_bytes: 1 << 20,
         }

@@ -7,10 +7,12 @@ mod field;
 #[cfg(test)]
 mod tests;
 mod text;
+mod text_file;
 
 pub use code_page::CodePage;
 pub use field::{Field, FieldType};
 use rust_decimal::Decimal;
+pub use text_file::decode_text;
 
 /// The content of one field, apart from any table format or code page.
 #[derive(Clone, Debug, PartialEq)]

@@ -9,6 +9,7 @@ mod engine;
 mod init;
 mod output;
 mod queue;
+mod rekey;
 mod restore;
 mod serve;
 #[cfg(windows)]
@@ -54,6 +55,7 @@ enum Command {
     Check(check::Options),
     Backup(backup::Options),
     Restore(restore::Options),
+    Rekey(rekey::Options),
     Snapshot(compare::Snapshot),
     Verify(compare::Verify),
     /// Stop sending a subscription's changes. They wait in the queue
@@ -81,6 +83,7 @@ fn main() -> ExitCode {
         Command::Check(options) => check::run(options),
         Command::Backup(options) => backup::run(options),
         Command::Restore(options) => restore::run(options),
+        Command::Rekey(options) => rekey::run(options),
         Command::Snapshot(options) => compare::snapshot(options),
         Command::Verify(options) => compare::verify(options),
         Command::Pause(chosen) => steer::set_paused(chosen, true),

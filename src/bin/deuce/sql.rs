@@ -5,9 +5,9 @@ use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::path::PathBuf;
 
 use ace::session::Session;
-use ace::session::config::decode_text;
 use ace::sql::ResultSet;
 use ace::value::Value;
+use ace::value::decode_text;
 use serde_json::json;
 use zeroize::Zeroizing;
 

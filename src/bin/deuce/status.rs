@@ -35,9 +35,12 @@ pub fn run(options: Options) -> Outcome {
         if !subscription.has_sender && subscription.pending > 0 {
             say!("{}: no daemon is delivering it", one_line(&subscription.name))?;
         }
-        if let Some(error) = &subscription.last_error {
-            say!("{}: {}", one_line(&subscription.name), one_line(error))?;
+        for remark in subscription.last_error.iter().chain(&subscription.warning) {
+            say!("{}: {}", one_line(&subscription.name), one_line(remark))?;
         }
+    }
+    if status.queue_keys != ["none"] {
+        say!("queue_keys: {}", status.queue_keys.join(", "))?;
     }
     Ok(say!("repl_enqueue_failures: {}", status.repl_enqueue_failures)?)
 }

@@ -15,7 +15,7 @@ pub use restore::{Restored, restore};
 
 use super::Site;
 use super::ledger::Head;
-use super::queue::Segments;
+use super::queue::{SegmentFile, Segments};
 use super::site::View;
 use crate::codes::{AE_INVALID_PATH, DEUCE_CANNOT_READ, DEUCE_NO_SUCH_FILE};
 use crate::error::{Error, Result};
@@ -84,7 +84,9 @@ impl Site {
         for lsn in segments.list_sealed()?.into_iter().filter(|lsn| !sealed.contains_key(lsn)) {
             loose.extend(job.sealed_segment(&segments, &head, lsn)?);
         }
-        if let Some((file, _)) = (head.end > 0).then(|| segments.open(head.segment.lsn, &head)).transpose()?.flatten() {
+        if let Some(SegmentFile { file, .. }) =
+            (head.end > 0).then(|| segments.open(head.segment.lsn, &head)).transpose()?.flatten()
+        {
             let size = head.end.min(file.size()?);
             loose.push((file, job.place(segments.current())?, size));
         }
@@ -144,7 +146,7 @@ impl Job<'_> {
     /// `None` if it was pruned meanwhile, or is no part of the history.
     fn sealed_segment(&self, segments: &Segments, head: &Head, lsn: u64) -> Result<Option<Loose>> {
         let found = (lsn < head.segment.lsn).then(|| segments.open(lsn, head)).transpose()?.flatten();
-        found.map(|(file, _)| self.whole(file)).transpose()
+        found.map(|found| self.whole(found.file)).transpose()
     }
 
     /// The key, and the rows that were skipped or overwritten.

@@ -11,6 +11,8 @@ pub const HAS_BEFORE: u8 = 0x01;
 pub const HAS_AFTER: u8 = 0x02;
 /// The payload ends with the stamp of a commit.
 pub const STAMPED: u8 = 0x04;
+/// The payload is encrypted, apart from its stamp.
+pub const ENCRYPTED: u8 = 0x08;
 pub const CONTINUED: u8 = 0x80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +46,13 @@ impl Header {
         out.put_u64(self.transaction);
         out.put_u32(crc32c::crc32c_append(crc32c::crc32c(&out[start..]), payload));
         out.put(payload);
+    }
+
+    /// What encrypting an entry vouches for besides its payload: this, and its place in the file. Any stamp follows.
+    pub fn put_context(&self, offset: u64, out: &mut Vec<u8>) {
+        out.clear();
+        out.put(&[self.kind as u8, self.flags]);
+        [self.lsn, self.transaction, offset].into_iter().for_each(|number| out.put_u64(number));
     }
 
     /// The length of the frame that starts with these bytes.

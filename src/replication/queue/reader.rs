@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::cipher::Cipher;
 use super::entry::{Row, Shape, Stamp};
-use super::frame::{CONTINUED, HEADER_BYTES, Header, Kind, STAMPED};
-use super::segments::{FIRST_FRAME_BYTES, Segments, damaged};
+use super::frame::{CONTINUED, ENCRYPTED, HEADER_BYTES, Header, Kind, STAMPED};
+use super::keys::KeyId;
+use super::segments::{FIRST_FRAME_BYTES, SegmentFile, Segments, damaged};
 use crate::error::{Error, Result};
 use crate::format::Unpacker;
 use crate::os::DiskFile;
@@ -29,12 +31,33 @@ pub enum Next<'a> {
     Gap,
 }
 
+/// The LSN of a row, and why it cannot be decrypted.
+pub struct Locked<'a>(pub u64, pub &'a Error);
+
+type Skimmed<'a> = Result<Next<'a>, Locked<'a>>;
+
 struct Segment {
     file: DiskFile,
     start: Position,
+    key: KeyId,
+    /// An error if its key is missing.
+    cipher: Result<Option<Cipher>>,
     /// Its length, once it is known to be sealed.
     sealed_end: Option<u64>,
     shapes: FxHashMap<u64, Arc<Shape>>,
+}
+
+impl Segment {
+    fn new(segments: &Segments, found: SegmentFile) -> Self {
+        let cipher = segments.key(found.key).and_then(|key| found.cipher(segments.os(), key.as_ref()));
+        let SegmentFile { file, start, key } = found;
+        Self { file, start, key, cipher, sealed_end: None, shapes: FxHashMap::default() }
+    }
+
+    /// Only a segment that had no rows comes back with another key.
+    fn reopen(&mut self, segments: &Segments, found: SegmentFile) {
+        if found.key == self.key { self.file = found.file } else { *self = Self::new(segments, found) }
+    }
 }
 
 pub struct Reader {
@@ -48,8 +71,9 @@ pub struct Reader {
     entry_offset: u64,
     buffer: Vec<u8>,
     buffer_offset: u64,
-    /// The payload of an entry of several frames.
+    /// The payload of an entry that has several frames, or is decrypted.
     joined: Vec<u8>,
+    context: Vec<u8>,
     /// The stamp of the single row that was just returned.
     owed: Option<Stamp>,
 }
@@ -73,15 +97,16 @@ impl Reader {
             buffer: Vec::new(),
             buffer_offset: 0,
             joined: Vec::new(),
+            context: Vec::new(),
             owed: None,
         }
     }
 
     /// At the start of the segment that begins at `lsn`, if there is one.
     pub fn at_segment(segments: &Segments, head: &Head, lsn: u64) -> Result<Option<Self>> {
-        Ok(segments.open(lsn, head)?.map(|(file, start)| {
-            let mut reader = Self::new(segments, start);
-            reader.enter(file);
+        Ok(segments.open(lsn, head)?.map(|found| {
+            let mut reader = Self::new(segments, found.start);
+            reader.enter(found);
             reader
         }))
     }
@@ -100,7 +125,7 @@ impl Reader {
         if let Some(start) = start.filter(|_| is_in_queue)
             && let Some(mut reader) = Self::at_segment(segments, head, start)?
         {
-            while reader.position.lsn < position.lsn && !matches!(reader.next(head)?, Next::End | Next::Gap) {}
+            while reader.position.lsn < position.lsn && !matches!(reader.skim(head)?, Ok(Next::End | Next::Gap)) {}
             #[cfg(debug_assertions)]
             if segments.os().omits(crate::os::Safeguard::AncestryCheck) && reader.position.lsn == position.lsn {
                 return Ok(Some(reader));
@@ -122,31 +147,38 @@ impl Reader {
         self.offset
     }
 
-    fn enter(&mut self, file: DiskFile) {
-        self.segment = Some(Segment { file, start: self.position, sealed_end: None, shapes: FxHashMap::default() });
+    fn enter(&mut self, found: SegmentFile) {
+        self.segment = Some(Segment::new(&self.segments, found));
         self.buffer.clear();
         (self.offset, self.buffer_offset) = (FIRST_FRAME_BYTES, FIRST_FRAME_BYTES);
     }
 
     /// `head` may be newer at each call.
     pub fn next(&mut self, head: &Head) -> Result<Next<'_>> {
+        self.skim(head)?.map_err(|Locked(_, error)| error.clone())
+    }
+
+    /// Like [`Reader::next`], but goes on past rows whose key is missing.
+    pub fn skim(&mut self, head: &Head) -> Result<Skimmed<'_>> {
         if let Some(stamp) = self.owed.take() {
             return Ok(self.commit(stamp));
         }
         let (header, range) = loop {
             let (header, range) = match self.next_entry(head)? {
                 Entry::Whole(header, range) => (header, range),
-                Entry::End => return Ok(Next::End),
-                Entry::Gap => return Ok(Next::Gap),
+                Entry::End => return Ok(Ok(Next::End)),
+                Entry::Gap => return Ok(Ok(Next::Gap)),
             };
+            let range = self.decrypt(&header, range)?;
             match header.kind {
                 Kind::Insert | Kind::Update | Kind::Delete => break (header, range),
                 Kind::Begin => {}
-                Kind::Abort => return Ok(Next::Abort),
+                Kind::Abort => return Ok(Ok(Next::Abort)),
                 Kind::Commit if header.lsn == self.last_lsn => {
                     let stamp = Stamp::at_end_of(self.payload(range)).ok_or_else(|| self.damage())?;
                     return Ok(self.commit(stamp));
                 }
+                Kind::Shape if self.missing_key().is_some() => {}
                 Kind::Shape => self.learn_shape(range).ok_or_else(|| self.damage())?,
                 Kind::Commit | Kind::Segment => return Err(self.damage()),
             }
@@ -158,18 +190,42 @@ impl Reader {
         if header.flags & STAMPED != 0 {
             self.owed = Stamp::at_end_of(self.payload(range.clone()));
         }
+        if let Some(error) = self.missing_key() {
+            return Ok(Err(Locked(header.lsn, error)));
+        }
         let row = Row::read(&header, self.payload(range)).and_then(|row| {
             let shape = self.segment.as_ref()?.shapes.get(&row.shape)?;
             let fits = |image: &[u8]| image.is_empty() || image.len() == shape.layout.record_length;
             (fits(row.before) && fits(row.after) && row.actions.len() == shape.routes.len())
                 .then_some(Next::Row(row, shape))
         });
-        row.ok_or_else(|| self.damage())
+        row.map(Ok).ok_or_else(|| self.damage())
     }
 
-    fn commit(&mut self, stamp: Stamp) -> Next<'static> {
+    fn missing_key(&self) -> Option<&Error> {
+        self.segment.as_ref()?.cipher.as_ref().err()
+    }
+
+    /// Returns where the payload is now. Without its key it stays as it is.
+    fn decrypt(&mut self, header: &Header, range: Option<Range<usize>>) -> Result<Option<Range<usize>>> {
+        let cipher = match self.segment.as_ref().map(|segment| &segment.cipher) {
+            Some(Ok(Some(cipher))) => cipher,
+            Some(Ok(None)) if header.flags & ENCRYPTED != 0 => return Err(self.damage()),
+            _ => return Ok(range),
+        };
+        range.into_iter().for_each(|range| self.joined.extend_from_slice(&self.buffer[range]));
+        header.put_context(self.entry_offset, &mut self.context);
+        let (stamp_start, stamp_bytes) =
+            (self.context.len(), if header.flags & STAMPED == 0 { 0 } else { Stamp::BYTES });
+        self.context.extend(self.joined.drain(self.joined.len().saturating_sub(stamp_bytes)..));
+        cipher.open(&self.context, &mut self.joined).ok_or_else(|| self.damage())?;
+        self.joined.extend_from_slice(&self.context[stamp_start..]);
+        Ok(None)
+    }
+
+    fn commit(&mut self, stamp: Stamp) -> Skimmed<'static> {
         self.position = Position { lsn: self.last_lsn, nonce: stamp.nonce };
-        Next::Commit(stamp)
+        Ok(Next::Commit(stamp))
     }
 
     fn payload(&self, range: Option<Range<usize>>) -> &[u8] {
@@ -200,17 +256,18 @@ impl Reader {
                     // A segment that had no rows may have been started afresh, in another file.
                     if self.offset == FIRST_FRAME_BYTES
                         && self.offset < head.end
-                        && let Some((file, _)) = self.segments.open(segment.start.lsn, head)?
+                        && let Some(found) = self.segments.open(segment.start.lsn, head)?
                     {
-                        segment.file = file;
+                        segment.reopen(&self.segments, found);
                     }
                     Some(head.end)
                 }
                 Some(Segment { sealed_end: end @ Some(_), .. }) => *end,
                 // Only a file that was sealed has been cut to what counts.
                 Some(segment) => match self.segments.open(segment.start.lsn, head)? {
-                    Some((file, start)) if start == segment.start => {
-                        (segment.sealed_end, segment.file) = (Some(file.size()?), file);
+                    Some(found) if found.start == segment.start => {
+                        segment.reopen(&self.segments, found);
+                        segment.sealed_end = Some(segment.file.size()?);
                         segment.sealed_end
                     }
                     _ => None,
@@ -225,8 +282,8 @@ impl Reader {
             let is_new = |start: &Position| self.segment.as_ref().is_none_or(|segment| segment.start != *start);
             let is_between_commits = self.last_lsn == self.position.lsn && self.last_lsn <= head.segment.lsn;
             match self.segments.open(self.position.lsn, head)? {
-                Some((file, start)) if start == self.position && is_between_commits && is_new(&start) => {
-                    self.enter(file)
+                Some(found) if found.start == self.position && is_between_commits && is_new(&found.start) => {
+                    self.enter(found)
                 }
                 _ => return Ok(Err(Entry::Gap)),
             }

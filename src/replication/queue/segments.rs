@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::cipher::Cipher;
 use super::frame::{HEADER_BYTES, Header, Kind};
+use super::keys::{Key, KeyId};
 use crate::codes::{
     AE_UNRECOGNIZED_VERSION, DEUCE_CANNOT_CREATE, DEUCE_CANNOT_READ, DEUCE_NO_SUCH_FILE, DEUCE_REPLICATION_INCONSISTENT,
 };
@@ -16,17 +18,30 @@ use crate::format::{Packer, Unpacker};
 use crate::os::paths::{folder_of, with_suffix};
 use crate::os::{Access, DiskFile, Os, random_id, remove_if_present, sync_folder_of};
 use crate::replication::ledger::{Head, Position};
-use crate::storage::{ErrorLog, Settings};
+use crate::storage::{ErrorLog, QueueKeys, Settings};
 
 const VERSION: u32 = 1;
-/// The frame that starts each segment: version, site and nonce.
-pub const FIRST_FRAME_BYTES: u64 = HEADER_BYTES as u64 + 20;
+/// The frame that starts each segment: version, site, key and nonce.
+pub const FIRST_FRAME_BYTES: u64 = HEADER_BYTES as u64 + 28;
 const NAME_DIGITS: usize = 16;
 
 #[derive(Clone)]
 pub struct Segments {
     os: Arc<dyn Os>,
     current: PathBuf,
+    keys: QueueKeys,
+}
+
+pub struct SegmentFile {
+    pub file: DiskFile,
+    pub start: Position,
+    pub key: KeyId,
+}
+
+impl SegmentFile {
+    pub fn cipher(&self, os: &dyn Os, key: Option<&Key>) -> Result<Option<Cipher>> {
+        key.map(|key| Cipher::new(os, key, "segment", self.start.nonce)).transpose()
+    }
 }
 
 #[cold]
@@ -35,8 +50,8 @@ pub fn damaged(path: &Path, offset: u64) -> Error {
 }
 
 impl Segments {
-    pub fn new(os: Arc<dyn Os>, stem: &Path) -> Self {
-        Self { os, current: with_suffix(stem, ".replq") }
+    pub fn new(os: Arc<dyn Os>, stem: &Path, keys: QueueKeys) -> Self {
+        Self { os, current: with_suffix(stem, ".replq"), keys }
     }
 
     pub fn os(&self) -> &dyn Os {
@@ -45,6 +60,11 @@ impl Segments {
 
     pub fn current(&self) -> &Path {
         &self.current
+    }
+
+    /// `None` for an id that stands for no encryption.
+    pub fn key(&self, id: KeyId) -> Result<Option<Key>> {
+        Key::find(&*self.os, &self.keys, id).map_err(|error| error.within(self.current.display()))
     }
 
     fn sealed(&self, lsn: u64) -> PathBuf {
@@ -65,8 +85,20 @@ impl Segments {
         Ok(lsns)
     }
 
-    /// With the position at which it starts. `None` if there is no such file.
-    fn open_path(&self, path: &Path, access: Access) -> Result<Option<(DiskFile, Position)>> {
+    /// Where each segment of this history starts, and its size, in order.
+    pub fn sizes(&self, head: &Head) -> Result<Vec<(u64, u64)>> {
+        let starts = self.list_sealed()?.into_iter().filter(|lsn| *lsn < head.segment.lsn);
+        let sealed = starts.filter_map(|lsn| Some((lsn, self.os.stat(&self.sealed(lsn)).ok()?.size)));
+        Ok(sealed.chain([(head.segment.lsn, head.end)]).collect())
+    }
+
+    /// Of the segments that can be opened.
+    pub fn key_ids(&self, head: &Head) -> Result<Vec<KeyId>> {
+        Ok(self.sizes(head)?.into_iter().filter_map(|(lsn, _)| Some(self.open(lsn, head).ok()??.key)).collect())
+    }
+
+    /// `None` if there is no such file.
+    fn open_path(&self, path: &Path, access: Access) -> Result<Option<SegmentFile>> {
         let file = match DiskFile::open(&*self.os, path, access) {
             Err(error) if error.code == DEUCE_NO_SUCH_FILE => return Ok(None),
             file => file?,
@@ -76,9 +108,9 @@ impl Segments {
             return Ok(None);
         }
         let mut fields = Unpacker(&frame[HEADER_BYTES..]);
-        match (Header::read(&frame), fields.u32(), fields.u64(), fields.u64()) {
-            (Some(Header { kind: Kind::Segment, lsn, .. }), Some(VERSION), _, Some(nonce)) => {
-                Ok(Some((file, Position { lsn, nonce })))
+        match (Header::read(&frame), fields.u32(), fields.u64(), fields.u64(), fields.u64()) {
+            (Some(Header { kind: Kind::Segment, lsn, .. }), Some(VERSION), _, Some(key), Some(nonce)) => {
+                Ok(Some(SegmentFile { file, start: Position { lsn, nonce }, key: KeyId(key) }))
             }
             (Some(Header { kind: Kind::Segment, .. }), ..) => {
                 fail!(AE_UNRECOGNIZED_VERSION, "{} was written by a later release of Deuce", path.display())
@@ -88,10 +120,9 @@ impl Segments {
     }
 
     /// The segment that starts at `lsn`, under either of its names.
-    pub fn open(&self, lsn: u64, head: &Head) -> Result<Option<(DiskFile, Position)>> {
+    pub fn open(&self, lsn: u64, head: &Head) -> Result<Option<SegmentFile>> {
         let is_current = lsn == head.segment.lsn;
-        let is_it =
-            |found: &(DiskFile, Position)| if is_current { found.1 == head.segment } else { found.1.lsn == lsn };
+        let is_it = |found: &SegmentFile| if is_current { found.start == head.segment } else { found.start.lsn == lsn };
         // In this order, because a segment may be sealed in between.
         if is_current && let Some(found) = self.open_path(&self.current, Access::Read)?.filter(is_it) {
             return Ok(Some(found));
@@ -100,15 +131,16 @@ impl Segments {
     }
 
     /// The file at `path`, if it is the head's segment and holds all that the head counts.
-    pub fn open_to_append(&self, path: &Path, head: &Head) -> Result<Option<DiskFile>> {
-        let file = match self.open_path(path, Access::Write) {
-            Ok(Some((file, start))) if start == head.segment && head.end >= FIRST_FRAME_BYTES => file,
+    pub fn open_to_append(&self, path: &Path, head: &Head) -> Result<Option<SegmentFile>> {
+        let found = match self.open_path(path, Access::Write) {
+            Ok(Some(found)) if found.start == head.segment && head.end >= FIRST_FRAME_BYTES => found,
             Err(error) if error.is_from_system || error.code == AE_UNRECOGNIZED_VERSION => return Err(error),
             _ => return Ok(None),
         };
         let mut nonce = [0; 8];
-        let is_whole = file.read_at(head.end - 8, &mut nonce)? == nonce.len() && nonce == head.tail.nonce.to_le_bytes();
-        Ok(is_whole.then_some(file))
+        let is_whole =
+            found.file.read_at(head.end - 8, &mut nonce)? == nonce.len() && nonce == head.tail.nonce.to_le_bytes();
+        Ok(is_whole.then_some(found))
     }
 
     /// Seals the head's segment, and starts one at the end of the history. The journal must name no queue file.
@@ -119,6 +151,7 @@ impl Segments {
         if old.is_none() {
             old = self.open_to_append(&sealed, head)?;
         }
+        let old = old.map(|old| old.file);
         let old_path = old.as_ref().map(|old| old.path().to_owned());
         let has_rows = head.tail != head.segment;
         match old {
@@ -144,6 +177,7 @@ impl Segments {
         let mut payload = Vec::new();
         payload.put_u32(VERSION);
         payload.put_u64(head.site);
+        payload.put_u64(head.key.in_file().0);
         payload.put_u64(head.latest.nonce);
         let mut frame = Vec::new();
         Header { kind: Kind::Segment, flags: 0, lsn: head.latest.lsn, transaction: 0 }.put(&payload, &mut frame);

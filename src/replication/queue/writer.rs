@@ -2,9 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
+use super::cipher::Cipher;
 use super::entry::{Row, Stamp};
-use super::frame::{CONTINUED, Header, Kind, PAYLOAD_LIMIT, STAMPED};
-use super::segments::Segments;
+use super::frame::{CONTINUED, ENCRYPTED, Header, Kind, PAYLOAD_LIMIT, STAMPED};
+use super::keys::{Key, KeyId};
+use super::segments::{SegmentFile, Segments};
 use crate::codes::{DEUCE_CANNOT_READ, DEUCE_INTERNAL};
 use crate::error::{Error, Result};
 use crate::format::Packer;
@@ -16,37 +18,58 @@ struct Open {
     file: DiskFile,
     identity: u64,
     start: Position,
+    key: KeyId,
+    cipher: Option<Cipher>,
     /// The shapes that this connection has committed to the segment.
     shapes: FxHashSet<u64>,
 }
 
 #[derive(Default)]
 pub struct Writer {
+    key: Option<Key>,
     open: Option<Open>,
     /// Where the commit's entries start, and how many of their bytes are in the file already.
     offset: u64,
     flushed: u64,
     frames: Vec<u8>,
     payload: Vec<u8>,
+    context: Vec<u8>,
     new_shapes: Vec<u64>,
 }
 
 impl Writer {
+    /// Its error is no failure of the queue: the commit must be refused.
+    pub fn take_key(&mut self, segments: &Segments, head: &Head) -> Result<()> {
+        if self.key.as_ref().map_or(KeyId::NONE, |key| key.id) != head.key.in_file() {
+            self.key = segments.key(head.key)?;
+        }
+        Ok(())
+    }
+
     /// Gets ready to append at the head's end. False if a new segment must be started first.
     pub fn begin(&mut self, segments: &Segments, head: &Head) -> Result<bool> {
         self.frames.clear();
         self.new_shapes.clear();
         (self.offset, self.flushed) = (head.end, 0);
+        self.take_key(segments, head)?;
         let stat = match segments.os().stat(segments.current()) {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => None,
             stat => Some(stat.map_err(|cause| Error::file(DEUCE_CANNOT_READ, "examine", segments.current(), &cause))?),
         };
         let Some(stat) = stat.filter(|stat| stat.size >= head.end) else { return Ok(false) };
-        if !self.open.as_ref().is_some_and(|open| open.identity == stat.identity && open.start == head.segment) {
+        if !self.open.as_ref().is_some_and(|open| {
+            open.identity == stat.identity && open.start == head.segment && open.key == head.key.in_file()
+        }) {
             self.open = None;
-            let Some(file) = segments.open_to_append(segments.current(), head)? else { return Ok(false) };
-            self.open = Some(Open { file, identity: stat.identity, start: head.segment, shapes: FxHashSet::default() });
+            let Some(found) = segments.open_to_append(segments.current(), head)? else { return Ok(false) };
+            if found.key != head.key.in_file() {
+                return Ok(false);
+            }
+            let cipher = found.cipher(segments.os(), self.key.as_ref())?;
+            let SegmentFile { file, start, key } = found;
+            self.open = Some(Open { file, identity: stat.identity, start, key, cipher, shapes: FxHashSet::default() });
         }
+        self.open.iter_mut().flat_map(|open| &mut open.cipher).try_for_each(|cipher| cipher.reseed(segments.os()))?;
         if stat.size > head.end {
             self.file()?.set_size(head.end)?;
         }
@@ -70,7 +93,7 @@ impl Writer {
         self.payload.clear();
         self.payload.put_u64(id);
         self.payload.put(json);
-        self.put_entry(Header { kind: Kind::Shape, flags: 0, lsn, transaction: 0 })
+        self.put_stamped(Header { kind: Kind::Shape, flags: 0, lsn, transaction: 0 }, None)
     }
 
     /// A row outside a transaction carries its own stamp.
@@ -86,10 +109,14 @@ impl Writer {
     }
 
     fn put_stamped(&mut self, mut header: Header, stamp: Option<Stamp>) -> Result<()> {
-        if let Some(stamp) = stamp {
-            stamp.put(&mut self.payload);
-            header.flags |= STAMPED;
+        header.flags |= stamp.map_or(0, |_| STAMPED);
+        if let Some(cipher) = self.open.as_mut().and_then(|open| open.cipher.as_mut()) {
+            header.flags |= ENCRYPTED;
+            header.put_context(self.offset + self.flushed + self.frames.len() as u64, &mut self.context);
+            stamp.iter().for_each(|stamp| stamp.put(&mut self.context));
+            cipher.seal(&self.context, &mut self.payload)?;
         }
+        stamp.iter().for_each(|stamp| stamp.put(&mut self.payload));
         self.put_entry(header)
     }
 

@@ -1,7 +1,7 @@
 //! Transactions that a user chose to skip. Each is kept in a file of its own until it is replayed or discarded.
 //!
-//! `<stem>.skipped.<subscription id>.<LSN>` holds a signature, a version and then pieces, each after its length and
-//! CRC: a description in JSON, and the requests that would have delivered the transaction.
+//! `<stem>.skipped.<subscription id>.<LSN>` holds a signature, a version, a key's id, a salt and then pieces, each after
+//! its length and CRC: a description in JSON, and the requests that would have delivered the transaction.
 
 use std::path::{Path, PathBuf};
 
@@ -15,14 +15,15 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{Packer, Unpacker};
 use crate::os::paths::with_suffix;
-use crate::os::{Access, DiskFile, remove_if_present, sync_folder_of};
-use crate::replication::queue::Reader;
+use crate::os::{Access, DiskFile, Os, random_id, remove_if_present, sync_folder_of};
+use crate::replication::queue::{Cipher, Key, KeyId, Reader, SEAL_BYTES};
 use crate::replication::records::{Fault, Leap, State};
 use crate::replication::{Request, Site};
 
 const SIGNATURE: &[u8; 12] = b"DeuceSkipped";
 const VERSION: u32 = 1;
-const PIECE_LIMIT_BYTES: usize = 8 << 20;
+const START_BYTES: u64 = 32;
+const PIECE_LIMIT_BYTES: usize = (8 << 20) + SEAL_BYTES;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Skipped {
@@ -38,16 +39,41 @@ pub struct Skipped {
 pub struct Pieces {
     file: DiskFile,
     offset: u64,
+    cipher: Option<Cipher>,
+}
+
+/// The key's id and the salt.
+fn read_start(file: &DiskFile) -> Result<(KeyId, u64)> {
+    let (mut start, path) = ([0; START_BYTES as usize], file.path().display());
+    file.read_exact_at(0, &mut start)?;
+    let mut fields = Unpacker(&start);
+    match (fields.take(SIGNATURE.len()) == Some(SIGNATURE), fields.u32(), fields.u64(), fields.u64()) {
+        (true, Some(VERSION), Some(key), Some(salt)) => Ok((KeyId(key), salt)),
+        (true, ..) => fail!(AE_UNRECOGNIZED_VERSION, "{path} was written by a later release of Deuce"),
+        _ => fail!(DEUCE_REPLICATION_INCONSISTENT, "{path} is damaged at byte 0"),
+    }
 }
 
 impl Pieces {
+    fn new(os: &dyn Os, file: DiskFile, key: Option<Key>, salt: u64) -> Result<Self> {
+        let cipher = key.map(|key| Cipher::new(os, &key, "skipped", salt)).transpose()?;
+        Ok(Self { file, offset: START_BYTES, cipher })
+    }
+
+    fn create(site: &mut Site, path: &Path) -> Result<Self> {
+        let (key, os) = (site.key_for_writing()?, &**site.os());
+        let (id, salt) = (key.as_ref().map_or(KeyId::NONE, |key| key.id), random_id(os)?);
+        let file = DiskFile::open(os, path, Access::Create)?;
+        file.write_at(0, &[&SIGNATURE[..], &VERSION.to_le_bytes(), &id.0.to_le_bytes(), &salt.to_le_bytes()].concat())?;
+        Self::new(os, file, key, salt)
+    }
+
     pub fn open(site: &Site, path: &Path) -> Result<(Skipped, Self)> {
-        let mut pieces = Self { file: DiskFile::open(&**site.os(), path, Access::Read)?, offset: 16 };
-        let mut start = [0; 16];
-        pieces.file.read_exact_at(0, &mut start)?;
-        if start.starts_with(SIGNATURE) && start[12..] != VERSION.to_le_bytes() {
-            fail!(AE_UNRECOGNIZED_VERSION, "{} was written by a later release of Deuce", path.display());
-        }
+        let (os, keys) = (&**site.os(), &site.store().settings().queue_keys);
+        let file = DiskFile::open(os, path, Access::Read)?;
+        let (id, salt) = read_start(&file)?;
+        let key = Key::find(os, keys, id).map_err(|error| error.within(path.display()))?;
+        let mut pieces = Self::new(os, file, key, salt)?;
         Ok((serde_json::from_slice(&pieces.next()?).map_err(|_| pieces.damage())?, pieces))
     }
 
@@ -68,7 +94,11 @@ impl Pieces {
         if fields.u32() != Some(crc32c::crc32c(&piece)) {
             return Err(self.damage());
         }
-        self.offset += 8 + piece.len() as u64;
+        let end = self.offset + 8 + piece.len() as u64;
+        if let Some(cipher) = &self.cipher {
+            cipher.open(&self.offset.to_le_bytes(), &mut piece).ok_or_else(|| self.damage())?;
+        }
+        self.offset = end;
         Ok(piece)
     }
 
@@ -77,11 +107,14 @@ impl Pieces {
         Request::decode(&self.next()?)
     }
 
-    fn put(&mut self, piece: &[u8]) -> Result<()> {
+    fn put(&mut self, mut piece: Vec<u8>) -> Result<()> {
+        if let Some(cipher) = &mut self.cipher {
+            cipher.seal(&self.offset.to_le_bytes(), &mut piece)?;
+        }
         let mut bytes = Vec::with_capacity(8 + piece.len());
         bytes.put_u32(piece.len() as u32);
-        bytes.put_u32(crc32c::crc32c(piece));
-        bytes.put(piece);
+        bytes.put_u32(crc32c::crc32c(&piece));
+        bytes.put(&piece);
         self.file.write_at(self.offset, &bytes)?;
         self.offset += bytes.len() as u64;
         Ok(())
@@ -110,6 +143,16 @@ impl Site {
         lsns.into_iter()
             .map(|lsn| Pieces::open(self, &self.skipped_path(id, lsn)).map(|(skipped, _)| Skipped { lsn, ..skipped }))
             .collect()
+    }
+
+    /// Of the files that can be opened.
+    pub(in crate::replication) fn skipped_key_ids(&self) -> Result<Vec<KeyId>> {
+        let (os, folder, prefix) = (&**self.os(), self.store().folder(), self.skipped_prefix());
+        let names = os.list(folder).map_err(|cause| Error::file(DEUCE_CANNOT_READ, "list", folder, &cause))?;
+        let prefix = prefix.file_name().unwrap_or_default().to_string_lossy();
+        let own = names.iter().filter(|name| name.to_string_lossy().starts_with(&*prefix));
+        let start_of = |name| read_start(&DiskFile::open(os, &folder.join(name), Access::Read)?);
+        Ok(own.filter_map(|name| Some(start_of(name).ok()?.0)).collect())
     }
 
     /// Gives a skipped transaction up for good.
@@ -149,15 +192,15 @@ impl Sender {
         };
 
         self.finish_skip()?;
-        let mut pieces = Pieces { file: DiskFile::open(&*os, &self.unfinished_path(), Access::Create)?, offset: 16 };
-        pieces.file.write_at(0, &[&SIGNATURE[..], &VERSION.to_le_bytes()].concat())?;
-        pieces.put(json!(skipped).to_string().as_bytes())?;
+        let unfinished = self.unfinished_path();
+        let mut pieces = Pieces::create(&mut self.site, &unfinished)?;
+        pieces.put(json!(skipped).to_string().into_bytes())?;
         let to = 'reading: loop {
             let pause = feed.read(&round.head, round.catalog, round.subscription)?;
             for request in feed.take_requests() {
                 let mut bytes = Vec::new();
                 request.encode(&mut bytes);
-                pieces.put(&bytes)?;
+                pieces.put(bytes)?;
                 if let Request::Items(_, Some(to)) = request {
                     break 'reading to;
                 }

@@ -121,9 +121,9 @@ fn cut_to_whole_commits(segments: &Segments, head: &mut Head) {
         loop {
             (head.tail, head.end) = (reader.position(), reader.offset());
             loop {
-                match reader.next(&counted)? {
-                    Next::Commit(_) => break,
-                    Next::End | Next::Gap => return Ok(()),
+                match reader.skim(&counted)? {
+                    Ok(Next::Commit(_)) => break,
+                    Ok(Next::End | Next::Gap) => return Ok(()),
                     _ => {}
                 }
             }

@@ -98,9 +98,14 @@ impl Keeper {
         Ok(Ok(head))
     }
 
-    /// Its errors are as those of `rotate`.
+    /// Its errors are as those of `rotate`, and a missing key is an outer one.
     fn open_queue(&mut self, draft: &mut Draft) -> Result<Result<()>> {
-        let head = self.files.provide_ledger(draft, &self.segments, 0)?;
+        let head = self.adopt_key(draft)?;
+        let keyed = self.capture.writer.take_key(&self.segments, &head);
+        keyed.map_err(|error| error.within("the write is refused"))?;
+        if head.tail == head.latest && head.end >= draft.settings().queue_segment_bytes {
+            self.apply_cap(draft, head)?;
+        }
         if head.tail == head.latest && (1..draft.settings().queue_segment_bytes).contains(&head.end) {
             match self.capture.writer.begin(&self.segments, &head) {
                 Ok(false) => {}

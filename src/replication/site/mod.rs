@@ -1,5 +1,7 @@
 //! One connection to a dictionary: its tables, its catalog and its ledger.
 
+pub(super) mod cap;
+mod encryption;
 mod files;
 mod identity;
 mod keeper;
@@ -10,6 +12,7 @@ mod tables;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use encryption::NewKey;
 use files::Files;
 pub use files::{Listed, View};
 pub use keeper::Delivery;
@@ -61,7 +64,7 @@ impl Site {
     }
 
     fn over(mut store: Store, add: &Path) -> Result<Self> {
-        let segments = Segments::new(store.os().clone(), &add.with_extension(""));
+        let segments = Segments::new(store.os().clone(), &add.with_extension(""), store.settings().queue_keys.clone());
         let keeper = Keeper::new(Files::open(&mut store, add)?, segments, add);
         let mut site = Self { database: Database::new(store), keeper, path: add.to_owned() };
         site.view()?;

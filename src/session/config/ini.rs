@@ -3,14 +3,13 @@
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use zeroize::Zeroizing;
 
 use crate::codes::DEUCE_BAD_SETTING;
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::{Os, read_file};
-use crate::value::CodePage;
+use crate::value::{CodePage, decode_text};
 
 const INI_LIMIT_BYTES: u64 = 1 << 20;
 const QUOTES: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
@@ -67,20 +66,6 @@ pub fn parse(name: &str, bytes: &[u8], ansi: CodePage) -> Result<Vec<Entry>> {
         entries.push(Entry { section: section.clone(), key: key.to_owned(), rest, place });
     }
     Ok(entries)
-}
-
-/// The text of a file in UTF-8 or UTF-16, with or without a byte order mark, or else in the code page `ansi`.
-pub fn decode_text(bytes: &[u8], ansi: CodePage) -> String {
-    let (encoding, mark_length) = Encoding::for_bom(bytes).unwrap_or(match bytes {
-        [0, ..] => (UTF_16BE, 0),
-        [_, 0, ..] => (UTF_16LE, 0),
-        _ => (UTF_8, 0),
-    });
-    let bytes = &bytes[mark_length..];
-    match encoding.decode_without_bom_handling(bytes) {
-        (_, true) if encoding == UTF_8 => ansi.decode(bytes).into_owned(),
-        (text, _) => text.into_owned(),
-    }
 }
 
 /// What stands between the quotes with which `text` begins, and what follows them.

@@ -10,6 +10,5 @@ mod tests;
 
 pub use daemon::{DaemonConfig, Passwords};
 pub use environment::Environment;
-pub use ini::decode_text;
 pub use server::{ListenAddress, Network, ServerConfig};
 pub use settings::{load_settings, load_settings_in};

@@ -1,5 +1,6 @@
 //! The engine's settings: `[SETTINGS]` in `ads.ini`, overridden by `DEUCE_*` variables.
 
+use std::path::Path;
 use std::time::Duration;
 
 use super::Environment;
@@ -8,7 +9,8 @@ use crate::codes::DEUCE_BAD_SETTING;
 use crate::error::Result;
 use crate::fail;
 use crate::os::Os;
-use crate::storage::{Durability, QueueFailure, Settings};
+use crate::os::paths::{folder_of, resolve};
+use crate::storage::{Durability, QueueFailure, QueueKeys, Settings};
 use crate::value::CodePage;
 
 const CACHE_LIMIT_MB: u64 = if cfg!(target_pointer_width = "64") { 1 << 20 } else { 1024 };
@@ -16,10 +18,14 @@ const RETENTION_LIMIT_HOURS: u64 = 24 * 3660;
 const RETENTION_LIMIT_MB: u64 = 1 << 24;
 const FILE_LIMIT_KB: u64 = 1 << 20;
 const CODE_PAGES: &str = "one of 1250 to 1257, 437, 720, 737, 775, 850, 852, 855, 857, 862, 866";
+/// Writers apply the cap as they fill a segment, so it must hold several.
+const SEGMENTS_IN_CAP: u64 = 8;
+/// No file is named by this many hexadecimal digits alone.
+const KEY_LIKE_DIGITS: usize = 48;
 
 type Setter = fn(&mut Settings, &Entry) -> Result<()>;
 
-const SETTERS: [(&str, Setter); 11] = [
+const SETTERS: [(&str, Setter); 13] = [
     ("durability", |settings, entry| {
         let choices = [("full", Some(Durability::Full)), ("normal", Some(Durability::Normal)), ("auto", None)];
         entry.choice(&choices).map(|choice| settings.durability = choice)
@@ -45,6 +51,10 @@ const SETTERS: [(&str, Setter); 11] = [
         entry.number(0..=RETENTION_LIMIT_MB).map(|mb| settings.retention_bytes = mb << 20)
     }),
     ("queue_segment_kb", |settings, entry| file_size(entry).map(|bytes| settings.queue_segment_bytes = bytes)),
+    ("queue_cap_mb", |settings, entry| {
+        entry.number(0..=RETENTION_LIMIT_MB).map(|mb| settings.queue_cap_bytes = (mb > 0).then_some(mb << 20))
+    }),
+    ("queue_key_file", |settings, entry| key_file(entry).map(|keys| settings.queue_keys = keys)),
     ("checkpoint_kb", |settings, entry| file_size(entry).map(|bytes| settings.checkpoint_bytes = bytes)),
     ("error_log_kb", |settings, entry| file_size(entry).map(|bytes| settings.error_log_bytes = bytes)),
 ];
@@ -60,11 +70,15 @@ pub fn load_settings_in(os: &dyn Os, environment: &Environment) -> Result<Settin
         settings.ansi = system_page(ansi).unwrap_or(settings.ansi);
         settings.oem = system_page(oem).unwrap_or(settings.oem);
     }
-    let entries = match environment.find(os, &["ads.ini"]) {
-        Some(path) => ini::read(os, &path, settings.ansi)?,
+    let ini_path = environment.find(os, &["ads.ini"]);
+    let entries = match &ini_path {
+        Some(path) => ini::read(os, path, settings.ansi)?,
         None => Vec::new(),
     };
     for (index, entry) in entries.iter().enumerate() {
+        if entry.name() == "queue_key" {
+            return Err(entry.error("a key does not belong in this file; set queue_key_file, or DEUCE_QUEUE_KEY"));
+        }
         // Every other key is the vendor's, unless it is a letter or two from one of ours.
         let is_settings = entry.section == "settings";
         let slips = |name: &str| strsim::osa_distance(name, &entry.name());
@@ -81,6 +95,7 @@ pub fn load_settings_in(os: &dyn Os, environment: &Environment) -> Result<Settin
             _ => {}
         }
     }
+    anchor_key_file(os, &mut settings, ini_path.as_deref().map_or(Path::new(""), folder_of));
     for (key, set) in SETTERS {
         let name = variable_for(key);
         if let Some(value) = environment.variable(&name) {
@@ -98,7 +113,33 @@ pub fn load_settings_in(os: &dyn Os, environment: &Environment) -> Result<Settin
             );
         }
     }
+    anchor_key_file(os, &mut settings, Path::new(""));
+    if let Some(text) = environment.variable("DEUCE_QUEUE_KEY") {
+        settings.queue_keys = QueueKeys::Text(text.to_string_lossy().into_owned().into());
+    }
+    if let Some(cap) = settings.queue_cap_bytes {
+        settings.queue_segment_bytes = settings.queue_segment_bytes.min(cap / SEGMENTS_IN_CAP);
+        settings.retention_bytes = settings.retention_bytes.min(cap);
+    }
     Ok(settings)
+}
+
+fn key_file(entry: &Entry) -> Result<QueueKeys> {
+    match entry.text()? {
+        "" => Ok(QueueKeys::None),
+        // As a path, it would be shown in errors.
+        text if text.bytes().take_while(u8::is_ascii_hexdigit).count() >= KEY_LIKE_DIGITS => {
+            Err(entry.error("this looks like a key; give the name of a file that holds it"))
+        }
+        text => Ok(QueueKeys::File(text.into())),
+    }
+}
+
+/// The program may change its folder before the file is read.
+fn anchor_key_file(os: &dyn Os, settings: &mut Settings, folder: &Path) {
+    if let QueueKeys::File(path) = &mut settings.queue_keys {
+        *path = resolve(os, folder, &path.to_string_lossy());
+    }
 }
 
 fn variable_for(key: &str) -> String {

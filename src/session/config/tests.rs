@@ -90,7 +90,8 @@ fn random_lines_give_values_or_errors_that_name_the_line() {
 fn every_setting_is_read_and_variables_win() {
     let text = "[Settings]\nADS_SERVER_TYPE=7\nstray words\nDURABILITY=Normal\non_queue_failure=fail\nshare_mode=on\n\
                 cache_mb=3\nansi_code_page=1251\noem_code_page=866\nretention_hours=2\nretention_mb=5\n\
-                queue_segment_kb=64\ncheckpoint_kb=128\nerror_log_kb=4\n[Databases]\ndurability=x:\\data;A";
+                queue_segment_kb=64\ncheckpoint_kb=128\nerror_log_kb=4\nqueue_cap_mb=7\nqueue_key_file=k\n\
+                [Databases]\ndurability=x:\\data;A";
     let expected = Settings {
         durability: Some(Durability::Full),
         on_queue_failure: QueueFailure::Fail,
@@ -103,8 +104,13 @@ fn every_setting_is_read_and_variables_win() {
         queue_segment_bytes: 65536,
         checkpoint_bytes: 131072,
         error_log_bytes: 4096,
+        queue_cap_bytes: Some(7 * 1024 * 1024),
+        queue_keys: crate::storage::QueueKeys::Text("ab".to_owned().into()),
     };
-    assert_eq!(settings(text, &[("DEUCE_DURABILITY", "full"), ("DEUCE_CACHE_MB", "")]).unwrap(), expected);
+    assert_eq!(
+        settings(text, &[("DEUCE_DURABILITY", "full"), ("DEUCE_QUEUE_KEY", "ab"), ("DEUCE_CACHE_MB", "")]).unwrap(),
+        expected
+    );
 }
 
 #[test]
