@@ -15,7 +15,7 @@ const SEEDS: [&str; 2] = [
 
 libfuzzer_sys::fuzz_target!(init: plant("ini", SEEDS), |input: &[u8]| {
     let machine = Machine::with(&Image::from([("ads.ini".into(), input.to_vec())]));
-    let environment = Environment { program: Some("/app".into()), variables: Default::default() };
+    let environment = Environment { program: Some("/app".into()), ..Default::default() };
     let _ = load_settings_in(&*machine, &environment);
     let _ = DaemonConfig::read(&*machine, "/ads.ini".as_ref(), CodePage::WESTERN);
 });
