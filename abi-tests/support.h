@@ -186,6 +186,8 @@ intptr_t start_process(const char *const *command, const char *folder, const cha
 int wait_process(intptr_t process);
 /* Asks for a clean stop where the system has a way to, and returns the exit status. */
 int stop_process(intptr_t process);
+/* Ends it at once, wherever it is. */
+void kill_process(intptr_t process);
 
 /* Binds the server's port, or a free one if that is 0, without listening. */
 void hold_port(Server *server);

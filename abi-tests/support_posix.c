@@ -103,6 +103,11 @@ int stop_process(intptr_t process) {
     return wait_process(process);
 }
 
+void kill_process(intptr_t process) {
+    CHECK(process > 0 && kill((pid_t)process, SIGKILL) == 0);
+    CHECK_NUMBER(128 + SIGKILL, wait_process(process));
+}
+
 static struct sockaddr_in loopback(int port) {
     return (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
 }

@@ -37,4 +37,20 @@ static inline int has_staged_files(const char *folder) {
     return 0;
 }
 
+static inline int is_sealed(const char *table) {
+    char start[8] = "";
+    FILE *file = fopen(table, "rb");
+    CHECK(file && fread(start, 1, sizeof start, file) == sizeof start && fclose(file) == 0);
+    return memcmp(start, "Reworked", sizeof start) == 0;
+}
+
+/* Publishes a site's `items` to another, under a subscription named after that, and returns the connection. */
+static inline ADSHANDLE pass_on(const char *site, const char *target) {
+    ADSHANDLE connection = connect_site(site);
+    SQL(connection, "EXECUTE PROCEDURE sp_CreatePublication('stock')");
+    publish(connection, "items", "id");
+    subscribe(connection, target, dictionary_of(target));
+    return connection;
+}
+
 #endif

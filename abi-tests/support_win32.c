@@ -119,6 +119,8 @@ int stop_process(intptr_t process) {
     return wait_process(process);
 }
 
+void kill_process(intptr_t process) { stop_process(process); }
+
 static struct sockaddr_in loopback(int port) {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons((u_short)port)};
     address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);

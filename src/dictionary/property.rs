@@ -37,6 +37,8 @@ pub enum Property {
     Paused,
     Forward,
     OnConflict,
+    OnZap,
+    ReplicateSchema,
     Queue,
     RelativeQueue,
     ConnectionString,

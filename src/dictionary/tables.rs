@@ -140,6 +140,14 @@ impl Dictionary {
         Ok(())
     }
 
+    /// Moves the properties of each field to the name that `follow` gives it, or drops them with it.
+    pub fn follow_fields(&mut self, table: &str, follow: impl Fn(&str) -> Option<String>) {
+        self.remove(|object| object.is(kind::FIELD_PROPERTY, table) && follow(&object.key).is_none());
+        for object in self.objects.iter_mut().filter(|object| object.is(kind::FIELD_PROPERTY, table)) {
+            object.key = follow(&object.key).unwrap_or_default();
+        }
+    }
+
     pub fn set_table_comment(&mut self, table: &str, comment: &str) -> Result<()> {
         check_text("comment", comment)?;
         self.require_mut(kind::TABLE, table)?.set_text(COMMENT, comment);

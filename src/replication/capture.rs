@@ -1,5 +1,6 @@
 //! Turning the row writes of a commit into queue entries.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use super::queue::{Action, Kind, Memo, Route, Row, Shape, Stamp, Writer, put_ide
 use super::register::{Register, row_key};
 use super::routing::RowFilter;
 use super::site::{Listed, View};
+use super::structure::Notice;
 use crate::codes::{AE_DATA_TOO_LONG, DEUCE_REPLICATION_INCONSISTENT};
 use crate::dictionary::same_name;
 use crate::error::{Error, Result};
@@ -93,14 +95,32 @@ pub struct Tombstone {
     pub lineage: Lineage,
 }
 
+/// A zap is passed on in place of its deletes, so that a site which hears of it by two paths knows it for one.
+pub struct ArrivedZap {
+    pub table: PathBuf,
+    pub layout: Arc<Layout>,
+    pub deletes: Range<usize>,
+    /// In this table's column names.
+    pub filter: String,
+    pub path: Vec<u8>,
+    pub origin: Option<Origin>,
+}
+
 /// What an applier tells capture about its transaction.
 #[derive(Default)]
 pub struct Arrived {
     sources: Vec<Provenance>,
     pub tombstones: Vec<Tombstone>,
+    /// In the order of their changes.
+    pub zaps: Vec<ArrivedZap>,
 }
 
 impl Arrived {
+    /// Whether there is something to queue besides the rows that were written.
+    pub fn has_entries(&self) -> bool {
+        !self.tombstones.is_empty() || !self.zaps.is_empty()
+    }
+
     /// Comes before each change. Returns the note for it.
     pub fn note(&mut self, change: usize, passed: &[u8], source: u64, lineage: Lineage) -> u32 {
         let source = source.to_le_bytes();
@@ -122,6 +142,16 @@ pub struct Commit<'a> {
     pub view: &'a View,
     pub changes: &'a Changes<'a>,
     pub arrived: &'a Arrived,
+    pub stamp: Stamp,
+}
+
+/// A zap or an alteration on its way into the queue.
+pub struct Announcement<'a> {
+    pub table: &'a Listed,
+    pub layout: &'a Arc<Layout>,
+    pub content: &'a [u8],
+    pub path: &'a [u8],
+    pub lineage: Lineage,
     pub stamp: Stamp,
 }
 
@@ -196,7 +226,26 @@ impl Capture {
             tables.extend(self.published(view, path, layout)?.map(|published| (index, published)));
         }
         let (mut lsn, run) = (head.latest.lsn, draft.run()?);
-        for index in 0..changes.count() {
+        let (mut zaps, mut zapped) = (arrived.zaps.iter().peekable(), 0..0);
+        for index in 0..=changes.count() {
+            while let Some(zap) = zaps.next_if(|zap| zap.deletes.start == index) {
+                zapped = zap.deletes.clone();
+                let Some(table) = self.published(view, &zap.table, &zap.layout)? else { continue };
+                lsn += 1;
+                (self.change, self.actions) = (Change::default(), vec![Action::Zap as u8; table.filters.len()]);
+                self.memos = Notice::zap(&view.catalog, &table.name, &zap.filter).encode()?;
+                let origin = Some(zap.origin.unwrap_or(Origin { site: head.site, run, lsn }));
+                self.put_row(
+                    commit,
+                    &table,
+                    (head.latest.lsn + 1, lsn),
+                    &zap.path,
+                    Lineage { origin, ..Lineage::default() },
+                )?;
+            }
+            if index == changes.count() || zapped.contains(&index) {
+                continue;
+            }
             let Some(table) = tables.get(&changes.table_of(index)) else { continue };
             changes.read(index, &mut self.change)?;
             table.decide(&self.change, &mut self.actions);
@@ -238,6 +287,21 @@ impl Capture {
         Ok(())
     }
 
+    /// Like [`Capture::enqueue`], for an entry that is a commit of its own.
+    pub fn announce(&mut self, draft: &mut Draft, view: &View, entry: Announcement, head: &mut Head) -> Result<()> {
+        let Announcement { table, layout, content: memos, path, lineage, stamp } = entry;
+        let (table, lsn) = (Published::compile(&view.catalog, table, layout)?, head.latest.lsn + 1);
+        let (shape, actions) = (table.shape_id, &vec![memos[0]; table.filters.len()]);
+        self.writer.shape(shape, &table.shape_json, lsn)?;
+        let (table, identity, before, after) = (&*table.name, &[0, 0], &[], &[]);
+        let row = Row { lsn, transaction: 0, table, identity, before, after, shape, actions, path, lineage, memos };
+        self.writer.row(&row, Some(stamp))?;
+        head.end = self.writer.finish(draft)?;
+        head.latest = Position { lsn, nonce: stamp.nonce };
+        head.tail = head.latest;
+        Ok(())
+    }
+
     fn put_row(
         &mut self,
         commit: &Commit,
@@ -254,12 +318,8 @@ impl Capture {
         }
         let Change { before, after, .. } = &self.change;
         self.identity.clear();
-        put_identity(
-            &table.layout,
-            if before.is_empty() { after } else { before },
-            &table.identity,
-            &mut self.identity,
-        );
+        let image = if before.is_empty() { after } else { before };
+        put_identity(&table.layout, image, if image.is_empty() { &[] } else { &table.identity }, &mut self.identity);
         let (identity, actions, memos) = (&*self.identity, &*self.actions, &*self.memos);
         let row = Row {
             lsn,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::queue::{Memo, memos_in};
 use super::stream::{Plan, malformed};
+use super::structure::{Place, locate};
 use super::survey::put_column;
 use crate::codes::{AE_INVALID_FIELDNAME, AE_INVALID_REPLICATION_IDENT, DEUCE_WRONG_ROW_COUNT};
 use crate::error::{Error, Result};
@@ -42,10 +43,14 @@ fn has_code_page(kind: FieldType) -> bool {
 impl Columns {
     pub fn new(plan: &Plan, target: &Arc<Layout>) -> Result<Self> {
         let source = &plan.layout;
-        let pair = |(from, field): (usize, &Field)| match target.find(&field.name) {
-            None if is_local(field) => Ok(None),
-            None => Err(Error::new(AE_INVALID_FIELDNAME, format!("the target has no column \"{}\"", field.name))),
-            Some(to) => {
+        let places = locate(source, &plan.later, target).0;
+        let pair = |(from, field): (usize, &Field)| match places[from] {
+            Place::Gone => Ok(None),
+            Place::Missing if is_local(field) => Ok(None),
+            Place::Missing => {
+                Err(Error::new(AE_INVALID_FIELDNAME, format!("the target has no column \"{}\"", field.name)))
+            }
+            Place::At(to) => {
                 let other = &target.fields[to];
                 let is_same_size = field.kind.is_memo() || (field.size, field.decimals) == (other.size, other.decimals);
                 // An obsolete VarChar may point into the source's memo file.

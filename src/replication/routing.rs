@@ -23,6 +23,10 @@ impl RowFilter {
         Self { filter: text.map(|text| Filter::compile_in(&dialect, text, layout)).transpose(), rules: article.rules }
     }
 
+    pub fn check(&self) -> Result<()> {
+        self.filter.as_ref().map(drop).map_err(Clone::clone)
+    }
+
     /// An absent image does not pass.
     pub fn passes(&self, image: &[u8]) -> Result<bool> {
         match &self.filter {

@@ -9,6 +9,7 @@ use super::ledger::Position;
 use super::lineage::Lineage;
 use super::queue::Action;
 use super::records::{Applied, Extras, Fault};
+use super::structure::Renaming;
 use super::survey::Pass;
 use crate::codes::DEUCE_MALFORMED_FRAME;
 use crate::error::{Error, Result};
@@ -52,6 +53,9 @@ pub struct Plan {
     pub update_merge: bool,
     /// A row that fails is reported with its values.
     pub logs_data: bool,
+    /// What the source has since done to the columns. The target may be ahead of the rows.
+    #[serde(default)]
+    pub later: Vec<Renaming>,
 }
 
 /// What the next batch does to the target's record, besides counting its rows.

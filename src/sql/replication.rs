@@ -110,6 +110,8 @@ pub fn modify_subscription(context: &mut Context, arguments: Arguments) -> Resul
         ("TARGET_PASSWORD", Property::Password),
         ("FORWARD", Property::Forward),
         ("ON_CONFLICT", Property::OnConflict),
+        ("ON_ZAP", Property::OnZap),
+        ("REPLICATE_SCHEMA", Property::ReplicateSchema),
         ("REPLICATION_QUEUE", Property::Queue),
         ("OPTIONS", Property::Options),
         ("USER_DEFINED_PROP", Property::UserDefined),

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use super::inquiry::Inquiry;
 use super::resolve::Arbiter;
+use super::structure::Errand;
 use super::table::TargetTable;
-use crate::codes::{AE_ALLOCATION_FAILED, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_LOCK_FAILED};
+use crate::codes::{AE_ALLOCATION_FAILED, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_LOCK_FAILED, AE_RESTRUCTURE_FAILED};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Unpacker;
@@ -68,11 +69,13 @@ pub struct Setback {
     boundary: Option<(u64, Position)>,
     /// The plan whose table could not be opened.
     unopened: Option<u16>,
+    /// What would let the culprit pass.
+    errand: Option<Errand>,
 }
 
 impl From<Error> for Box<Setback> {
     fn from(error: Error) -> Self {
-        Box::new(Setback { error, culprit: None, boundary: None, unopened: None })
+        Box::new(Setback { error, culprit: None, boundary: None, unopened: None, errand: None })
     }
 }
 
@@ -104,6 +107,17 @@ impl Plans {
                     continue;
                 }
             };
+            if row.action.is_structural() {
+                let (error, errand) = match check_path(row.path).and_then(|()| self.apply_structure(work, &row, now)) {
+                    Ok(None) => continue,
+                    Ok(errand) => {
+                        (Error::new(AE_RESTRUCTURE_FAILED, "the target's table is not yet restructured"), errand)
+                    }
+                    Err(error) => (error, None),
+                };
+                let culprit = self.plan(row.plan).ok().map(|plan| culprit(plan, &row));
+                return Err(Box::new(Setback { error, culprit, boundary, unopened: Some(row.plan), errand }));
+            }
             let (error, unopened) = match self.table(work.site, row.plan) {
                 Err(error) => (error, Some(row.plan)),
                 Ok(table) => {
@@ -113,7 +127,7 @@ impl Plans {
                 }
             };
             let culprit = self.plan(row.plan).ok().map(|plan| culprit(plan, &row));
-            return Err(Box::new(Setback { error, culprit, boundary, unopened }));
+            return Err(Box::new(Setback { error, culprit, boundary, unopened, errand: None }));
         }
         if at != boundary.map_or(range.start, |(end, _)| end) {
             return Err(malformed("batch, which ends inside a transaction").into());
@@ -164,7 +178,7 @@ impl Stream {
             return Err(Error::new(AE_ALLOCATION_FAILED, text).into());
         }
         let Some(reached) = reached else { return Ok(None) };
-        let (mut start, mut pauses) = (0, LOCK_PAUSES_MS.into_iter());
+        let (mut start, mut pauses, mut errands_run) = (0, LOCK_PAUSES_MS.into_iter(), Vec::new());
         loop {
             let token = site.head()?.register_token;
             let Err(setback) = self.commit_run(site, spool, start..spool.size(), reached, arbiter) else { break };
@@ -173,6 +187,14 @@ impl Stream {
             if let Some((end, position)) = setback.boundary {
                 self.commit_run(site, spool, start..end, position, arbiter)?;
                 start = end;
+            }
+            if let Some(errand) = setback.errand.as_ref().filter(|errand| !errands_run.contains(&errand.item)) {
+                errands_run.push(errand.item);
+                self.close_tables(site, Duration::ZERO);
+                match errand.run(site) {
+                    Ok(()) => continue,
+                    Err(error) => return Err(Box::new(Setback { error, ..*setback })),
+                }
             }
             match (setback.error.code, setback.unopened) {
                 // An identity index cannot be made in a transaction that has written to its table.

@@ -13,7 +13,7 @@ use crate::fail;
 use crate::os::paths::resolve;
 use crate::replication::Site;
 use crate::replication::lineage::Lineage;
-use crate::replication::queue::{Next, Reader};
+use crate::replication::queue::{Action, Next, Reader};
 use crate::replication::records::{Extras, Progress, State};
 use crate::replication::stream::{
     DifferenceKind, Findings, Plan, Question, Reply, RowItem, Structure, WORD_LIMIT, malformed,
@@ -32,6 +32,8 @@ pub struct Inquiry {
     outgoing: Option<Reader>,
     /// The rows that those changes touch. They differ for a reason, and are left alone.
     unsettled: FxHashSet<u64>,
+    /// One of them is a zap, which touches every row.
+    is_zapped: bool,
     /// Those changes are being delivered. Otherwise their rows are reported.
     is_flowing: bool,
     /// Unique indexes that the source has too. A row that holds the key of one of the source's is stale.
@@ -49,9 +51,10 @@ impl Inquiry {
                 Next::Row(row, shape) if same_name(row.table, &table.plan.table) && !row.has_passed(source) => {
                     let images = [row.before, row.after].into_iter().filter(|image| !image.is_empty());
                     let comparable = images.filter(|_| shape.layout.fields == table.columns.target.fields);
+                    self.is_zapped |= row.action() == Action::Zap;
                     self.unsettled.extend(comparable.map(|image| self.hasher.id(image)));
                 }
-                Next::End | Next::Gap => return Ok(self.unsettled.contains(&id)),
+                Next::End | Next::Gap => return Ok(self.is_zapped || self.unsettled.contains(&id)),
                 _ => {}
             }
         }
@@ -189,6 +192,7 @@ impl Stream {
             structure,
             outgoing: unconfirmed.map_or(Ok(None), |position| Reader::at(site.segments(), &head, position))?,
             unsettled: FxHashSet::default(),
+            is_zapped: false,
             is_flowing,
             constraints,
             kept_extras: FxHashSet::default(),

@@ -10,6 +10,7 @@ mod finder;
 mod inquiry;
 mod latest;
 mod resolve;
+mod structure;
 mod table;
 
 use std::time::Duration;

@@ -270,7 +270,7 @@ impl SourceTable {
     }
 }
 
-fn unfit_for_identity(kind: FieldType) -> Option<&'static str> {
+pub fn unfit_for_identity(kind: FieldType) -> Option<&'static str> {
     match kind {
         FieldType::RowVersion | FieldType::ModTime => Some("has another value at each site"),
         _ => kind.is_memo().then_some("is a memo"),

@@ -12,9 +12,9 @@ mod subscriptions;
 mod tests;
 
 pub use address::{DEFAULT_PORT, TargetAddress, Trust};
-pub use articles::NewArticle;
+pub use articles::{NewArticle, unfit_for_identity};
 pub use editor::Editor;
-pub use objects::{Article, OnConflict, Publication, Rules, Stored, Subscription};
+pub use objects::{Article, OnConflict, OnZap, Publication, Rules, Stored, Subscription};
 pub use seal::{Secret, password, seal};
 pub use subscriptions::NewSubscription;
 

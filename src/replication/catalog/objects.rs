@@ -10,6 +10,7 @@ use crate::codes::{AE_DATABASE_REQUIRES_NEW_CLIENT, DEUCE_REPLICATION_INCONSISTE
 use crate::dictionary::{Dictionary, Object, kind, same_name};
 use crate::error::{Error, Result};
 use crate::fail;
+use crate::replication::structure::Renaming;
 
 const FORMAT: &str = "fmt";
 const FORMAT_VERSION: u64 = 1;
@@ -32,6 +33,17 @@ pub enum OnConflict {
     Stop,
     KeepTarget,
     LatestWins,
+}
+
+/// What a zap of the source's table does to the target's rows within the article's filter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum OnZap {
+    /// It deletes them, but stops if others may feed the table.
+    #[default]
+    Check,
+    Delete,
+    Ignore,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +82,9 @@ pub struct Article {
     pub exclude_columns: Vec<String>,
     pub insert_merge: bool,
     pub update_merge: bool,
+    /// What restructures did to the names of the columns, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Renaming>,
     pub enabled: bool,
     pub rules: Rules,
     pub comment: String,
@@ -97,6 +112,9 @@ pub struct Subscription {
     /// Whether changes that came from other sites are passed on. When unset, they are under Deuce's rules.
     pub forward: Option<bool>,
     pub on_conflict: OnConflict,
+    pub on_zap: OnZap,
+    /// The target changes its columns when the source does.
+    pub replicate_schema: bool,
     /// Without its password, which is sealed.
     pub connection_string: String,
     /// It was created with `?snapshot=true`.

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::address::without_snapshot_option;
 use super::editor::{check_options, refuse_if_on};
-use super::{Catalog, Editor, OnConflict, Rules, Stored, Subscription, TargetAddress, seal};
+use super::{Catalog, Editor, OnConflict, OnZap, Rules, Stored, Subscription, TargetAddress, seal};
 use crate::codes::{
     AE_INVALID_OBJECT_NAME, AE_INVALID_PROPERTY, AE_NOT_IMPLEMENTED, AE_SUBSCRIPTION_QUEUE_NOT_EMPTY,
     DEUCE_BAD_ADDRESS, DEUCE_REPLICATION_FAILED,
@@ -194,6 +194,8 @@ impl Editor<'_> {
                 Property::Udp => refuse_if_on(value.flag()?, "UDP/IP")?,
                 Property::Ipx => refuse_if_on(value.flag()?, "IPX")?,
                 Property::Forward => edited.forward = Some(value.flag()?),
+                Property::OnZap => edited.on_zap = on_zap(&value.text()?)?,
+                Property::ReplicateSchema => edited.replicate_schema = value.flag()?,
                 Property::OnConflict => edited.on_conflict = on_conflict(&value.text()?)?,
                 Property::ConnectionString => {
                     if let Some(password) = edited.set_connection_string(&value.text()?)? {
@@ -236,6 +238,13 @@ fn options(given: u32) -> Result<u32> {
     refuse_if_on(given & INTERNET_TARGET != 0, "ADS_SUBSCR_AIS_TARGET")?;
     check_options(kind::SUBSCRIPTION, given, QUEUE_IS_STATIC | IGNORE_FAILURES | LOG_FAILED_DATA)?;
     Ok(given)
+}
+
+fn on_zap(given: &str) -> Result<OnZap> {
+    let Ok(policy) = serde_json::from_value(given.trim().to_uppercase().into()) else {
+        fail!(AE_INVALID_PROPERTY, "ON_ZAP is CHECK, DELETE or IGNORE");
+    };
+    Ok(policy)
 }
 
 fn on_conflict(given: &str) -> Result<OnConflict> {

@@ -36,11 +36,20 @@ pub enum Action {
     /// In the queue: the filter could not be evaluated, so the sender tries again. In the stream: the row as it is,
     /// from a snapshot or repair.
     Open = 4,
+    /// These two are about the whole table, and have no images.
+    Zap = 6,
+    Alter = 7,
 }
 
 impl Action {
     pub fn from_byte(byte: u8) -> Option<Self> {
-        [Self::Insert, Self::Update, Self::Delete, Self::Open].get(usize::from(byte).checked_sub(1)?).copied()
+        [Self::Insert, Self::Update, Self::Delete, Self::Open, Self::Zap, Self::Alter]
+            .into_iter()
+            .find(|it| *it as u8 == byte)
+    }
+
+    pub fn is_structural(self) -> bool {
+        matches!(self, Self::Zap | Self::Alter)
     }
 
     pub fn name(self) -> &'static str {
@@ -49,6 +58,8 @@ impl Action {
             Self::Update => "update",
             Self::Delete => "delete",
             Self::Open => "copy",
+            Self::Zap => "zap",
+            Self::Alter => "alter",
         }
     }
 }
@@ -90,13 +101,15 @@ pub struct Row<'a> {
     /// The ids of the sites that the change has passed, 8 bytes each, its origin first.
     pub path: &'a [u8],
     pub lineage: Lineage,
-    /// As [`put_memo`] writes them.
+    /// As [`put_memo`] writes them. A zap or an alteration has its notice here.
     pub memos: &'a [u8],
 }
 
 impl<'a> Row<'a> {
     pub fn action(&self) -> Action {
         match (self.before, self.after) {
+            ([], []) if self.memos.first() == Some(&(Action::Zap as u8)) => Action::Zap,
+            ([], []) => Action::Alter,
             ([], _) => Action::Insert,
             (_, []) => Action::Delete,
             _ => Action::Update,
@@ -108,6 +121,8 @@ impl<'a> Row<'a> {
             Action::Insert | Action::Open => (Kind::Insert, HAS_AFTER),
             Action::Update => (Kind::Update, HAS_BEFORE | HAS_AFTER),
             Action::Delete => (Kind::Delete, HAS_BEFORE),
+            Action::Zap => (Kind::Zap, 0),
+            Action::Alter => (Kind::Alter, 0),
         };
         Header { kind, flags, lsn: self.lsn, transaction: self.transaction }
     }

@@ -25,6 +25,8 @@ pub enum Kind {
     Abort = 6,
     Segment = 7,
     Shape = 8,
+    Zap = 9,
+    Alter = 10,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,8 +67,8 @@ impl Header {
         use Kind::*;
         let mut fields = Unpacker(frame);
         let (magic, kind, flags, length) = (fields.u32()?, fields.u8()?, fields.u8()?, fields.u16()?);
-        let kind =
-            *[Insert, Update, Delete, Begin, Commit, Abort, Segment, Shape].get(usize::from(kind).checked_sub(1)?)?;
+        let kind = *[Insert, Update, Delete, Begin, Commit, Abort, Segment, Shape, Zap, Alter]
+            .get(usize::from(kind).checked_sub(1)?)?;
         let (lsn, transaction, crc) = (fields.u64()?, fields.u64()?, fields.u32()?);
         let is_sound = magic == MAGIC
             && fields.0.len() == usize::from(length)

@@ -171,7 +171,7 @@ impl Reader {
             };
             let range = self.decrypt(&header, range)?;
             match header.kind {
-                Kind::Insert | Kind::Update | Kind::Delete => break (header, range),
+                Kind::Insert | Kind::Update | Kind::Delete | Kind::Zap | Kind::Alter => break (header, range),
                 Kind::Begin => {}
                 Kind::Abort => return Ok(Ok(Next::Abort)),
                 Kind::Commit if header.lsn == self.last_lsn => {

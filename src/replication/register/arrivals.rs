@@ -65,6 +65,14 @@ pub struct Arrivals {
     origins: FxHashMap<(u64, u64), (Known, Option<usize>)>,
 }
 
+impl Register {
+    /// The first LSN of the origin's run, from its own on, that has arrived.
+    pub fn first_arrival_from(&self, store: &mut Store, origin: Origin) -> Result<Option<u64>> {
+        let found = self.read(store, |body, trees| search(body, trees.arrivals, origin))?;
+        Ok(found.filter(|found| found.run == origin.run).map(|found| found.first.max(origin.lsn)))
+    }
+}
+
 impl Arrivals {
     /// Notes the change as applied. False if it was already.
     pub fn admit(&mut self, register: &Register, store: &mut Store, origin: Origin) -> Result<bool> {

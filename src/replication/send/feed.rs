@@ -15,6 +15,7 @@ use crate::replication::lineage::Lineage;
 use crate::replication::queue::{Action, Next, Reader, Row, Shape};
 use crate::replication::routing::{RowFilter, article_for, may_travel};
 use crate::replication::stream::{Item, PLAN_LIMIT, Plan, Request, RowItem};
+use crate::replication::structure::{Addressee, Notice};
 
 /// A batch ends with the first transaction that brings it to this size.
 pub const BATCH_BYTES: usize = 512 << 10;
@@ -166,12 +167,13 @@ impl Batch {
         }) as u16
     }
 
-    fn lay_lanes(&mut self, shape: &Shape, subscription: &Subscription) -> Vec<Option<Lane>> {
+    fn lay_lanes(&mut self, lsn: u64, shape: &Shape, subscription: &Subscription) -> Vec<Option<Lane>> {
         let catalog = self.catalog.clone();
         let articles = shape.routes.iter().map(|route| article_for(&catalog, subscription, route));
         let lanes = articles.map(|article| {
-            let article = article?;
-            let projection = Projection::new(&shape.layout, article, subscription);
+            let (article, later) = &article?.as_of(lsn, &shape.layout);
+            let mut projection = Projection::new(&shape.layout, article, subscription);
+            projection.plan.later.clone_from(later);
             Some(Lane {
                 article: article.id,
                 plan: self.number_of(&projection.plan),
@@ -191,12 +193,19 @@ impl Batch {
         watch: &mut Option<Watch>,
     ) -> Result<()> {
         let travels = may_travel(row, subscription, self.target_site);
-        if !travels && watch.is_none() {
+        if row.action() == Action::Alter {
+            // A plan tells of the restructures that are still to come.
+            self.lanes.clear();
+        }
+        if !travels && (watch.is_none() || row.action().is_structural()) {
             return Ok(());
         }
         if !self.lanes.contains_key(&row.shape) {
-            let lanes = self.lay_lanes(shape, subscription);
+            let lanes = self.lay_lanes(row.lsn, shape, subscription);
             self.lanes.insert(row.shape, lanes);
+        }
+        if row.action().is_structural() {
+            return self.add_structural(row, shape, subscription);
         }
         for (lane, action) in self.lanes[&row.shape].iter().zip(row.actions) {
             let (Some(lane), Some(mut action)) = (lane, Action::from_byte(*action)) else { continue };
@@ -225,6 +234,32 @@ impl Batch {
         if self.items.len() >= PART_BYTES {
             let items = std::mem::take(&mut self.items);
             self.send_parts(&items);
+        }
+        Ok(())
+    }
+
+    fn add_structural(&mut self, row: &Row, shape: &Shape, subscription: &Subscription) -> Result<()> {
+        let (catalog, Row { lsn, path, .. }) = (&*self.catalog, *row);
+        for (route, lane) in self.lanes[&row.shape].iter().enumerate() {
+            let Some((lane, article)) = lane.as_ref().zip(article_for(catalog, subscription, &shape.routes[route]))
+            else {
+                continue;
+            };
+            let to = Addressee { catalog, subscription, article, route };
+            if let Some(memos) = &Notice::translate(row.memos, lsn, &shape.layout, to)? {
+                let lineage = Lineage { origin: row.lineage.origin.filter(|_| lane.keeps_origin), ..row.lineage };
+                let item = RowItem {
+                    action: row.action(),
+                    plan: lane.plan,
+                    lsn,
+                    before: &[],
+                    after: &[],
+                    path,
+                    lineage,
+                    memos,
+                };
+                Item::Row(item).put(&mut self.items)?;
+            }
         }
         Ok(())
     }

@@ -34,6 +34,7 @@ impl Projection {
             insert_merge: article.insert_merge,
             update_merge: article.update_merge,
             logs_data: subscription.logs_failed_data(),
+            later: Vec::new(),
         };
         Self { plan, full: full.clone(), kept: (kept.len() < full.fields.len()).then_some(kept) }
     }

@@ -41,10 +41,10 @@ pub struct Keeper {
     pub register: Register,
     /// Goes into the next commit.
     pub delivery: Option<Delivery>,
-    capture: Capture,
+    pub(super) capture: Capture,
     conflict_log: PathBuf,
     /// Of the commit in progress: whether it is captured, and why its queue cannot be written.
-    readiness: Option<Result<()>>,
+    pub(super) readiness: Option<Result<()>>,
     /// The view for which articles were compiled.
     compiled_for: Option<Arc<View>>,
 }
@@ -99,7 +99,7 @@ impl Keeper {
     }
 
     /// Its errors are as those of `rotate`, and a missing key is an outer one.
-    fn open_queue(&mut self, draft: &mut Draft) -> Result<Result<()>> {
+    pub(super) fn open_queue(&mut self, draft: &mut Draft) -> Result<Result<()>> {
         let head = self.adopt_key(draft)?;
         let keyed = self.capture.writer.take_key(&self.segments, &head);
         keyed.map_err(|error| error.within("the write is refused"))?;
@@ -194,8 +194,7 @@ impl Overseer for Keeper {
     }
 
     fn begin_capture(&mut self, draft: &mut Draft, writes_captured_table: bool) -> Result<bool> {
-        let is_captured =
-            writes_captured_table || self.delivery.as_ref().is_some_and(|own| !own.arrived.tombstones.is_empty());
+        let is_captured = writes_captured_table || self.delivery.as_ref().is_some_and(|own| own.arrived.has_entries());
         let needs_register = self.delivery.is_some() || (is_captured && self.files.view(draft)?.has_versions);
         if needs_register {
             self.provide_register(draft)?;

@@ -7,6 +7,7 @@ mod identity;
 mod keeper;
 mod numbering;
 mod repair;
+mod rework;
 mod tables;
 
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use files::Files;
 pub use files::{Listed, View};
 pub use keeper::Delivery;
 use keeper::{Keeper, delivered_lsn};
+pub use rework::Cause;
 
 use super::catalog::Catalog;
 use super::ledger::Head;

@@ -119,6 +119,9 @@ impl Parts<'_> {
         if let (Rework::Zap | Rework::Restructure { .. }, Some(restriction)) = (work, &self.table.restriction) {
             return Err(restriction.clone());
         }
+        if let (Some(restriction), Rework::Zap | Rework::Restructure { .. }) = (&self.table.restriction, work) {
+            return Err(restriction.clone());
+        }
         // A tag that makes the table read-only is no obstacle, since it is built again.
         self.table.unwritable_file(self.store)?.map_or(Ok(()), Err)
     }
