@@ -29,6 +29,8 @@ fn interleave(seed: u64, settings: &Settings) {
     let mut users: Vec<_> = (0..3).map(|_| (User::new(folder.path(), settings), Writes::new())).collect();
     // Records that a transaction keeps locked although its write was refused.
     let mut tried = vec![BTreeSet::new(); users.len()];
+    // Ids that a transaction wrote and then replaced. A target would repeat those writes, so they must be free too.
+    let mut passing = vec![BTreeSet::new(); users.len()];
     for _ in 0..1200 {
         let turn = random.usize(..users.len());
         let seen = merged(&committed, &users[turn].1);
@@ -39,7 +41,9 @@ fn interleave(seed: u64, settings: &Settings) {
         match random.u8(..40) {
             0..4 if !user.database.in_transaction() => user.database.begin(),
             0..2 => {
-                let (is_clash, outcome) = (has_duplicates(&seen), user.database.commit(None, &mut Unwatched));
+                let mut others = committed.iter().filter(|(number, _)| !writes.contains_key(number));
+                let is_clash = has_duplicates(&seen) || others.any(|(_, item)| passing[turn].contains(&item.id));
+                let outcome = user.database.commit(None, &mut Unwatched);
                 assert_eq!(outcome.map_err(|error| error.code), if is_clash { Err(DUPLICATE_KEY) } else { Ok(()) });
                 if !is_clash {
                     committed = seen;
@@ -69,13 +73,14 @@ fn interleave(seed: u64, settings: &Settings) {
                 tried[turn].extend(chosen.filter(|_| !is_locked));
                 if let Ok(number) = outcome {
                     assert!(chosen.is_some() || !seen.contains_key(&number), "an append took record {number}");
-                    writes.insert(number, item);
+                    passing[turn].extend(writes.insert(number, item).flatten().map(|replaced| replaced.id));
                 }
             }
         }
         if !user.database.in_transaction() {
             committed = merged(&committed, &std::mem::take(writes));
             tried[turn].clear();
+            passing[turn].clear();
         }
     }
     drop(users);
