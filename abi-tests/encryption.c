@@ -21,7 +21,8 @@ static int is_readable(const char *part, const char *text) {
 
 static int keys_in_use(void) {
     int count = 1;
-    for (const char *at = strstr(output_of(DEUCE("status", dictionary_of("head"))), "queue_keys:"); at && *at != '\n'; at++)
+    for (const char *at = strstr(output_of(DEUCE("status", dictionary_of("head"))), "queue_keys:"); at && *at != '\n';
+         at++)
         count += *at == ',';
     return count;
 }

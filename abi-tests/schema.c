@@ -145,9 +145,9 @@ static void a_change_travels_round_a_ring_once(void) {
     Head head = make_pair(FIELDS);
     make_shop("far", FIELDS);
     set_subscription(head, "REPLICATE_SCHEMA", "on");
-    ADSHANDLE branch = pass_on("branch", "far"), far = pass_on("far", "head");
+    ADSHANDLE branch = pass_on("branch", "far"), distant = pass_on("far", "head");
     SQL(branch, "EXECUTE PROCEDURE sp_ModifySubscriptionProperty('far', 'REPLICATE_SCHEMA', 'on')");
-    ADSHANDLE items = open_table(far, "items");
+    ADSHANDLE items = open_table(distant, "items");
     insert_row(items, "9|crossing|90");
     OK(AdsCloseTable(items));
     head = alter(head, "", "old", "name,label,Character,8");
@@ -155,7 +155,7 @@ static void a_change_travels_round_a_ring_once(void) {
     for (int round = 0; round < 2; round++) {
         DRAIN(head);
         SQL(branch, DRAIN_STATEMENT);
-        SQL(far, DRAIN_STATEMENT);
+        SQL(distant, DRAIN_STATEMENT);
     }
     const char *sites[] = {"head", "branch", "far"};
     for (size_t i = 0; i < COUNT(sites); i++) {

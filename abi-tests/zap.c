@@ -100,14 +100,14 @@ static void a_zap_stops_at_a_table_that_others_may_feed(void) {
 static void a_zap_travels_round_a_ring_and_does_not_return(void) {
     Head head = make_pair(ITEM_FIELDS);
     make_shop("far", ITEM_FIELDS);
-    ADSHANDLE branch = pass_on("branch", "far"), far = pass_on("far", "head");
+    ADSHANDLE branch = pass_on("branch", "far"), distant = pass_on("far", "head");
     insert_items(head.items, 1, 3);
     head = zap(head);
     insert_row(head.items, "2|after");
     for (int round = 0; round < 2; round++) {
         DRAIN(head);
         SQL(branch, DRAIN_STATEMENT);
-        SQL(far, DRAIN_STATEMENT);
+        SQL(distant, DRAIN_STATEMENT);
     }
     CHECK_ITEMS("far", "2|after");
     CHECK_ITEMS("head", "2|after");

@@ -170,7 +170,8 @@ impl Database {
         let (in_transaction, threshold) = (self.in_transaction, self.escalation_threshold);
         let Parts { store, table, cursor, .. } = self.parts(id)?;
         if let Edit::Append { slot: slot @ None, .. } = &mut cursor.edit {
-            let number = match table.spare_slot() {
+            let spare = table.spare_slot();
+            let number = match spare {
                 Some(number) => number,
                 None => {
                     table.escalate(store, threshold)?;
@@ -179,6 +180,9 @@ impl Database {
             };
             table.locks.holds.insert(number, Hold { cursor: id, is_explicit: false });
             (*slot, row.number) = (Some(number), number);
+            if spare.is_none() {
+                table.settle_slots(store, number)?;
+            }
         }
         Ok(())
     }

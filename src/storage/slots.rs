@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 
 use super::locks::{WHOLE_TABLE, record_range};
-use super::store::{Draft, Note, Pages};
+use super::store::{Draft, Note, Pages, Store};
 use super::table::Table;
 use crate::codes::DEUCE_CANNOT_WRITE;
 use crate::error::Result;
@@ -49,6 +49,14 @@ impl Table {
             self.reservations = taken;
         }
         found
+    }
+
+    /// Call after reserving. Until the commit that freed a slot is applied, reads find the old record there, and
+    /// a new one would hide it without showing the rest of that commit.
+    pub fn settle_slots(&self, store: &mut Store, first: u32) -> Result<()> {
+        let span = |(low, high): (u32, u32), number: &u32| (low.min(*number), high.max(*number));
+        let (low, high) = self.reservations.spare.iter().fold((first, first), span);
+        store.settle_range(self.data, self.slot_range(low).start..self.slot_range(high).end)
     }
 
     /// A slot for a record that this same draft stores.

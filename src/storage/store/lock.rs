@@ -94,15 +94,18 @@ impl Locked<'_> {
         }
         for ((unit, name), size) in old_sizes {
             let file = DiskFile::open(&*self.os, &self.path_of(&name), Access::Write)?;
+            // Readers may know the larger size, so to them this is a commit.
+            let slot = control.find_slot(fingerprint(unit.as_bytes()))?.filter(|found| found.1).map(|found| found.0);
+            let count = |change: fn(u64) -> u64| {
+                slot.map_or(Ok(()), |slot| control.set(slot.changes(), change(control.get(slot.changes())?)))
+            };
+            count(|version| version | 1)?;
             if file.size()? > size {
                 file.set_size(size)?;
                 // Else a power cut could bring the bytes back, and recovery would take them for another program's.
                 self.sync_early(&file).or_else(|_| control.set(Word::KEEP_JOURNAL, 1))?;
             }
-            // Readers may have cached the larger size.
-            if let Some((slot, true)) = control.find_slot(fingerprint(unit.as_bytes()))? {
-                control.set(slot.changes(), control.get(slot.changes())? + 2)?;
-            }
+            count(|odd| odd + 1)?;
         }
         // This sync covers earlier commits too. Whoever syncs for them must not rely on it.
         control.holding(Lock::Sync, || control.set(Word::REWRITE, 1).and_then(|()| strike_out(journal, &header, end)))

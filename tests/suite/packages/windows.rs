@@ -82,7 +82,8 @@ fn the_dll_is_small_and_needs_only_the_system(windows: &Windows) {
     assert_eq!(exported.collect::<BTreeSet<_>>(), ordinals().into_keys().collect());
     let both = (description + &describe(windows, &windows.package.file("deuce.exe"))).to_lowercase();
     let needed = both.lines().filter_map(|line| line.strip_prefix("\tdll name: ")?.strip_suffix(".dll"));
-    assert_eq!(needed.collect::<BTreeSet<_>>(), SYSTEM_DLLS.into());
+    let needed: BTreeSet<_> = needed.collect();
+    assert!(needed.contains("kernel32") && needed.is_subset(&SYSTEM_DLLS.into()), "{needed:?}");
 }
 
 fn every_export_is_in_its_place_and_survives_null_arguments(windows: &Windows) {

@@ -22,6 +22,15 @@ pub struct Transaction {
     pub is_durable: bool,
 }
 
+impl Transaction {
+    fn changes_rows(&self) -> bool {
+        self.writes.iter().any(|write| {
+            let own = || self.writes.iter().filter(|other| other.key == write.key);
+            own().next().map(|first| first.before) != own().next_back().map(|last| last.after)
+        })
+    }
+}
+
 #[derive(Clone)]
 struct History {
     /// Places among the attempts.
@@ -90,7 +99,10 @@ impl Model {
         self.known.histories.retain(|history| history.commits.contains(&number));
         let transaction = &self.attempts[number];
         require!(!self.known.histories.is_empty(), "S3: a commit replaced rows that it never saw: {transaction:?}");
-        self.known.acknowledged = self.known.acknowledged.max(number + 1);
+        // One that deletes all it inserted commits nothing, and so waits for no earlier commit.
+        if transaction.changes_rows() {
+            self.known.acknowledged = self.known.acknowledged.max(number + 1);
+        }
         for write in transaction.writes.iter().filter(|_| transaction.is_durable) {
             self.known.unsynced[write.key.0].take_if(|last| *last < number);
         }

@@ -170,8 +170,7 @@ impl Table {
     }
 
     pub fn version(&self) -> Version {
-        let version =
-            Version { stamp: self.integer(1).unwrap_or(0) as u16, noted: self.integer(2).unwrap_or(0) as u32 };
+        let version = self.stated_version();
         let name = self.info.layout.get(&self.row.record, self.fields[3]);
         require!(
             version.stamp != 0 && name == Ok(version.name()),
@@ -179,6 +178,18 @@ impl Table {
             self.key()
         );
         version
+    }
+
+    /// As [`Table::version`], for a row whose columns two sites may have written. Such a mix equals no version.
+    pub fn mixed_version(&self, session: &mut Session) -> Result<Version> {
+        let version = self.stated_version();
+        let is_whole = self.info.layout.get(&self.row.record, self.fields[3]) == Ok(version.name())
+            && session.read_memo(self.info.cursor, self.fields[4], &self.row)? == version.memo();
+        Ok(if is_whole { version } else { Version { noted: u32::MAX, ..version } })
+    }
+
+    fn stated_version(&self) -> Version {
+        Version { stamp: self.integer(1).unwrap_or(0) as u16, noted: self.integer(2).unwrap_or(0) as u32 }
     }
 
     /// Nobody else may be able to change the record.

@@ -182,6 +182,7 @@ impl<'w> Writer<'w> {
         let acknowledged = self.work.model.borrow().acknowledged();
         let (table, session) = self.table(key.table())?;
         let version = table.seek(session, key)?;
+        world::tell(format_args!("read {key:?} as {version:?} in record {}", table.row.number));
         match self.own_version(key) {
             // Another writer may have committed the id that this one has inserted. Then this commit will fail.
             Some(own) if own == version => {}
@@ -223,6 +224,7 @@ impl<'w> Writer<'w> {
         let memos = if after == ABSENT { None } else { Some(table.fill(new_key, before, after)?) };
         let (cursor, mut row) = (table.info.cursor, table.row.clone());
 
+        world::tell(format_args!("changes record {} to {new_key:?} {after:?}", row.number));
         self.transaction.published_count += u64::from(key.is_published());
         if new_key != key {
             self.transaction.writes.push(Write { key, before: std::mem::replace(&mut before, ABSENT), after: ABSENT });

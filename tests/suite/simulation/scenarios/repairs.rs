@@ -12,7 +12,7 @@ use ace::session::Tables;
 use ace::storage::{Durability, Settings};
 
 use crate::simulation::cluster::{Blow, Cluster, Site, await_condition, must, random_settings, run_on};
-use crate::simulation::tables::{ABSENT, IDS, KEY_COUNT, Key, Table, Version};
+use crate::simulation::tables::{ABSENT, IDS, KEY_COUNT, Key, PUBLISHED, Rows, Table, Version};
 use crate::simulation::world::{self, Disk, Machine, number, one_in, require};
 use crate::simulation::writer::Workload;
 
@@ -128,7 +128,10 @@ pub fn run() {
     let differences =
         || target.look(false, NO_DOUBTS).rows.differences(&source.look(false, NO_DOUBTS).rows, Key::is_published);
     let is_active = await_rest(&source).subscriptions[0].state == "active";
-    let before = differences();
+    let before = match was_edited {
+        true => edited_rows(&target).differences(&source.look(false, NO_DOUBTS).rows, Key::is_published),
+        false => differences(),
+    };
     if !found.includes_backlog && is_active {
         require!(
             found.remaining() == before.len() as u64,
@@ -148,6 +151,23 @@ pub fn run() {
     let status = await_rest(&source);
     require!(status.subscriptions[0].state == "active", "it stopped after its repair: {status:?}");
     require!(differences().is_empty(), "the rows differ after a repair: {:?}", differences());
+}
+
+/// An update sends only the columns that it changed, so the intruder's others stay beside them.
+fn edited_rows(target: &Site) -> Rows {
+    let read = |os| -> Result<Rows> {
+        let (mut session, mut rows) = (target.connect(&os)?, Rows::default());
+        for number in 0..PUBLISHED.len() {
+            Table::open(&mut session, number)?.scan(&mut session, None, |table, session| {
+                let key = table.key().expect("everyone writes known ids");
+                require!(rows[key] == ABSENT, "R4: {key:?} is there twice");
+                rows[key] = table.mixed_version(session)?;
+                Ok(())
+            })?;
+        }
+        Ok(rows)
+    };
+    must("reading the edited target", target.machine.imagine(false, read))
 }
 
 /// It may fail for as many reasons as there are faults.
