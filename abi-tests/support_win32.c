@@ -97,8 +97,10 @@ intptr_t start_process(const char *const *command, const char *folder, const cha
     startup.hStdOutput = redirect(output, STD_OUTPUT_HANDLE);
     startup.hStdError = redirect(errors, STD_ERROR_HANDLE);
     PROCESS_INFORMATION child;
-    if (!CreateProcessA(NULL, line, NULL, NULL, TRUE, 0, NULL, folder ? full_path(folder) : NULL, &startup, &child))
-        FAIL("cannot start %s", line);
+    /* Wine now and then fails to start a process at all. None of the program has run then, so it is safe to repeat. */
+    const char *start_folder = folder ? full_path(folder) : NULL;
+    for (int tries = 1; !CreateProcessA(NULL, line, NULL, NULL, TRUE, 0, NULL, start_folder, &startup, &child); tries++)
+        if (tries == 4) FAIL("cannot start %s: error %lu", line, GetLastError());
     AssignProcessToJobObject(job_of_children(), child.hProcess);
     CloseHandle(child.hThread);
     if (output) CloseHandle(startup.hStdOutput);
