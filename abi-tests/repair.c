@@ -44,6 +44,22 @@ static void a_snapshot_creates_the_table_and_its_indexes(void) {
     CHECK_SOUND("branch");
 }
 
+static void a_snapshot_creates_the_table_that_its_backlog_needs(void) {
+    OK(AdsDisconnect(make_site("branch")));
+    Head head = make_head(MEMO_FIELDS);
+    insert_row(head.items, "1|a|first");
+    insert_row(head.items, "2|b|gone");
+    insert_row(head.items, "3|c|same");
+    subscribe(head.connection, "branch", dictionary_of("branch"));
+    update_row(head.items, "1", "note", "later");
+    delete_row(head.items, "2");
+    insert_row(head.items, "4|d|new");
+    CHECK_NUMBER(
+        0, get_number(query(head.connection, "EXECUTE PROCEDURE sp_SnapshotSubscription('branch')"), "remaining"));
+    CHECK_STATE("active");
+    CHECK_ITEMS("branch", "1|a|later 3|c|same 4|d|new");
+}
+
 static void a_new_subscription_may_ask_for_a_snapshot_which_the_daemon_makes(void) {
     make_shop("branch", ITEM_FIELDS);
     write_at_branch(NULL, NULL, "1|stale");
@@ -311,7 +327,7 @@ static void a_source_restored_to_before_its_snapshot_does_not_make_it_again(void
 
 RUN_CASES(CASE(a_repair_passes_unique_keys_that_have_changed_hands),
           CASE(a_source_restored_to_before_its_snapshot_does_not_make_it_again),
-          CASE(a_snapshot_creates_the_table_and_its_indexes),
+          CASE(a_snapshot_creates_the_table_and_its_indexes), CASE(a_snapshot_creates_the_table_that_its_backlog_needs),
           CASE(a_new_subscription_may_ask_for_a_snapshot_which_the_daemon_makes),
           CASE(a_snapshot_that_stopped_goes_on_with_what_is_missing),
           CASE(a_snapshot_refuses_rows_that_share_an_identity), CASE(verify_lists_each_difference_and_changes_nothing),

@@ -128,17 +128,29 @@ impl Sender {
 
 impl<'a> Job<'a> {
     fn run(&mut self) -> Result<Report, Stop> {
-        let mut report = Report { tables: Vec::new(), includes_backlog: self.link.is_apart };
+        // Not always, since a table that is there may need a change of columns from the backlog first.
+        if self.mends.is_some() && self.sender.creates_tables_first {
+            self.for_each_table(|job, article, source| job.begin(article, source).map(drop))?;
+        }
+        let tables = self.for_each_table(Self::compare)?;
+        Ok(Report { tables, includes_backlog: self.link.is_apart })
+    }
+
+    fn for_each_table<T>(
+        &mut self,
+        work: impl Fn(&mut Self, &Article, &mut SourceTable) -> Result<T, Stop>,
+    ) -> Result<Vec<T>, Stop> {
+        let mut results = Vec::new();
         for article in terms(self.round.catalog, self.sender.id).map(|(_, articles)| articles).unwrap_or_default() {
             let options = OpenOptions { read_only: true, ..OpenOptions::default() };
             let cursor = self.sender.site.open_table(&article.source_table, options).map_err(Stop::Unreadable)?;
             self.table = &article.target_table;
             let source = SourceTable::over(&mut self.sender.site, cursor, article, self.round.subscription);
-            let compared = source.map_err(Stop::Unreadable).and_then(|mut source| self.compare(article, &mut source));
+            let result = source.map_err(Stop::Unreadable).and_then(|mut source| work(self, article, &mut source));
             self.sender.site.database.close(cursor)?;
-            report.tables.push(compared?);
+            results.push(result?);
         }
-        Ok(report)
+        Ok(results)
     }
 
     /// The end of the history. The work is put aside if it no longer goes by the catalog.
@@ -219,17 +231,21 @@ impl<'a> Job<'a> {
         self.mends.filter(|extras| !is_shared || *extras == Extras::Delete).unwrap_or_default()
     }
 
-    fn compare(&mut self, article: &Article, source: &mut SourceTable) -> Result<TableReport, Stop> {
-        let head = self.head()?;
-        self.catch_up(head)?;
+    /// Opens the target's table, which a snapshot or repair creates. Returns the hashes' seed, the plan and the reply.
+    fn begin(&mut self, article: &Article, source: &mut SourceTable) -> Result<(u64, u16, Reply), Stop> {
         let (seed, plan) = (random_id(&**self.sender.site.os())?, self.link.feed()?.number_of(&source.projection.plan));
         self.link.send_ready()?;
         let structure =
             self.mends.map(|_| source.structure(&mut self.sender.site, &article.source_table)).transpose()?;
         let is_fed = !self.sender.site.read_ledger(|am, head| head.list::<Applied>(am))?.is_empty();
-        let Reply::Table { layout, rows, has_other_writers } =
-            self.ask(Question::Begin { plan, seed, structure, extras: self.extras_for(article), is_fed })?
-        else {
+        let reply = self.ask(Question::Begin { plan, seed, structure, extras: self.extras_for(article), is_fed })?;
+        Ok((seed, plan, reply))
+    }
+
+    fn compare(&mut self, article: &Article, source: &mut SourceTable) -> Result<TableReport, Stop> {
+        let head = self.head()?;
+        self.catch_up(head)?;
+        let (seed, plan, Reply::Table { layout, rows, has_other_writers }) = self.begin(article, source)? else {
             return Err(malformed("answer").into());
         };
         let last = source.last_number(&mut self.sender.site.database)?;
