@@ -37,7 +37,12 @@ static void handles(void) {
 
 static void connections(void) {
     ADSHANDLE connection = 0, refused = 0;
-    for (int count = 0; count < CONNECTION_LIMIT; count++) connection = connect_folder(".");
+    /* In several folders, since Wine searches all of a file's locks for each new one. */
+    for (int count = 0; count < CONNECTION_LIMIT; count++) {
+        const char *folder = format("folder%d", count / 128);
+        if (count % 128 == 0) make_folder(folder);
+        connection = connect_folder(folder);
+    }
     FAILS(7033, AdsConnect60(U8(full_path(".")), ADS_LOCAL_SERVER, NULL, NULL, ADS_DEFAULT, &refused));
     CHECK_CONTAINS(last_error(), "4096 connections");
     OK(AdsDisconnect(connection));

@@ -152,6 +152,8 @@ const char *conflicts_of(const char *site) {
 }
 
 void restore_site(const char *site, const char *backup) {
-    remove_folder(site);
+    /* The old files are kept, or the system may give one's id to its replacement, which then passes for the same. */
+    static int count;
+    CHECK(rename(site, format("%s-replaced-%d", site, ++count)) == 0);
     copy_folder(backup, site);
 }
