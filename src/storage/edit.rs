@@ -170,8 +170,7 @@ impl Database {
         let (in_transaction, threshold) = (self.in_transaction, self.escalation_threshold);
         let Parts { store, table, cursor, .. } = self.parts(id)?;
         if let Edit::Append { slot: slot @ None, .. } = &mut cursor.edit {
-            let spare = table.spare_slot();
-            let number = match spare {
+            let number = match table.spare_slot() {
                 Some(number) => number,
                 None => {
                     table.escalate(store, threshold)?;
@@ -180,11 +179,8 @@ impl Database {
             };
             table.locks.holds.insert(number, Hold { cursor: id, is_explicit: false });
             (*slot, row.number) = (Some(number), number);
-            if spare.is_none() {
-                table.settle_slots(store, number)?;
-            }
         }
-        Ok(())
+        table.settle_slots(store)
     }
 
     pub fn edit(&mut self, id: CursorId, row: &mut Row) -> Result<()> {

@@ -28,6 +28,8 @@ pub struct Reservations {
     /// The last taken from the free list, and the highest taken beyond the table's end.
     last_free: u32,
     highest: u32,
+    /// The lowest and highest slot that `settle_slots` has yet to see.
+    unsettled: Option<(u32, u32)>,
 }
 
 impl Table {
@@ -48,15 +50,22 @@ impl Table {
         if in_transaction {
             self.reservations = taken;
         }
+        let Reservations { spare, unsettled, .. } = &mut self.reservations;
+        let widen = |span: Option<(u32, u32)>, number: &u32| {
+            Some(span.map_or((*number, *number), |(low, high)| (low.min(*number), high.max(*number))))
+        };
+        *unsettled = spare.iter().chain(&found).fold(*unsettled, widen);
         found
     }
 
     /// Call after reserving. Until the commit that freed a slot is applied, reads find the old record there, and
     /// a new one would hide it without showing the rest of that commit.
-    pub fn settle_slots(&self, store: &mut Store, first: u32) -> Result<()> {
-        let span = |(low, high): (u32, u32), number: &u32| (low.min(*number), high.max(*number));
-        let (low, high) = self.reservations.spare.iter().fold((first, first), span);
-        store.settle_range(self.data, self.slot_range(low).start..self.slot_range(high).end)
+    pub fn settle_slots(&mut self, store: &mut Store) -> Result<()> {
+        if let Some((low, high)) = self.reservations.unsettled {
+            store.settle_range(self.data, self.slot_range(low).start..self.slot_range(high).end)?;
+            self.reservations.unsettled = None;
+        }
+        Ok(())
     }
 
     /// A slot for a record that this same draft stores.

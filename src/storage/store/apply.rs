@@ -8,7 +8,6 @@ use super::lock::Activity;
 use super::{FileId, Locked, Store, UnitId};
 use crate::codes::DEUCE_NO_SUCH_FILE;
 use crate::error::Result;
-use crate::format::fingerprint;
 use crate::os::{Access, DiskFile};
 
 /// Where the writes of a chunk go.
@@ -154,11 +153,7 @@ impl Locked<'_> {
             self.units.iter().position(|unit| unit.as_ref().is_some_and(|unit| unit.name == unit_name)).map(UnitId);
         let slot = match own {
             Some(unit) => self.unit(unit)?.slot,
-            None => self
-                .control()?
-                .find_slot(fingerprint(unit_name.as_bytes()))?
-                .filter(|found| found.1)
-                .map(|found| found.0),
+            None => self.control()?.slot_of(unit_name)?,
         };
         if let Some(slot) = slot.filter(|slot| entered.iter().all(|other| other.slot != *slot)) {
             let version = self.control()?.get(slot.changes())?;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use crate::codes::AE_UNRECOGNIZED_VERSION;
 use crate::error::Result;
 use crate::fail;
+use crate::format::fingerprint;
 use crate::os::{DiskFile, SharedWords, Sharing};
 
 /// "DEUCECT" and the format version.
@@ -285,5 +286,9 @@ impl Control {
             }
         }
         Ok(None)
+    }
+
+    pub fn slot_of(&self, unit: &str) -> Result<Option<Slot>> {
+        Ok(self.find_slot(fingerprint(unit.as_bytes()))?.filter(|found| found.1).map(|found| found.0))
     }
 }

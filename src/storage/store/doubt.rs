@@ -29,10 +29,14 @@ pub fn rewrite(file: &DiskFile, range: Range<u64>) -> Result<()> {
 impl Store {
     /// Syncs, between checkpoints, a file that the journal may name. The caller holds the commit lock.
     pub fn sync_early(&self, file: &DiskFile) -> Result<()> {
+        self.doubt_until(|| file.sync())
+    }
+
+    pub(super) fn doubt_until(&self, sync: impl FnOnce() -> Result<()>) -> Result<()> {
         let control = self.control()?;
         let doubt = control.get(Word::SYNCING)?;
         control.set(Word::SYNCING, doubt | COMMITS)?;
-        file.sync()?;
+        sync()?;
         control.set(Word::SYNCING, doubt)
     }
 

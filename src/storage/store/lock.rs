@@ -9,7 +9,6 @@ use super::journal::{ChunkReader, Step, strike_out};
 use crate::codes::DEUCE_INTERNAL;
 use crate::error::Result;
 use crate::fail;
-use crate::format::fingerprint;
 use crate::os::{Access, DiskFile, Sharing};
 
 #[derive(Clone, Copy)]
@@ -95,16 +94,19 @@ impl Locked<'_> {
         for ((unit, name), size) in old_sizes {
             let file = DiskFile::open(&*self.os, &self.path_of(&name), Access::Write)?;
             // Readers may know the larger size, so to them this is a commit.
-            let slot = control.find_slot(fingerprint(unit.as_bytes()))?.filter(|found| found.1).map(|found| found.0);
+            let slot = control.slot_of(&unit)?;
             let count = |change: fn(u64) -> u64| {
                 slot.map_or(Ok(()), |slot| control.set(slot.changes(), change(control.get(slot.changes())?)))
             };
             count(|version| version | 1)?;
             if file.size()? > size {
                 file.set_size(size)?;
-                // Else a power cut could bring the bytes back, and recovery would take them for another program's.
-                self.sync_early(&file).or_else(|_| control.set(Word::KEEP_JOURNAL, 1))?;
             }
+            // Else a power cut could bring the bytes back, and recovery would take them for another program's. An
+            // earlier attempt may have cut them without a sync. A failure of the control file is simply tried again.
+            let mut has_sync_failed = false;
+            let synced = self.doubt_until(|| file.sync().inspect_err(|_| has_sync_failed = true));
+            synced.or_else(|error| if has_sync_failed { control.set(Word::KEEP_JOURNAL, 1) } else { Err(error) })?;
             count(|odd| odd + 1)?;
         }
         // This sync covers earlier commits too. Whoever syncs for them must not rely on it.

@@ -4,6 +4,7 @@
 
 mod cluster;
 mod model;
+mod rare;
 mod rework;
 mod scenarios;
 mod tables;

@@ -4,7 +4,7 @@ mod definitions;
 mod lone_site;
 mod many_way;
 mod one_way;
-mod repairs;
+pub mod repairs;
 
 /// A seed picks among these, so one that is listed more often gets more seeds.
 pub const ALL: &[fn()] = &[one_way::run, repairs::run, many_way::run, one_way::run, lone_site::run, definitions::run];

@@ -1,0 +1,79 @@
+//! Situations that one seed in many thousands reaches, steered into directly. A seed cannot be kept for them, since
+//! any change to the engine gives it another story.
+
+use ace::session::Tables;
+use ace::storage::{Durability, QueueFailure, Settings};
+
+use super::cluster::{Cluster, Site, must, run_on};
+use super::scenarios::repairs::{NO_DOUBTS, await_rest, change_row, insist};
+use super::tables::{ABSENT, IDS, Key, Table, Version};
+use super::world::{self, Disk, Machine, Options, Trouble, require};
+
+fn assert_holds(seeds: u64, director: fn()) {
+    for seed in 0..seeds {
+        assert_eq!(world::run(Options { seed, ..Options::default() }, director).verdict, Ok(()), "seed {seed}");
+    }
+}
+
+fn site(name: &'static str, settings: Settings) -> Site {
+    let settings = Settings { durability: Some(Durability::Full), ..settings }.into();
+    Site { name, machine: Machine::new(name, Disk::default()), settings, is_source: true }
+}
+
+fn write(site: &Site, key: Key, version: Version) {
+    let own = site.clone();
+    must("a write", run_on(site.machine, "writer", move |os| change_row(&mut own.connect(&os)?, key, version, key)));
+}
+
+#[test]
+fn after_a_repair_a_slow_clock_wins_over_a_delete_that_the_queue_lost() {
+    assert_holds(3, || {
+        let settings = Settings { on_queue_failure: QueueFailure::Mark, ..Settings::default() };
+        let [north, south] = ["north", "south"].map(|name| site(name, settings.clone()));
+        let mut cluster = Cluster::default();
+        for (from, to) in [(&north, &south), (&south, &north)] {
+            let name = to.name;
+            let policy =
+                format!("EXECUTE PROCEDURE sp_ModifySubscriptionProperty('{name}', 'ON_CONFLICT', 'LATEST_WINS')");
+            from.install_with(&[to], &policy);
+            cluster.add_daemon(&[from], true);
+        }
+        south.machine.move_clock(-3_600_000_000);
+        cluster.heal();
+        await_rest(&north);
+
+        let (key, last) = (Key::new(0, 1), Version::with_memo(3, 0));
+        north.machine.set_trouble(Trouble { writes: 100, only: ".replq", ..Trouble::default() });
+        write(&north, key, Version::with_memo(2, 0));
+        write(&north, key, ABSENT);
+        cluster.calm_disks();
+        require!(await_rest(&north).repl_enqueue_failures > 0, "the queue did not fail");
+        insist(&north, "south", |errand| errand.repair(false));
+
+        write(&south, key, last);
+        for site in [&south, &north, &south] {
+            await_rest(site);
+            require!(site.look(false, NO_DOUBTS).rows[key] == last, "the last write lost at {}", site.name);
+        }
+    });
+}
+
+/// In share mode the control file can fail like any other, also around the sync that undoes a commit's growth.
+#[test]
+fn failed_writes_alone_never_call_for_a_restart() {
+    assert_holds(60, || {
+        let shop = site("shop", Settings { share_mode: Some(true), ..Settings::default() });
+        shop.install(&[]);
+        run_on(shop.machine, "writer", move |os| {
+            let mut session = must("connecting", shop.connect(&os));
+            let cursor = must("opening", Table::open(&mut session, 0)).info.cursor;
+            shop.machine.set_trouble(Trouble { writes: 12, ..Trouble::default() });
+            for stamp in 2..60 {
+                let key = Key::new(0, usize::from(stamp) % IDS + 1);
+                let _ = change_row(&mut session, key, Version::with_memo(stamp, 20 * usize::from(stamp)), key);
+            }
+            shop.machine.set_trouble(Trouble::default());
+            must("a checkpoint after the faults", session.flush(cursor));
+        });
+    });
+}
