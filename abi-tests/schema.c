@@ -55,6 +55,19 @@ static void changes_are_carried_over_in_their_place(void) {
     CHECK_SOUND("branch");
 }
 
+static void a_snapshot_creates_one_table_while_its_backlog_changes_another(void) {
+    Head head = make_pair(FIELDS);
+    set_subscription(head, "REPLICATE_SCHEMA", "on");
+    OK(AdsCloseTable(make_table(head.connection, "extras", ITEM_FIELDS)));
+    publish(head.connection, "extras", "id");
+    insert_row(open_table(head.connection, "extras"), "1|new");
+    change_everything(head);
+    output_of(STEER("snapshot"));
+    CHECK_STATE("active");
+    CHECK_ITEMS("branch", CHANGED);
+    CHECK_TEXT("1|new", rows_at("branch", "extras"));
+}
+
 static void each_change_blocks_until_the_target_has_it(void) {
     Head head = change_everything(make_pair(FIELDS));
     check_blocked(head, "add column \\\"note\\\" as Memo");
@@ -227,6 +240,7 @@ static void a_killed_restructure_is_whole_and_queued_or_neither(void) {
 }
 
 RUN_CASES(CASE(changes_are_carried_over_in_their_place), CASE(each_change_blocks_until_the_target_has_it),
+          CASE(a_snapshot_creates_one_table_while_its_backlog_changes_another),
           CASE(a_target_that_was_changed_early_takes_the_older_rows),
           CASE(a_name_that_passes_to_another_column_keeps_values_apart),
           CASE(an_article_keeps_what_it_needs_and_follows_names),

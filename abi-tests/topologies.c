@@ -231,6 +231,19 @@ static void under_latest_wins_a_repair_beats_an_earlier_change_that_is_on_its_wa
     check_all_become("1|later|NULL");
 }
 
+static void under_latest_wins_a_delete_that_the_queue_lost_beats_an_earlier_insert(void) {
+    make_sites(3, "ab ba bc cb", "LATEST_WINS");
+    check_all_become("");
+    insert_row(items[C], "1|first|NULL");
+    sleep_ms(POLL_MS);
+    insert_row(items[A], "1|later|NULL");
+    delete_row(items[A], "1");
+    lose_the_queue_of_a();
+    output_of(DEUCE("verify", dictionary_of("a"), "b", "--repair"));
+    check_all_become("");
+    CHECK_CONTAINS(conflicts_of("c"), "\"name\":\"first\"");
+}
+
 static void verify_reports_a_row_whose_way_back_is_blocked(void) {
     make_sites(2, "ab ba", "OVERWRITE");
     insert_row(items[A], "1|a|NULL");
@@ -255,6 +268,7 @@ static void a_repair_does_not_block_a_site_that_had_the_changes_by_another_path(
 
 RUN_CASES(CASE(a_repair_in_a_ring_keeps_a_row_that_is_on_its_way_round),
           CASE(under_latest_wins_a_repair_beats_an_earlier_change_that_is_on_its_way),
+          CASE(under_latest_wins_a_delete_that_the_queue_lost_beats_an_earlier_insert),
           CASE(verify_reports_a_row_whose_way_back_is_blocked),
           CASE(a_repair_does_not_block_a_site_that_had_the_changes_by_another_path), CASE(a_pair_sends_nothing_back),
           CASE(a_chain_passes_changes_on), CASE(a_ring_stops_before_the_origin), CASE(a_hub_joins_its_spokes),

@@ -6,6 +6,8 @@ const HAS_ORIGIN: u8 = 1;
 const HAS_VERSION: u8 = 2;
 const IS_TOMBSTONE: u8 = 4;
 const IS_REPAIR: u8 = 8;
+/// Leaves room to count on from any clock or LSN that is accepted.
+pub const COUNTER_LIMIT: u64 = 1 << 61;
 
 /// Names one change everywhere, so that it applies once however many paths it takes. A restore reuses LSNs, but
 /// never within one run of a site's store.
@@ -66,8 +68,7 @@ impl Lineage {
         let flags = fields.u8()?;
         let mut lineage =
             Self { is_tombstone: flags & IS_TOMBSTONE != 0, is_repair: flags & IS_REPAIR != 0, ..Self::default() };
-        // The bound leaves room to count on from any number that is accepted.
-        let counter = |fields: &mut Unpacker| fields.u64().filter(|number| *number < 1 << 62);
+        let counter = |fields: &mut Unpacker| fields.u64().filter(|number| *number < 2 * COUNTER_LIMIT);
         if flags & HAS_ORIGIN != 0 {
             lineage.origin = Some(Origin { site: fields.u64()?, run: fields.u64()?, lsn: counter(fields)? });
         }

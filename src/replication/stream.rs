@@ -40,6 +40,9 @@ pub struct Hello {
     pub other_targets: Vec<u64>,
     /// A claim that the sender holds in its own dictionary, by which that dictionary would know itself.
     pub claim: u64,
+    /// The source's hybrid logical clock. It covers deletes that its queue has lost, which no repair carries.
+    #[serde(default)]
+    pub clock: u64,
 }
 
 /// How to read the rows of one article, and where they go.
@@ -80,10 +83,12 @@ pub struct Structure {
     pub primary_key: Option<String>,
 }
 
-/// The steps of comparing one table. Each but the last is about the latest `Begin`.
+/// The steps of comparing tables. Those after `Begin` are about its table.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Question {
+    /// The target creates the table if it lacks it. There is no answer.
+    Provide { plan: u16, structure: Structure },
     /// With a structure, the table is mended too. Answered by `Table`.
     Begin { plan: u16, seed: u64, structure: Option<Structure>, extras: Extras, is_fed: bool },
     /// The target hashes its rows as they are now. There is no answer.

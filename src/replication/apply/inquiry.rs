@@ -105,6 +105,14 @@ fn create_orders(site: &mut Site, table: &str, structure: &Structure) -> Result<
 impl Stream {
     pub fn answer(&mut self, site: &mut Site, question: Question) -> Result<Option<Reply>> {
         let inquiry = match (question, &mut self.inquiry) {
+            (Question::Provide { plan, structure }, _) => {
+                let plan = self.plans.plan(plan)?;
+                if site.dictionary()?.table(&plan.table).is_none() {
+                    create_table(site, plan, &structure)?;
+                    create_orders(site, &plan.table, &structure)?;
+                }
+                return Ok(None);
+            }
             (Question::Begin { plan, seed, structure, extras, is_fed }, _) => {
                 return self.begin(site, plan, seed, structure, (extras, is_fed)).map(Some);
             }
@@ -147,14 +155,7 @@ impl Stream {
         structure: Option<Structure>,
         (extras, is_fed): (Extras, bool),
     ) -> Result<Reply> {
-        let (plan, source) = (self.plans.plan(number)?, self.applied.source);
-        if let Some(structure) = &structure
-            && site.dictionary()?.table(&plan.table).is_none()
-        {
-            create_table(site, plan, structure)?;
-            create_orders(site, &plan.table, structure)?;
-        }
-        let table = self.plans.table(site, number)?;
+        let (table, source) = (self.plans.table(site, number)?, self.applied.source);
         let (head, mut outgoing) = site.read_ledger(|am, head| Ok((head, head.all::<Progress>(am)?)))?;
         outgoing.retain(|(.., own)| own.target_site == source);
         let view = site.view()?;

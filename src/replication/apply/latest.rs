@@ -80,7 +80,10 @@ impl TargetTable {
             let new = is_renamed.then(|| self.held(work, item.after)).transpose()?;
             match (self.contend(work, item, item.before, version, seen)?, new) {
                 ((false, _), _) => {}
-                ((_, Held { count: 0, .. }), _) => self.pass_on_tombstone(work, item, lineage_as(Action::Delete))?,
+                ((_, Held { count: 0, .. }), _) => {
+                    let path = [item.path, &work.delivery.to.source.to_le_bytes()].concat();
+                    self.send_tombstone(work, item.before, path, lineage_as(Action::Delete))?
+                }
                 // One update keeps the columns that only the target has.
                 (_, Some(new)) if new.count == 0 && version > new.version => {
                     work.delivery.versions.set(new.key, new.version, version);
@@ -93,20 +96,30 @@ impl TargetTable {
             return Ok(());
         }
         match self.contend(work, item, item.after, version, seen.filter(|_| !is_renamed))? {
+            (false, Held { count: 0, version: deleted, .. }) if deleted > version => {
+                self.repeat_delete(work, item.after, deleted)
+            }
             (false, _) => Ok(()),
             (_, Held { count: 0, .. }) => self.insert(work, item, lineage_as(Action::Insert)),
             _ => self.overwrite(work, item, if is_renamed { reworked(item) } else { lineage_as(Action::Update) }),
         }
     }
 
-    fn pass_on_tombstone(&mut self, work: &mut Work, item: &RowItem, lineage: Lineage) -> Result<()> {
+    /// A queue may have lost the delete that a row has just lost to, and then the row's writer would keep it.
+    fn repeat_delete(&mut self, work: &mut Work, image: &[u8], version: Version) -> Result<()> {
+        let is_own = version.site == work.site.head()?.site;
+        let path = if is_own { Vec::new() } else { version.site.to_le_bytes().to_vec() };
+        self.send_tombstone(work, image, path, Lineage { version: Some(version), ..Lineage::default() })
+    }
+
+    fn send_tombstone(&mut self, work: &mut Work, image: &[u8], path: Vec<u8>, lineage: Lineage) -> Result<()> {
         let mut before = self.sought.clone();
-        self.columns.carry_what_fits(item.before, &mut before);
+        self.columns.carry_what_fits(image, &mut before);
         work.delivery.arrived.tombstones.push(Tombstone {
             table: work.site.database.path(self.cursor)?.to_owned(),
             layout: self.columns.target.clone(),
             before,
-            path: [item.path, &work.delivery.to.source.to_le_bytes()].concat(),
+            path,
             lineage: Lineage { is_tombstone: true, ..lineage },
         });
         Ok(())

@@ -18,6 +18,7 @@ use std::time::Duration;
 use batch::{Setback, Stream};
 pub use resolve::{Arbiter, Conflict, Verdict};
 
+use super::lineage::COUNTER_LIMIT;
 use super::records::{Applied, Fault};
 use super::site::Site;
 use super::stream::{Hello, Reply, Request, Welcome};
@@ -116,7 +117,7 @@ impl Receiver {
         site.provide_register()?;
         // Under the lock, which also waits for a commit that an earlier connection left behind.
         let (head, slot, applied) = site.edit_ledger(usize::from(!is_known), |am, head| {
-            head.is_moved = false;
+            (head.is_moved, head.clock) = (false, head.clock.max(hello.clock.min(COUNTER_LIMIT)));
             let known = head.find::<Applied>(am, id)?;
             let slot = known.map(|(slot, _)| slot).or(head.free_slots(am)?.first().copied());
             let slot = slot.ok_or_else(|| Error::new(DEUCE_INTERNAL, "there is no room for a position"))?;

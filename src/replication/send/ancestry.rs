@@ -44,6 +44,7 @@ impl Sender {
             is_moved: head.is_moved,
             other_targets: other_targets.collect(),
             claim: self.token,
+            clock: head.clock,
         };
         (link.phase, link.unconfirmed, link.is_asking, link.answer) = (Phase::Greeting, 0, false, None);
         link.send(Request::Hello(hello))

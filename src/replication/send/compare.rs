@@ -128,9 +128,9 @@ impl Sender {
 
 impl<'a> Job<'a> {
     fn run(&mut self) -> Result<Report, Stop> {
-        // Not always, since a table that is there may need a change of columns from the backlog first.
-        if self.mends.is_some() && self.sender.creates_tables_first {
-            self.for_each_table(|job, article, source| job.begin(article, source).map(drop))?;
+        // First of all, since the backlog may have rows for any of them.
+        if self.mends.is_some() {
+            self.for_each_table(Self::provide)?;
         }
         let tables = self.for_each_table(Self::compare)?;
         Ok(Report { tables, includes_backlog: self.link.is_apart })
@@ -231,10 +231,21 @@ impl<'a> Job<'a> {
         self.mends.filter(|extras| !is_shared || *extras == Extras::Delete).unwrap_or_default()
     }
 
-    /// Opens the target's table, which a snapshot or repair creates. Returns the hashes' seed, the plan and the reply.
+    /// Returns the number by which the target now knows the table's plan.
+    fn send_plan(&mut self, source: &SourceTable) -> Result<u16, Stop> {
+        let plan = self.link.feed()?.number_of(&source.projection.plan);
+        self.link.send_ready().map(|()| plan)
+    }
+
+    fn provide(&mut self, article: &Article, source: &mut SourceTable) -> Result<(), Stop> {
+        let (plan, structure) =
+            (self.send_plan(source)?, source.structure(&mut self.sender.site, &article.source_table)?);
+        Ok(self.link.send(Request::Question(Question::Provide { plan, structure }))?)
+    }
+
+    /// Opens the target's table. Returns the hashes' seed, the plan and the reply.
     fn begin(&mut self, article: &Article, source: &mut SourceTable) -> Result<(u64, u16, Reply), Stop> {
-        let (seed, plan) = (random_id(&**self.sender.site.os())?, self.link.feed()?.number_of(&source.projection.plan));
-        self.link.send_ready()?;
+        let (seed, plan) = (random_id(&**self.sender.site.os())?, self.send_plan(source)?);
         let structure =
             self.mends.map(|_| source.structure(&mut self.sender.site, &article.source_table)).transpose()?;
         let is_fed = !self.sender.site.read_ledger(|am, head| head.list::<Applied>(am))?.is_empty();

@@ -109,7 +109,7 @@ impl Link {
 
     pub fn send(&mut self, request: Request) -> Result<()> {
         let is_batch = matches!(request, Request::Items(_, Some(_)));
-        self.is_asking |= matches!(&request, Request::Question(question) if !matches!(question, Question::Survey(_)));
+        self.is_asking |= matches!(&request, Request::Question(question) if !matches!(question, Question::Provide { .. } | Question::Survey(_)));
         self.target.send(request)?;
         self.active_at = self.os.elapsed();
         if is_batch {

@@ -61,8 +61,6 @@ pub struct Sender {
     is_borrowed: bool,
     /// It has done so for a duplicate key, which is tried once.
     has_dropped_backlog: bool,
-    /// The backlog has rows for a table that the target lacks, so a snapshot creates its tables before all else.
-    creates_tables_first: bool,
     connector: Arc<dyn Connector>,
     observer: Observer,
     link: Option<Link>,
@@ -121,7 +119,6 @@ impl Sender {
             token,
             is_borrowed: false,
             has_dropped_backlog: false,
-            creates_tables_first: false,
             connector,
             observer: Box::new(|_| true),
             link: None,

@@ -6,7 +6,7 @@ use super::ancestry::GAP;
 use super::feed::Pause;
 use super::link::{Link, Phase, Stop};
 use super::{BACKOFF, Round, Sender, WAIT};
-use crate::codes::{AE_INVALID_OBJECT_NAME, DEUCE_DUPLICATE_KEY};
+use crate::codes::DEUCE_DUPLICATE_KEY;
 use crate::error::Result;
 use crate::replication::Reply;
 use crate::replication::records::{Applied, Extras, State};
@@ -101,12 +101,6 @@ impl Sender {
                 }
                 (Reply::Stopped { applied, fault, culprit }, _) => {
                     self.confirm(link, applied);
-                    if fault.to_error().code == AE_INVALID_OBJECT_NAME
-                        && self.progress.seed.is_some()
-                        && !std::mem::replace(&mut self.creates_tables_first, true)
-                    {
-                        return Err(Stop::Interrupted);
-                    }
                     // A stale row may hold a unique key that the backlog needs, and only the comparison removes it.
                     if fault.to_error().code == DEUCE_DUPLICATE_KEY
                         && self.progress.seed.is_some()
