@@ -4,8 +4,9 @@ use std::sync::{Arc, LazyLock};
 
 use ace::error::Result;
 use ace::net::connector;
+use ace::replication::Errand;
 use ace::session::{NewTable, Session, TableInfo, Tables};
-use ace::storage::{MemoEdit, Move, OrderDefinition, Row, Settings};
+use ace::storage::{MemoEdit, Move, OpenOptions, OrderDefinition, Row, Settings};
 use ace::value::Value;
 
 use crate::machine::{FOLDER, Image, Machine, settings};
@@ -25,6 +26,10 @@ pub static WIDE: LazyLock<Image> = LazyLock::new(|| free_table(FIELDS, 8));
 pub static LONG: LazyLock<Image> = LazyLock::new(|| free_table(FEW_FIELDS, 40));
 /// `source.add` with a backlog for `target.add`. Both have a table `items`.
 pub static SITES: LazyLock<Image> = LazyLock::new(|| sites().unwrap());
+/// The same under `LATEST_WINS`, with some changes delivered.
+pub static VERSIONED_SITES: LazyLock<Image> = LazyLock::new(|| versioned_sites().unwrap());
+/// The same with the first transaction skipped, and the row that was in its way removed.
+pub static SKIPPING_SITES: LazyLock<Image> = LazyLock::new(|| skipping_sites().unwrap());
 
 pub fn connect(machine: &Arc<Machine>, path: &str) -> Result<Session> {
     connect_with(machine, settings(), path)
@@ -112,5 +117,43 @@ fn sites() -> Result<Image> {
     )?;
     fill(&mut source, &table, 4)?;
     drop(source);
+    Ok(machine.image())
+}
+
+pub fn errand(source: &mut Session) -> Result<Errand> {
+    let connector = source.connector().clone();
+    Errand::begin(source.site()?, &connector, "branch")
+}
+
+fn versioned_sites() -> Result<Image> {
+    let machine = Machine::with(&SITES);
+    let mut target = connect(&machine, TARGET)?;
+    target.execute(
+        "EXECUTE PROCEDURE sp_CreatePublication('stock');
+         EXECUTE PROCEDURE sp_CreateArticle('stock', 'items', 'items', 'id');
+         EXECUTE PROCEDURE sp_CreateSubscription('head', 'stock', 'source.add');
+         EXECUTE PROCEDURE sp_ModifySubscriptionProperty('head', 'ON_CONFLICT', 'LATEST_WINS');",
+        &[],
+    )?;
+    let mut source = connect(&machine, SOURCE)?;
+    source.execute("EXECUTE PROCEDURE sp_ModifySubscriptionProperty('branch', 'ON_CONFLICT', 'LATEST_WINS')", &[])?;
+    let table = source.open_table("items", OpenOptions::default())?;
+    (10..20).try_for_each(|id| put(&mut source, &table, None, id))?;
+    source.execute("EXECUTE PROCEDURE sp_ProcessReplicationQueues()", &[])?;
+    put(&mut source, &table, None, 20)?;
+    put(&mut source, &table, Some(6), 21)?;
+    delete(&mut source, &table, 7)?;
+    drop((source, target));
+    Ok(machine.image())
+}
+
+fn skipping_sites() -> Result<Image> {
+    let machine = Machine::with(&SITES);
+    let mut target = connect(&machine, TARGET)?;
+    let table = target.open_table("items", OpenOptions::default())?;
+    put(&mut target, &table, None, 1)?;
+    errand(&mut connect(&machine, SOURCE)?)?.skip()?;
+    delete(&mut target, &table, 1)?;
+    drop(target);
     Ok(machine.image())
 }
