@@ -5,6 +5,7 @@ pub mod adm;
 pub mod adt;
 pub mod btree;
 mod bytes;
+pub mod index;
 mod integers;
 mod layout;
 mod packing;

@@ -81,6 +81,7 @@ impl Database {
             unique: definition.unique,
             descending: definition.descending,
             custom: definition.custom,
+            ..TagSpec::default()
         };
         let mut draft = store.draft()?;
         draft.settle()?;

@@ -5,7 +5,8 @@ mod tag;
 #[cfg(test)]
 mod tests;
 
-pub use tag::{NAME_LIMIT, TEXT_LIMIT, Tag, TagSpec};
+pub use tag::{FULL_TEXT, NAME_LIMIT, TEXT_LIMIT, Tag, TagSpec};
+pub(super) use tag::{latin1, until_nul};
 
 use super::btree::{HEADER_LENGTH, Tree, Walker, damaged, longest_key};
 use super::{Sink, Source};
@@ -152,7 +153,7 @@ impl IndexFile {
     }
 }
 
-fn stored_name(name: &str) -> String {
+pub(super) fn stored_name(name: &str) -> String {
     name.trim_end_matches(' ').to_ascii_uppercase()
 }
 

@@ -8,6 +8,7 @@ use crate::fail;
 use crate::format::btree::{HEADER_LENGTH, Tree, longest_key};
 use crate::format::integers::{put, u16_at, u32_at};
 
+pub const FULL_TEXT: &str = "it is a full-text tag";
 pub const NAME_LIMIT: usize = 128;
 /// Of the expression and the condition together, each with its NUL.
 pub const TEXT_LIMIT: usize = HEADER_LENGTH - TEXT_AT;
@@ -45,7 +46,14 @@ pub struct TagSpec {
     pub condition: Vec<u8>,
     pub key_length: usize,
     pub pad: u8,
+    /// A duplicate key is refused.
     pub unique: bool,
+    /// A duplicate key is left out, which is what xBase calls unique.
+    pub skips_duplicates: bool,
+    /// Visual FoxPro: each key starts with a byte that tells NULL from a value.
+    pub nullable: bool,
+    /// NTX: of a numeric key.
+    pub decimals: u16,
     pub descending: bool,
     pub custom: bool,
 }
@@ -142,6 +150,7 @@ impl Tag {
             unique: options & UNIQUE != 0,
             descending: u16_at(header, DESCENDING_AT) != 0,
             custom: options & CUSTOM != 0,
+            ..TagSpec::default()
         };
         let other_kind = other_kind(header);
         let walkable = other_kind.is_none();
@@ -157,7 +166,7 @@ impl Tag {
 fn other_kind(header: &[u8]) -> Option<String> {
     match if header[OPTIONS_AT] & HAS_FLAGS == 0 { 0 } else { u32_at(header, FLAGS_AT) } {
         0 => None,
-        flags if flags & FULL_TEXT_FLAG != 0 => Some("it is a full-text tag".into()),
+        flags if flags & FULL_TEXT_FLAG != 0 => Some(FULL_TEXT.into()),
         flags if flags & BITMAP_FLAG != 0 => Some("it is a bitmap tag".into()),
         flags => Some(format!("it has the unknown flags {flags:#x}")),
     }
@@ -177,10 +186,10 @@ fn unknown_keys(header: &[u8]) -> Option<String> {
     }
 }
 
-fn until_nul(bytes: &[u8]) -> &[u8] {
+pub(in crate::format) fn until_nul(bytes: &[u8]) -> &[u8] {
     bytes.split(|&byte| byte == 0).next().unwrap_or_default()
 }
 
-fn latin1(bytes: &[u8]) -> String {
+pub(in crate::format) fn latin1(bytes: &[u8]) -> String {
     bytes.iter().copied().map(char::from).collect()
 }

@@ -55,6 +55,18 @@ impl Entries {
         (1..self.len()).find(|&index| compare(self.get(index - 1).0, self.get(index).0).is_eq())
     }
 
+    /// In a sorted list, keeps the first entry of each key.
+    pub fn drop_duplicates(&mut self) {
+        let (stride, mut kept) = (self.stride(), self.len().min(1));
+        for index in 1..self.len() {
+            if self.get(kept - 1).0 != self.get(index).0 {
+                self.flat.copy_within(index * stride..(index + 1) * stride, kept * stride);
+                kept += 1;
+            }
+        }
+        self.flat.truncate(kept * stride);
+    }
+
     /// By key, and then by record number.
     pub fn sort(&mut self) {
         let stride = self.stride();
@@ -124,12 +136,12 @@ impl Entries {
         self.entry(number as u32 as usize)
     }
 
-    pub(super) fn flat(&self) -> &[u8] {
+    pub(in crate::format) fn flat(&self) -> &[u8] {
         &self.flat
     }
 
     /// The length of the keys, and of one that did not suit the others.
-    pub(super) fn key_lengths(&self) -> [usize; 2] {
+    pub(in crate::format) fn key_lengths(&self) -> [usize; 2] {
         [self.key_length, self.misfit_length.unwrap_or(self.key_length)]
     }
 }

@@ -1,9 +1,9 @@
 //! Writing a leaf page: one entry in place, or a whole page from entries in order.
 
-use super::Tree;
 use super::leaf::{ENTRIES_AT, FREE_BYTES_AT, Leaf, MASKS_AT, Position, Slot, WIDTHS_AT, Widths, mask};
 use super::order::{common_prefix, split_flat, stripped_length};
 use super::page::{COUNT_AT, Flaw, LEAF_FLAG, write_u16};
+use super::{Kind, Tree};
 use crate::format::integers::put;
 
 pub const PRESENT: Flaw = "it already holds a key that is being added";
@@ -20,7 +20,8 @@ impl Widths {
     #[inline]
     pub fn for_record(tree: &Tree, largest_record: u32) -> Self {
         let count_bits = bits_in(tree.key_length as u32);
-        let needed_bits = if tree.is_directory { u32::BITS } else { bits_in(largest_record).max(LEAST_RECORD_BITS) };
+        let needed_bits =
+            if tree.kind == Kind::AdiDirectory { u32::BITS } else { bits_in(largest_record).max(LEAST_RECORD_BITS) };
         let entry_bytes = (needed_bits + 2 * count_bits).div_ceil(8);
         Self {
             record_bits: 8 * entry_bytes - 2 * count_bits,

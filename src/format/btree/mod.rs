@@ -3,7 +3,7 @@
 //! 1. Entries ascend strictly, by key bytes and then by record number.
 //! 2. A branch holds the last entry under each child, and the pages of a level are linked both ways.
 //! 3. The root keeps its page, and is the only page that may be empty.
-//! 4. Pages are never merged. An emptied page joins the tag's free list.
+//! 4. Pages are never merged. An emptied page joins a free list: the tag's in an ADI, the file's in a CDX.
 //!
 //! A change that fails may have written some of its pages, so the caller discards its writes.
 
@@ -22,6 +22,7 @@ mod walk;
 mod tests;
 
 pub use entries::Entries;
+pub(super) use order::{RECORD_LENGTH, partition_point, push_flat, split_flat};
 pub(super) use page::damaged;
 pub use walk::Walker;
 
@@ -49,9 +50,21 @@ pub struct Tree {
     pad: u8,
     page_size: usize,
     header_page: u32,
-    /// The tree of tag names has 32-bit record numbers in every leaf, and no free list.
-    is_directory: bool,
+    kind: Kind,
+    /// False for keys that a collation of another program has ordered. They can only be stepped through.
+    is_in_byte_order: bool,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    AdiTag,
+    /// The tree of tag names has 32-bit record numbers in every leaf, and no free list.
+    AdiDirectory,
+    /// Any tree of a CDX or an IDX. Its pointers are byte offsets.
+    Compact,
+}
+
+pub(super) const COMPACT_PAGE_SIZE: usize = 512;
 
 /// The longest key of which a branch holds `count`.
 pub(super) const fn longest_key(page_size: usize, count: usize) -> usize {
@@ -60,17 +73,33 @@ pub(super) const fn longest_key(page_size: usize, count: usize) -> usize {
 
 impl Tree {
     pub(super) fn of_tag(page_size: usize, header_page: u32, key_length: usize, pad: u8) -> Self {
-        Self { key_length, pad, page_size, header_page, is_directory: false }
+        Self { key_length, pad, page_size, header_page, kind: Kind::AdiTag, is_in_byte_order: true }
     }
 
     pub(super) fn of_directory(page_size: usize, key_length: usize, pad: u8) -> Self {
-        Self { key_length, pad, page_size, header_page: 0, is_directory: true }
+        Self { kind: Kind::AdiDirectory, ..Self::of_tag(page_size, 0, key_length, pad) }
+    }
+
+    pub(super) fn compact(header_offset: u32, key_length: usize, pad: u8) -> Self {
+        Self { kind: Kind::Compact, ..Self::of_tag(COMPACT_PAGE_SIZE, header_offset, key_length, pad) }
+    }
+
+    pub(super) fn with_pad(self, pad: u8) -> Self {
+        Self { pad, ..self }
+    }
+
+    pub(super) fn in_foreign_order(self) -> Self {
+        Self { is_in_byte_order: false, ..self }
+    }
+
+    pub(super) fn header_page(&self) -> u32 {
+        self.header_page
     }
 
     /// The bytes that one step of a page pointer stands for.
     #[inline]
     fn pointer_scale(&self) -> u64 {
-        self.page_size as u64
+        if self.kind == Kind::Compact { 1 } else { self.page_size as u64 }
     }
 
     #[inline]
@@ -97,6 +126,9 @@ impl Tree {
         look: impl FnOnce(&[u8]) -> Result<T, Flaw>,
     ) -> Result<T> {
         let offset = self.offset_of(page);
+        if self.kind == Kind::Compact && !offset.is_multiple_of(COMPACT_PAGE_SIZE as u64) {
+            return Err(damaged(source, page, "no page starts there"));
+        }
         match source.bytes(offset, length).map(look) {
             Ok(Ok(found)) => Ok(found),
             Ok(Err(flaw)) => Err(damaged(source, page, flaw)),
@@ -127,7 +159,7 @@ impl Tree {
     }
 
     fn first_free_page(&self, source: &mut impl Source) -> Result<u32> {
-        if self.is_directory {
+        if self.kind != Kind::AdiTag {
             return Ok(0);
         }
         self.with_bytes(source, self.header_page, FREE_LIST_AT + 4, |header| Ok(u32_at(header, FREE_LIST_AT)))

@@ -14,6 +14,8 @@ pub const LEFT_AT: usize = 4;
 pub const RIGHT_AT: usize = 8;
 pub const LEAF_FLAG: u8 = 0x02;
 const ROOT_FLAG: u8 = 0x01;
+/// Visual FoxPro sets it on some pages, which read like any other.
+const IGNORED_FLAG: u16 = 0x04;
 
 pub const TOO_DEEP: Flaw = "it lies deeper than any tree reaches";
 pub const BROKEN_LINK: Flaw = "it and its neighbour do not link to each other";
@@ -46,7 +48,7 @@ pub struct Head {
 impl Head {
     #[inline]
     pub fn read(page: &[u8], is_root: bool) -> Result<Self, Flaw> {
-        let flags = u16_at(page, 0);
+        let flags = u16_at(page, 0) & !IGNORED_FLAG;
         let is_leaf = flags & u16::from(LEAF_FLAG) != 0;
         let count = usize::from(u16_at(page, COUNT_AT));
         let place = Place { is_root, left: u32_at(page, LEFT_AT), right: u32_at(page, RIGHT_AT) };

@@ -4,9 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::branch::push_child;
 use super::page::{BROKEN_LINK, Head, LEFT_AT, NO_PAGE, Place, RIGHT_AT, next_free_page, write_place};
-use super::{FREE_LIST_AT, HEADER_LENGTH, Tree, damaged};
+use super::{FREE_LIST_AT, HEADER_LENGTH, Kind, Tree, damaged};
 use crate::error::Result;
-use crate::format::integers::put;
+use crate::format::integers::{put, u32_at};
 use crate::format::{Sink, Source};
 
 pub struct Space<'sink, S> {
@@ -43,6 +43,11 @@ impl<'sink, S: Sink> Space<'sink, S> {
 
     fn take_page(&mut self) -> Result<u32> {
         let tree = self.tree;
+        if tree.kind == Kind::Compact
+            && let Some(page) = self.take_from_file()?
+        {
+            return Ok(page);
+        }
         let free = tree.first_free_page(self.sink)?;
         if free == 0 {
             let end = self.end.max(self.sink.size()?);
@@ -58,6 +63,27 @@ impl<'sink, S: Sink> Space<'sink, S> {
         Ok(free)
     }
 
+    /// Writers of CDX files differ about free lists, so only a page that is plainly free is taken: zeros behind its link.
+    fn take_from_file(&mut self) -> Result<Option<u32>> {
+        let (page_size, size) = (self.tree.page_size, self.sink.size()?);
+        let is_page = |pointer: u32| {
+            (pointer as usize).is_multiple_of(page_size)
+                && pointer as usize >= HEADER_LENGTH
+                && u64::from(pointer) + page_size as u64 <= size
+        };
+        let free = u32_at(self.sink.bytes(FREE_LIST_AT as u64, 4)?, 0);
+        if !is_page(free) {
+            return Ok(None);
+        }
+        let bytes = self.sink.bytes(free.into(), page_size)?;
+        let next = u32_at(bytes, 0);
+        let is_free = bytes[4..].iter().all(|byte| *byte == 0) && (matches!(next, 0 | NO_PAGE) || is_page(next));
+        if !is_free || !self.reused.insert(free) {
+            return Ok(None);
+        }
+        self.write(0, FREE_LIST_AT, &next.to_le_bytes()).map(|()| Some(free))
+    }
+
     /// Takes an emptied page out of its level, and puts it on the free list.
     pub fn release(&mut self, page: u32, place: Place) -> Result<()> {
         if place.is_root {
@@ -66,9 +92,14 @@ impl<'sink, S: Sink> Space<'sink, S> {
         self.relink(place.left, RIGHT_AT, page, place.right)?;
         self.relink(place.right, LEFT_AT, page, place.left)?;
         let mut bytes = vec![0; self.tree.page_size];
+        if self.tree.kind == Kind::Compact {
+            put(&mut bytes, 0, self.sink.bytes(FREE_LIST_AT as u64, 4)?);
+            self.write(page, 0, &bytes)?;
+            return self.write(0, FREE_LIST_AT, &page.to_le_bytes());
+        }
         put(&mut bytes, LEFT_AT, &self.tree.first_free_page(self.sink)?.to_le_bytes());
         self.write(page, 0, &bytes)?;
-        if self.tree.is_directory {
+        if self.tree.kind == Kind::AdiDirectory {
             return Ok(());
         }
         self.write(self.tree.header_page, FREE_LIST_AT, &page.to_le_bytes())

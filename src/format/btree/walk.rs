@@ -108,6 +108,9 @@ impl Walker {
         swap(&mut self.key, &mut self.other_key);
         self.load(tree, page, bytes, head)?;
         if is_forward { self.step_after(None) } else { self.move_to_last() }?;
+        if !tree.is_in_byte_order {
+            return Ok(true);
+        }
         let order = compare_entries((&self.other_key, record), (&self.key, self.record()));
         if order.is_eq() || order.is_lt() != is_forward {
             return Err(OUT_OF_ORDER);
@@ -243,7 +246,7 @@ impl Tree {
         if page == NO_PAGE {
             return Ok(false);
         }
-        if is_forward {
+        if is_forward && self.is_in_byte_order {
             let outcome = walker.check_ends();
             walker.blame(source, outcome)?;
         }

@@ -130,17 +130,8 @@ impl Register {
         let body = &mut Body(view);
         let mut index = IndexFile::create(body, PAGE_BYTES)?;
         let mut add = |name: &str| {
-            let (name, expression, condition) = (name.to_owned(), b"F1".to_vec(), Vec::new());
-            let spec = TagSpec {
-                name,
-                expression,
-                condition,
-                key_length: KEY_BYTES,
-                pad: 0,
-                unique: false,
-                descending: false,
-                custom: true,
-            };
+            let (name, expression) = (name.to_owned(), b"F1".to_vec());
+            let spec = TagSpec { name, expression, key_length: KEY_BYTES, custom: true, ..TagSpec::default() };
             index.add_tag(body, spec).map(|tag| tag.tree)
         };
         (self.trees, self.is_touched) = (Some(Trees { arrivals: add("ARRIVALS")?, versions: add("VERSIONS")? }), true);
