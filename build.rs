@@ -69,14 +69,17 @@ fn signature(text: &str) -> Option<(String, String)> {
     Some((name.to_owned(), words.collect::<Vec<_>>().join(" ")))
 }
 
-/// An export is partial when its comment ends with a `Partial:` paragraph.
+/// An export is partial when its comment ends with a `Partial:` paragraph, and refused with a `Refused:` one.
 fn written_exports(source: &str) -> impl Iterator<Item = (String, Export)> {
     source.match_indices(EXPORT_MARK).filter_map(|(at, _)| {
         let (name, parameters) = signature(&source[at + EXPORT_MARK.len()..])?;
         let item = source[..at].rsplit("\n\n").next()?;
         let comment: Vec<_> = item.lines().filter_map(|line| line.strip_prefix("/// ")).collect();
-        let limits = comment.join(" ").split_once("Partial: ").map_or(String::new(), |(_, how)| how.to_owned());
-        Some((name, Export { parameters, status: if limits.is_empty() { "done" } else { "partial" }, limits }))
+        let comment = comment.join(" ");
+        let marked = |(mark, status)| Some((status, comment.split_once(mark)?.1.to_owned()));
+        let found = [("Partial: ", "partial"), ("Refused: ", "refused")].into_iter().find_map(marked);
+        let (status, limits) = found.unwrap_or(("done", String::new()));
+        Some((name, Export { parameters, status, limits }))
     })
 }
 

@@ -154,14 +154,14 @@ static void expect_no_error(void *unused) {
 }
 
 static void the_last_error_is_the_threads_own_until_its_next_call(void) {
-    FAILS(AE_NOT_IMPLEMENTED, AdsImageToClipboard(0, NULL));
+    FAILS(AE_NOT_IMPLEMENTED, AdsSetupRI(0, 0, 0, 0));
     join_thread(start_thread(expect_no_error, NULL));
     OK(AdsGetDateFormat(text, &short_length));
     short_length = 5;
     FAILS(AE_INSUFFICIENT_BUFFER, AdsGetLastError(&number, text, &short_length));
     OK(AdsGetLastError(&number, text, &short_length));
     CHECK_NUMBER(AE_NOT_IMPLEMENTED, number);
-    CHECK_TEXT("Error 5042:  AdsImageToClipboard is not implemented", text);
+    CHECK_TEXT("Error 5042:  AdsSetupRI is not implemented", text);
     OK(AdsGetErrorString(AE_LOCK_FAILED, text, &short_length));
     CHECK_TEXT("Error 5035:  lock failed", text);
     CHECK_TEXT("", last_error());

@@ -1,7 +1,7 @@
 //! A file that is read as `ads.ini` and as `deuce.ini`.
 #![no_main]
 
-use ace::session::config::{DaemonConfig, Environment, load_settings_in};
+use ace::session::config::{ClientConfig, DaemonConfig, Environment, load_settings_in};
 use ace::value::CodePage;
 use deuce_fuzz::machine::{Image, Machine};
 use deuce_fuzz::plant;
@@ -17,5 +17,6 @@ libfuzzer_sys::fuzz_target!(init: plant("ini", SEEDS), |input: &[u8]| {
     let machine = Machine::with(&Image::from([("ads.ini".into(), input.to_vec())]));
     let environment = Environment { program: Some("/app".into()), ..Default::default() };
     let _ = load_settings_in(&*machine, &environment);
+    let _ = ClientConfig::find(&*machine, &environment, CodePage::WESTERN).map(|it| it.map("q:\\a"));
     let _ = DaemonConfig::read(&*machine, "/ads.ini".as_ref(), CodePage::WESTERN);
 });

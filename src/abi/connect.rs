@@ -1,7 +1,8 @@
 //! Making and finding connections.
 
-use super::client::{ConnectOptions, ConnectString, connect, connect_by_string, find_connection};
-use super::pointers::{answer_handle, path_text, set_optional, text, text_or_empty};
+use super::client::{ConnectOptions, ConnectString, connect, connect_by_string, find_connection, server_type_at};
+use super::guard::guard;
+use super::pointers::{Out, answer_handle, path_text, set_optional, text, text_or_empty, text_with_paths};
 use super::types::AdsHandle;
 
 /// Partial: as `AdsConnect60`.
@@ -37,7 +38,7 @@ pub unsafe extern "system" fn AdsConnect60(
     }
 }
 
-/// Partial: as `AdsConnect60`. Options for pooling, encryption, TLS, timeouts and expressions have no effect.
+/// Partial: as `AdsConnect60`. Options for pooling, encryption, TLS, timeouts and decimals have no effect.
 /// The table of options has a text column for each key, and no passwords.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsConnect101(
@@ -48,7 +49,7 @@ pub unsafe extern "system" fn AdsConnect101(
     unsafe {
         answer_handle(connection, || {
             set_optional(options_table, 0);
-            let parsed = ConnectString::parse(&path_text(connect_string)?)?;
+            let parsed = ConnectString::parse(&text_with_paths(connect_string)?)?;
             let (connection, cursor) = connect_by_string(&parsed, !options_table.is_null())?;
             set_optional(options_table, cursor);
             Ok(connection)
@@ -64,4 +65,10 @@ pub unsafe extern "system" fn AdsFindConnection(path: *const u8, connection: *mu
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsFindConnection25(path: *const u8, connection: *mut AdsHandle) -> u32 {
     unsafe { answer_handle(connection, || find_connection(&path_text(path)?, true)) }
+}
+
+/// Partial: as `AdsConnect60`. It makes no connection.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsIsServerLoaded(path: *const u8, server_type: *mut u16) -> u32 {
+    guard(|| unsafe { Out::cleared(server_type)?.set(server_type_at(&path_text(path)?)?) })
 }

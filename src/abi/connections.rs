@@ -2,13 +2,14 @@
 
 use std::ffi::c_void;
 
-use super::client::{Kind, disconnect, with_connection, with_owner};
+use super::client::{Connection, Kind, dates_of, disconnect, with_connection, with_owner, write_time};
 use super::constants::*;
 use super::guard::guard;
 use super::pointers::{Buffer, Out, answer, answer_flag, answer_path, answer_text, encode_lossy, set_optional};
 use super::types::AdsHandle;
 use crate::codes::AE_NOT_IMPLEMENTED;
 use crate::fail;
+use crate::value::Value;
 
 /// The release whose interface this is.
 const VENDOR_VERSION: (u32, u32) = (12, 0);
@@ -23,7 +24,38 @@ pub extern "system" fn AdsApplicationExit() -> u32 {
     guard(|| disconnect(0))
 }
 
-/// A thread owns nothing but its last error.
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsResetConnection(connection: AdsHandle) -> u32 {
+    guard(|| with_connection(connection, Connection::reset))
+}
+
+/// No connection is pooled, so there never are any.
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsReapUnusedConnections() -> u32 {
+    guard(|| Ok(()))
+}
+
+/// The local time of this machine.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetServerTime(
+    connection: AdsHandle,
+    date_buffer: *mut u8,
+    date_length: *mut u16,
+    time_ms: *mut i32,
+    time_buffer: *mut u8,
+    time_length: *mut u16,
+) -> u32 {
+    guard(|| unsafe {
+        let (date, time) = (Buffer::new(date_buffer, date_length)?, Buffer::new(time_buffer, time_length)?);
+        let (format, mut text) = (dates_of(connection)?.format, Vec::new());
+        let (day, ms) = Value::timestamp_at(super::host::os().local_us()).to_timestamp()?;
+        write_time(ms, &mut text);
+        Out::new(time_ms)?.set(ms.cast_signed())?;
+        date.put_terminated(&format.text(day)).and(time.put_terminated(&text))
+    })
+}
+
+/// A thread owns nothing but its last error and its callback.
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsThreadExit() -> u32 {
     guard(|| Ok(()))

@@ -4,7 +4,7 @@ use std::ptr::null;
 
 use super::client::{ConnectOptions, ConnectString, create_by_string, create_dictionary, disconnect, with_connection};
 use super::guard::guard;
-use super::pointers::{answer_handle, path_text, set_optional, text, text_or_empty};
+use super::pointers::{answer_handle, path_text, set_optional, text, text_or_empty, text_with_paths};
 use super::types::AdsHandle;
 use crate::codes::AE_NOT_IMPLEMENTED;
 use crate::error::Result;
@@ -44,7 +44,7 @@ pub unsafe extern "system" fn AdsDDCreate101(
     unsafe {
         answer_handle(dictionary, || {
             set_optional(options_table, 0);
-            let parsed = ConnectString::parse(&path_text(connect_string)?)?;
+            let parsed = ConnectString::parse(&text_with_paths(connect_string)?)?;
             let (connection, cursor) = create_by_string(&parsed, !options_table.is_null())?;
             set_optional(options_table, cursor);
             Ok(connection)

@@ -13,7 +13,7 @@ fn meaning(code: u32) -> &'static str {
 }
 
 /// Cut so that the buffer which the vendor recommends always holds it.
-fn error_text(code: u32, message: &str) -> String {
+pub(super) fn error_text(code: u32, message: &str) -> String {
     // A SQL error comes with its own prefix, whose spacing clients search for.
     let prefix = format!("Error {code}:");
     let whole = if message.starts_with(&prefix) { message.to_owned() } else { format!("{prefix}  {message}") };

@@ -7,8 +7,9 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 use std::thread;
 
+use super::callbacks;
 use super::float_state::DefaultFloatState;
-use crate::codes::{AE_SUCCESS, DEUCE_INTERNAL};
+use crate::codes::{AE_SUCCESS, DEUCE_CALL_IN_PROGRESS, DEUCE_INTERNAL};
 use crate::error::{Error, Result};
 
 /// The names of the library's own threads start with this, and their panics are not printed either.
@@ -49,6 +50,10 @@ fn run(sets_last_error: bool, work: impl FnOnce() -> Result<()>) -> u32 {
     let _float_state = DefaultFloatState::enter();
     FIRST_CALL.call_once(settle_in);
     let was_inside = CALLS.with(|calls| calls.is_inside.replace(true));
+    if was_inside && callbacks::is_running() {
+        // The outer call holds locks that this one might wait for.
+        return DEUCE_CALL_IN_PROGRESS;
+    }
     // `black_box` keeps arithmetic on the arguments from moving above the change of state.
     let code = match panic::catch_unwind(AssertUnwindSafe(black_box(work))) {
         Ok(Ok(())) => AE_SUCCESS,

@@ -1,12 +1,13 @@
 //! The process that loaded the library: its system and its settings.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use once_cell::sync::Lazy;
+use once_cell::sync::{Lazy, OnceCell};
 
 use crate::error::Result;
 use crate::os::{Os, RealOs};
-use crate::session::config::load_settings;
+use crate::session::config::{ClientConfig, Environment, load_settings};
 use crate::storage::Settings;
 use crate::value::CodePage;
 
@@ -25,4 +26,15 @@ pub fn settings() -> Result<Arc<Settings>> {
 pub fn ansi() -> CodePage {
     static ANSI: Lazy<CodePage> = Lazy::new(|| settings().unwrap_or_default().ansi);
     *ANSI
+}
+
+/// Fixed once it has been read without a fault, so that a path leads to one place for as long as the host runs.
+pub fn client_config() -> Result<&'static ClientConfig> {
+    static CONFIG: OnceCell<ClientConfig> = OnceCell::new();
+    CONFIG.get_or_try_init(|| ClientConfig::find(&*os(), &Environment::of_process(), ansi()))
+}
+
+/// A path of the host's, with its drive or server replaced as `ads.ini` says. A faulty file fails every connect.
+pub fn mapped(path: Cow<str>) -> Cow<str> {
+    client_config().ok().and_then(|config| config.map(&path)).map_or(path, Cow::Owned)
 }

@@ -2,7 +2,7 @@
 //!
 //! An export decodes its arguments, makes one call and encodes the result, all inside [`guard::guard`].
 //! build.rs reads the exports from this folder for the header and for docs/compatibility.md, where one
-//! whose comment ends in a paragraph that starts `Partial:` is listed with that text.
+//! whose comment ends in a paragraph that starts `Partial:` or `Refused:` is listed with that text.
 //!
 //! # Safety
 //!
@@ -13,17 +13,22 @@
 #![allow(clippy::missing_safety_doc, clippy::too_many_arguments)]
 
 mod binary;
+mod callbacks;
 pub mod caller;
 pub mod client;
 mod connect;
 mod connections;
 pub mod constants;
+mod conversions;
 mod daemon;
+mod desktop;
 mod dictionary;
 mod dictionary_properties;
 mod dictionary_searches;
+mod encryption;
 mod errors;
 mod fields;
+mod files;
 mod float_state;
 mod getters;
 pub mod guard;
@@ -40,19 +45,25 @@ mod setters;
 mod settings;
 mod sql;
 mod structure;
+mod switches;
 mod tables;
 mod transactions;
 pub mod types;
 
 pub use binary::*;
+pub use callbacks::*;
 pub use connect::*;
 pub use connections::*;
+pub use conversions::*;
 pub use daemon::*;
+pub use desktop::*;
 pub use dictionary::*;
 pub use dictionary_properties::*;
 pub use dictionary_searches::*;
+pub use encryption::*;
 pub use errors::*;
 pub use fields::*;
+pub use files::*;
 pub use getters::*;
 pub use indexes::*;
 pub use locks::*;
@@ -64,5 +75,6 @@ pub use setters::*;
 pub use settings::*;
 pub use sql::*;
 pub use structure::*;
+pub use switches::*;
 pub use tables::*;
 pub use transactions::*;

@@ -17,7 +17,7 @@ use crate::value::CodePage;
 const FIELD_NUMBER_LIMIT: usize = 0xFFFF;
 
 #[cold]
-fn null_pointer() -> Error {
+pub fn null_pointer() -> Error {
     Error::new(AE_INVALID_POINTER, "a required pointer is null")
 }
 
@@ -221,8 +221,13 @@ pub unsafe fn text_or_empty<'a>(start: *const u8) -> Cow<'a, str> {
     unsafe { text(start) }.unwrap_or_default()
 }
 
-/// Text that names a file. Unix programs hold such names in UTF-8, so there that is tried first.
+/// Text that names a file, with a drive or server that `ads.ini` maps replaced.
 pub unsafe fn path_text<'a>(start: *const u8) -> Result<Cow<'a, str>> {
+    unsafe { text_with_paths(start) }.map(host::mapped)
+}
+
+/// Unix programs hold the names of files in UTF-8, so there that is tried first.
+pub unsafe fn text_with_paths<'a>(start: *const u8) -> Result<Cow<'a, str>> {
     let bytes = unsafe { terminated(start) }?;
     Ok(str::from_utf8(bytes).ok().filter(|_| cfg!(unix)).map_or_else(|| host::ansi().decode(bytes), Cow::Borrowed))
 }

@@ -65,6 +65,25 @@ pub unsafe extern "system" fn AdsSetRecord(table: AdsHandle, image: *const u8, l
 }
 
 #[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsClearRecordBuffer(table: AdsHandle, buffer: *mut u8, mut length: u32) -> u32 {
+    guard(|| {
+        let image = with_table(table, |open| open.table.blank_image(length as usize))?;
+        unsafe { Buffer::new(buffer, &raw mut length) }?.put(&image)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetNullRecord(table: AdsHandle, buffer: *mut u8, length: u32) -> u32 {
+    unsafe { AdsClearRecordBuffer(table, buffer, length) }
+}
+
+/// Partial: equal records have equal numbers, but not the vendor's.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetRecordCRC(table: AdsHandle, crc: *mut u32, _options: u32) -> u32 {
+    unsafe { answer(crc, || with_table(table, |open| open.record_crc())) }
+}
+
+#[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetLastAutoinc(object: AdsHandle, value: *mut u32) -> u32 {
     let last = |connection: &mut Connection| match connection.statement(object) {
         Ok(_) => Ok(0),

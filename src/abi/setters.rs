@@ -1,13 +1,28 @@
 //! Setting a field of the current record, or binding a parameter of a statement.
 
+use std::borrow::Cow;
+
 use rust_decimal::Decimal;
 
 use super::client::{Input, Kind, Text, with_owner};
 use super::guard::guard;
 use super::pointers::{FieldName, bytes, short_bytes, wide_text};
 use super::types::{AdsHandle, WideChar};
+use crate::codes::AE_UNICODE_CONVERSION;
 use crate::error::Result;
-use crate::value::Value;
+use crate::fail;
+use crate::value::{CodePage, Value};
+
+const UTF_8_PAGE: u32 = 65_001;
+
+fn decoded(code_page: u32, text: &[u8]) -> Result<Cow<'_, str>> {
+    match (code_page.try_into().ok().and_then(CodePage::from_number), str::from_utf8(text)) {
+        (Some(page), _) => Ok(page.decode(text)),
+        (None, Ok(text)) if code_page == UTF_8_PAGE => Ok(text.into()),
+        (None, Err(cause)) if code_page == UTF_8_PAGE => fail!(AE_UNICODE_CONVERSION, "the text is not UTF-8: {cause}"),
+        (None, _) => fail!(AE_UNICODE_CONVERSION, "code page {code_page} is not supported"),
+    }
+}
 
 pub(super) unsafe fn set(object: AdsHandle, field: *const u8, input: Input) -> Result<()> {
     with_owner(object, Kind::Any, |connection| connection.set(object, unsafe { FieldName::new(field) }?, input))
@@ -26,6 +41,20 @@ pub unsafe extern "system" fn AdsSetStringW(
     length: u32,
 ) -> u32 {
     guard(|| unsafe { set(object, field, Input::String(Text::Unicode(&wide_text(text, Some(length as usize))?))) })
+}
+
+/// Partial: UTF-8, and the code pages that tables may have.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsSetStringFromCodePage(
+    object: AdsHandle,
+    code_page: u32,
+    field: *const u8,
+    text: *const u8,
+    length: u32,
+) -> u32 {
+    guard(|| unsafe {
+        set(object, field, Input::String(Text::Unicode(&decoded(code_page, bytes(text, length as usize)?)?)))
+    })
 }
 
 #[unsafe(no_mangle)]

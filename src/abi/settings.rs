@@ -1,6 +1,6 @@
 //! The settings of the whole process, and a connection's own date format.
 
-use super::client::{DateFormat, Dates, preferences, with_connection};
+use super::client::{DateFormat, Dates, dates_of, preferences, with_connection};
 use super::constants::{ADS_AIS_SERVER, ADS_LOCAL_SERVER, ADS_REMOTE_SERVER};
 use super::guard::{guard, guard_keeping_error};
 use super::pointers::{Buffer, answer, answer_flag, answer_path, path_text, terminated};
@@ -36,8 +36,7 @@ pub unsafe extern "system" fn AdsGetDateFormat(buffer: *mut u8, length: *mut u16
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetDateFormat60(connection: AdsHandle, buffer: *mut u8, length: *mut u16) -> u32 {
     guard(|| {
-        let dates =
-            if connection == 0 { preferences::get().dates } else { with_connection(connection, |it| Ok(it.dates()))? };
+        let dates = dates_of(connection)?;
         unsafe { Buffer::new(buffer, length) }?.put_terminated(dates.format.picture())
     })
 }

@@ -1,15 +1,15 @@
 //! Transactions. Connection 0 means every open connection.
 
-use super::client::{Connection, with_connection, with_each_or};
+use super::client::{Connection, with_connection, with_each_or, with_table};
 use super::guard::guard;
-use super::pointers::{answer, answer_flag, text_or_empty};
+use super::pointers::{answer, answer_flag, text, text_or_empty};
 use super::types::AdsHandle;
 use crate::codes::{AE_NO_CONNECTION, AE_NOT_IMPLEMENTED, AE_TRANS_OUT_OF_SEQUENCE};
 use crate::error::Result;
 use crate::fail;
 use crate::session::Tables;
 
-fn end(connection: AdsHandle, how: fn(&mut Connection) -> Result<bool>) -> Result<()> {
+fn end(connection: AdsHandle, how: impl FnMut(&mut Connection) -> Result<bool>) -> Result<()> {
     if !with_each_or(connection, how)?.contains(&true) {
         fail!(AE_TRANS_OUT_OF_SEQUENCE, "no transaction is open");
     }
@@ -34,7 +34,11 @@ pub extern "system" fn AdsRollbackTransaction(connection: AdsHandle) -> u32 {
     guard(|| end(connection, Connection::rollback))
 }
 
-/// Partial: no savepoints.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsCreateSavepoint(connection: AdsHandle, savepoint: *const u8, _options: u32) -> u32 {
+    guard(|| with_connection(connection, |connection| connection.create_savepoint(&unsafe { text(savepoint) }?)))
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsRollbackTransaction80(
     connection: AdsHandle,
@@ -43,7 +47,7 @@ pub unsafe extern "system" fn AdsRollbackTransaction80(
 ) -> u32 {
     guard(|| match &*unsafe { text_or_empty(savepoint) } {
         "" => end(connection, Connection::rollback),
-        name => fail!(AE_NOT_IMPLEMENTED, "cannot roll back to {name}: savepoints are not supported"),
+        name => end(connection, |connection| connection.roll_back_to(name)),
     })
 }
 
@@ -57,4 +61,26 @@ pub unsafe extern "system" fn AdsInTransaction(connection: AdsHandle, is_open: *
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetTransactionCount(connection: AdsHandle, depth: *mut u32) -> u32 {
     unsafe { answer(depth, || with_connection(connection, |connection| Ok(connection.session.transaction_depth()))) }
+}
+
+/// Works on the folders and dictionaries of every open connection, whichever server is named.
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsFailedTransactionRecovery(_server: *const u8) -> u32 {
+    guard(|| with_each_or(0, |connection| connection.session.recover()).map(drop))
+}
+
+/// Partial: every table takes part in transactions, so asking otherwise gives 5042.
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsSetTableTransactionFree(table: AdsHandle, is_free: u16) -> u32 {
+    guard(|| {
+        with_table(table, |_| match is_free {
+            0 => Ok(()),
+            _ => fail!(AE_NOT_IMPLEMENTED, "no table is free of transactions; write to it through a second connection"),
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsIsTableTransactionFree(table: AdsHandle, is_free: *mut u16) -> u32 {
+    unsafe { answer_flag(is_free, || with_table(table, |_| Ok(false))) }
 }

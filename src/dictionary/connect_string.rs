@@ -13,6 +13,9 @@ const KEYS: &str = "Data Source,User ID,Password,ServerType,TableType,CharType,C
     EncryptionPassword,EncryptionType,DDPassword,FIPS,TLSCertificate,TLSCiphers,TLSCommonName,Pooling,Max Pool Size,\
     Connect Timeout,Connection Lifetime,Unused Timeout";
 
+/// A string that was kept in a file often has an option on each line.
+const SEPARATORS: [char; 3] = [';', '\r', '\n'];
+
 pub struct ConnectString(Vec<(&'static str, Zeroizing<String>)>);
 
 impl ConnectString {
@@ -23,12 +26,12 @@ impl ConnectString {
     pub fn parse(text: &str) -> Result<Self> {
         let (mut pairs, mut rest) = (Vec::new(), text);
         loop {
-            rest = rest.trim_start_matches(|letter: char| letter == ';' || letter.is_whitespace());
+            rest = rest.trim_start_matches(|letter: char| matches!(letter, ';' | '\u{feff}') || letter.is_whitespace());
             if rest.is_empty() {
                 return Ok(Self(pairs));
             }
-            let is_key =
-                |given: &str, known: &str| given.replace(' ', "").eq_ignore_ascii_case(&known.replace(' ', ""));
+            let joined = |key: &str| key.replace(char::is_whitespace, "");
+            let is_key = |given: &str, known: &str| joined(given).eq_ignore_ascii_case(&joined(known));
             let pair = rest.split_once('=');
             let Some((key, after)) =
                 pair.and_then(|(given, after)| Some((Self::keys().find(|it| is_key(given, it))?, after)))
@@ -39,7 +42,7 @@ impl ConnectString {
                     pairs.len() + 1
                 );
             };
-            let Some((value, after)) = split_value(after.trim_start()) else {
+            let Some((value, after)) = split_value(after.trim_start_matches(is_blank)) else {
                 fail!(AE_INVALID_OPTION, "the quotes around {key} in the connection string do not match");
             };
             pairs.push((key, Zeroizing::new(value.to_owned())));
@@ -56,7 +59,9 @@ impl ConnectString {
     pub fn without(&self, key: &str) -> String {
         let quote = |value: &str| match value.contains('"') {
             true => format!("'{value}'"),
-            false if value.contains([';', '\'']) || value.trim() != value => format!("\"{value}\""),
+            false if value.contains(SEPARATORS) || value.contains('\'') || value.trim() != value => {
+                format!("\"{value}\"")
+            }
             false => value.to_owned(),
         };
         let others = self.0.iter().filter(|(own, _)| *own != key);
@@ -64,7 +69,7 @@ impl ConnectString {
     }
 
     pub fn flag(&self, key: &str) -> Result<Option<bool>> {
-        self.choice(key, &[("TRUE", true), ("FALSE", false), ("1", true), ("0", false)])
+        self.choice(key, &[("TRUE", true), ("FALSE", false), ("1", true), ("0", false), ("YES", true), ("NO", false)])
     }
 
     pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
@@ -72,13 +77,19 @@ impl ConnectString {
     }
 }
 
+fn is_blank(letter: char) -> bool {
+    letter.is_whitespace() && !SEPARATORS.contains(&letter)
+}
+
 /// A value and what follows it. `None` when its quotes do not close, or text follows them.
 fn split_value(text: &str) -> Option<(&str, &str)> {
     let Some(quote) = text.chars().next().filter(|letter| matches!(letter, '"' | '\'')) else {
-        let (value, rest) = text.split_once(';').unwrap_or((text, ""));
+        let (value, rest) = text.split_once(SEPARATORS).unwrap_or((text, ""));
         return Some((value.trim_end(), rest));
     };
-    text[1..].split_once(quote).filter(|(_, rest)| rest.trim_start().chars().next().is_none_or(|next| next == ';'))
+    text[1..].split_once(quote).filter(|(_, rest)| {
+        rest.trim_start_matches(is_blank).chars().next().is_none_or(|next| SEPARATORS.contains(&next))
+    })
 }
 
 /// The names may be written as the constants are, with `ADS_` in front.

@@ -13,6 +13,8 @@ use crate::format::Layout;
 pub struct Row<'r> {
     pub layout: &'r Layout,
     pub record: &'r [u8],
+    /// For `RECNO()`.
+    pub number: Option<u32>,
 }
 
 impl<'r> Row<'r> {
@@ -21,6 +23,7 @@ impl<'r> Row<'r> {
         Ok(match &node.operation {
             Operation::Constant(datum) => datum.borrowed(),
             Operation::Field(index) => Datum::of_field(self.layout, self.record, *index)?,
+            Operation::Ambient(ambient) => ambient.evaluate(self)?,
             Operation::Widen => match self.evaluate(&operands[0])? {
                 Datum::Null => Datum::Null,
                 text => Datum::owned(self.layout.code_page.decode(text.bytes()).into_owned()),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::datum::check_length;
 use super::evaluate::Row;
+use super::functions::ambient::Surroundings;
 use super::operators::check_logical;
 use super::parser::parse;
 use super::quote;
@@ -26,11 +27,13 @@ pub struct Dialect {
     pub date_format: Option<String>,
     /// The first of the hundred years that two digits can mean.
     pub epoch: u16,
+    /// Without them, the functions of the clock, `RECNO` and `NEWID` are refused.
+    pub surroundings: Option<Surroundings>,
 }
 
 impl Default for Dialect {
     fn default() -> Self {
-        Self { is_exact: false, date_format: None, epoch: 1900 }
+        Self { is_exact: false, date_format: None, epoch: 1900, surroundings: None }
     }
 }
 
@@ -52,8 +55,13 @@ impl Filter {
 
     /// A condition that comes out as NULL does not pass.
     pub fn passes(&self, record: &[u8]) -> Result<bool> {
+        self.passes_at(None, record)
+    }
+
+    /// `number` is what `RECNO()` gives.
+    pub fn passes_at(&self, number: Option<u32>, record: &[u8]) -> Result<bool> {
         check_length(&self.layout, record)?;
-        let truth = Row { layout: &self.layout, record }.truth(&self.condition);
+        let truth = Row { layout: &self.layout, record, number }.truth(&self.condition);
         Ok(truth.map_err(|error| in_filter(error, &self.text))? == Some(true))
     }
 }

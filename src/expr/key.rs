@@ -18,7 +18,7 @@ use crate::format::Layout;
 use crate::value::{FieldType, Value};
 
 /// The manual leaves some of their results open, and a key must be the vendor's to the byte.
-const FOR_FILTERS_ONLY: &[&str] = &["DIFFERENCE", "TRANSFORM", "WEEK"];
+const FOR_FILTERS_ONLY: &[&str] = &["CONTAINS", "DIFFERENCE", "TRANSFORM", "WEEK"];
 /// Functions whose result has the type of an argument, perhaps with that type's form of key.
 const KEEPING_THE_TYPE: &[&str] = &["ABS", "DESCEND", "MAX", "MIN", "ROUND"];
 
@@ -106,7 +106,7 @@ impl KeyMaker {
         check_length(&self.layout, record)?;
         out.clear();
         out.resize(self.key_length, 0);
-        let row = Row { layout: &self.layout, record };
+        let row = Row { layout: &self.layout, record, number: None };
         let mut start = 0;
         for segment in &self.segments {
             let place = &mut out[start..start + segment.length];
@@ -216,7 +216,7 @@ impl Segment {
                 };
                 let mut record = layout.blank_record();
                 layout.set(&mut record, index, value)?;
-                self.write(Row { layout, record: &record }, out)?;
+                self.write(Row { layout, record: &record, number: None }, out)?;
                 return Ok(out.len());
             }
         };

@@ -1,8 +1,8 @@
 //! xBase expressions for index keys and filters, compiled once.
 //!
 //! Text goes through `lexer` and `parser` to a typed `tree`, which `evaluate` runs on record bytes. Text stays in
-//! the table's code page and compares in byte order, and only A to Z have a case. A compiled expression depends on
-//! the record alone: the clock, the record number and the user are refused.
+//! the table's code page and compares in byte order, and only A to Z have a case. A key depends on the record
+//! alone. Only a program's own expression may use the clock and the record number.
 
 mod datum;
 mod evaluate;
@@ -20,6 +20,7 @@ mod tree;
 mod tests;
 
 pub use filter::{Dialect, Filter};
+pub use functions::ambient::Surroundings;
 pub use key::KeyMaker;
 pub use stored::{altered, from_stored, to_stored};
 

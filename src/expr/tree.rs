@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use super::datum::Datum;
 use super::evaluate::Row;
 use super::functions::Function;
+use super::functions::ambient::Ambient;
 use super::operators::{Comparison, TextRules};
 use super::{DEPTH_LIMIT, Dialect};
 use crate::codes::{DEUCE_KEY_COLLATIONS_CLASH, DEUCE_KEY_TOO_DEEP, DEUCE_KEY_WRONG_FIELD_TYPE};
@@ -99,6 +100,7 @@ impl Shape {
 pub enum Operation {
     Constant(Datum<'static>),
     Field(usize),
+    Ambient(Ambient),
     /// Text as Unicode.
     Widen,
     Not,
@@ -134,7 +136,7 @@ impl Node {
         Self::literal(Datum::Logical(truth), Kind::Logical)
     }
 
-    fn leaf(operation: Operation, shape: Shape) -> Self {
+    pub fn leaf(operation: Operation, shape: Shape) -> Self {
         Self { operation, operands: Vec::new(), shape, depth: 1 }
     }
 
@@ -186,7 +188,7 @@ impl Builder<'_> {
         if node.operands.iter().any(|operand| operand.constant().is_none()) {
             return Ok(node);
         }
-        let datum = Row { layout: self.layout, record: &[] }.evaluate(&node)?.into_owned();
+        let datum = Row { layout: self.layout, record: &[], number: None }.evaluate(&node)?.into_owned();
         let shape = if datum.is_null() { shape } else { Shape { width: datum.bytes().len(), varies: false, ..shape } };
         Ok(Node::leaf(Operation::Constant(datum), shape))
     }

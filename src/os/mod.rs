@@ -48,6 +48,10 @@ pub trait Os: Send + Sync {
     fn now_us(&self) -> i64;
     /// Seconds to add to UTC for the local time now.
     fn utc_offset_s(&self) -> i32;
+    /// Microseconds since 1970 on the local clock.
+    fn local_us(&self) -> i64 {
+        self.now_us() + i64::from(self.utc_offset_s()) * 1_000_000
+    }
     /// Time since some fixed instant. It never runs backwards.
     fn elapsed(&self) -> Duration;
     fn sleep(&self, time: Duration);

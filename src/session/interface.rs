@@ -94,6 +94,12 @@ pub trait Tables {
     /// A commit that fails has rolled the transaction back, unless its text says otherwise.
     fn commit(&mut self) -> Result<()>;
     fn rollback(&mut self) -> Result<()>;
+    /// Replaces one of the same name at this level of nesting.
+    fn create_savepoint(&mut self, name: &str) -> Result<()>;
+    /// The savepoint stays, and later ones end. Open edits are dropped.
+    fn roll_back_to(&mut self, savepoint: &str) -> Result<()>;
+    /// Finishes the commits that dead processes left, which the next write would do anyway.
+    fn recover(&mut self) -> Result<()>;
     fn transaction_depth(&self) -> u32;
 }
 

@@ -7,6 +7,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::savepoints::NamedSavepoint;
 use super::{NewTable, TableInfo};
 use crate::codes::{
     AE_CANNOT_OPEN_DATABASE_TABLE, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INVALID_DICTIONARY_HANDLE, AE_INVALID_PATH,
@@ -33,7 +34,7 @@ struct Folder {
 }
 
 pub struct Session {
-    os: Arc<dyn Os>,
+    pub(super) os: Arc<dyn Os>,
     settings: Arc<Settings>,
     connector: Arc<dyn Connector>,
     path: PathBuf,
@@ -41,6 +42,8 @@ pub struct Session {
     site: Option<Site>,
     folders: Vec<Option<Folder>>,
     pub(super) depth: u32,
+    /// Oldest first.
+    pub(super) savepoints: Vec<NamedSavepoint>,
 }
 
 /// A cursor as its home knows it.
@@ -89,7 +92,17 @@ impl Session {
     }
 
     fn new(os: Arc<dyn Os>, settings: Arc<Settings>, connector: Arc<dyn Connector>, path: PathBuf) -> Self {
-        Self { os, settings, connector, path, user: String::new(), site: None, folders: Vec::new(), depth: 0 }
+        Self {
+            os,
+            settings,
+            connector,
+            path,
+            user: String::new(),
+            site: None,
+            folders: Vec::new(),
+            depth: 0,
+            savepoints: Vec::new(),
+        }
     }
 
     fn logged_in(self, site: Site, user: String) -> Self {
@@ -128,7 +141,7 @@ impl Session {
     }
 
     /// Where relative names start.
-    fn folder(&self) -> &Path {
+    pub(super) fn folder(&self) -> &Path {
         if self.is_dictionary() { folder_of(&self.path) } else { &self.path }
     }
 
@@ -183,7 +196,7 @@ impl Session {
     }
 
     /// The home of the free table at `path`, joined if need be.
-    fn free_home(&mut self, path: &Path) -> Result<(usize, &mut Database)> {
+    pub(super) fn free_home(&mut self, path: &Path) -> Result<(usize, &mut Database)> {
         let wanted = folder_of(path);
         let is_wanted = |place: &Option<Folder>| place.as_ref().is_some_and(|it| it.database.store.folder() == wanted);
         let known = self.folders.iter().position(is_wanted).or_else(|| self.folders.iter().position(Option::is_none));
@@ -318,7 +331,7 @@ fn stem_of(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn require_free(path: &Path, binding: Option<Binding>) -> Result<()> {
+pub(super) fn require_free(path: &Path, binding: Option<Binding>) -> Result<()> {
     let Some(Binding { dictionary, .. }) = binding else { return Ok(()) };
     fail!(AE_CANNOT_OPEN_DATABASE_TABLE, "{} belongs to the dictionary {dictionary}; connect to that", path.display())
 }

@@ -2,8 +2,10 @@
 
 pub mod config;
 mod dictionary;
+mod files;
 mod interface;
 mod local;
+mod savepoints;
 mod statement;
 mod structure;
 mod tables;

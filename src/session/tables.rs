@@ -151,6 +151,7 @@ impl Tables for Session {
     fn commit(&mut self) -> Result<()> {
         self.require_transaction()?;
         self.depth -= 1;
+        self.savepoints.retain(|savepoint| savepoint.depth <= self.depth);
         if self.depth > 0 {
             return Ok(());
         }
@@ -166,9 +167,22 @@ impl Tables for Session {
     fn rollback(&mut self) -> Result<()> {
         self.require_transaction()?;
         self.depth = 0;
+        self.savepoints.clear();
         self.homes().for_each(|(_, database, _)| database.rollback());
         self.leave_idle_folders();
         Ok(())
+    }
+
+    fn create_savepoint(&mut self, name: &str) -> Result<()> {
+        self.mark_savepoint(name)
+    }
+
+    fn roll_back_to(&mut self, savepoint: &str) -> Result<()> {
+        self.return_to_savepoint(savepoint)
+    }
+
+    fn recover(&mut self) -> Result<()> {
+        self.homes().try_for_each(|(_, database, _)| database.flush())
     }
 
     fn transaction_depth(&self) -> u32 {

@@ -52,6 +52,11 @@ impl ChangeLog {
         self.note = 0;
     }
 
+    /// The images of the dropped entries stay in the spool until it is cleared.
+    pub fn truncate(&mut self, length: usize) {
+        self.entries.truncate(length);
+    }
+
     pub fn check_room(&self) -> Result<()> {
         if self.entries.len() >= TRANSACTION_ROW_LIMIT {
             fail!(AE_ALLOCATION_FAILED, "a transaction may write at most {TRANSACTION_ROW_LIMIT} rows");

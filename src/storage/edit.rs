@@ -97,6 +97,7 @@ impl Parts<'_> {
         let stored_crc =
             earlier.map_or_else(|| before_at.map(|_| crc32c::crc32c(before)), |earlier| earlier.stored_crc);
         table.overlay.superseded.extend(earlier.and_then(|earlier| Some((number, earlier.image?))));
+        table.overlay.displaced.iter_mut().for_each(|displaced| displaced.push((number, earlier)));
         table.overlay.rows.insert(number, Written { image: after_at, stored_crc });
         table.overlay.count_change += i64::from(after_at.is_some()) - i64::from(before_at.is_some());
         self.log.record(self.cursor.table, before_at, after_at);

@@ -32,6 +32,8 @@ pub struct Overlay {
     keys: Vec<(OrderId, KeySet)>,
     /// The images that later writes of the transaction replaced, each with its record's number.
     pub superseded: Vec<(u32, u64)>,
+    /// What each write replaced in `rows`, from the first savepoint on.
+    pub displaced: Option<Vec<(u32, Option<Written>)>>,
     pub count_change: i64,
     pub last_auto_inc: u64,
     pub last_row_version: u64,

@@ -42,6 +42,11 @@ impl Table {
         self.reservations.spare.pop_front()
     }
 
+    /// For a slot whose record was taken back. The next append gets it.
+    pub fn return_slot(&mut self, number: u32) {
+        self.reservations.spare.push_front(number);
+    }
+
     /// A transaction reserves as many again as it has had, so that many appends cost few locks.
     pub fn reserve_slot(&mut self, draft: &mut Draft, in_transaction: bool) -> Result<u32> {
         draft.update_note(self.unit, Note::SlotsHeld, |_| 1)?;

@@ -4,10 +4,11 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use ace::expr::{KeyMaker, from_stored, to_stored};
+use ace::expr::{Dialect, Filter, KeyMaker, Surroundings, from_stored, to_stored};
 use ace::format::adi::IndexFile;
 use ace::format::adt::Header;
 use ace::format::{Layout, MemoryFile};
+use ace::os::RealOs;
 use ace::value::CodePage;
 
 use crate::support::{entries_of, shared};
@@ -46,22 +47,23 @@ fn every_key_in_the_vendors_indexes_is_rebuilt_from_its_record() {
 }
 
 #[test]
-fn each_listed_function_takes_the_listed_number_of_arguments_or_is_refused_by_name() {
+fn each_listed_function_takes_the_listed_number_of_arguments() {
     let Some(shared) = shared() else { return };
     let layout = Arc::new(Layout::parse("name,Character,4", CodePage::WESTERN).unwrap());
-    let mut refused = Vec::new();
+    let surroundings = Some(Surroundings(RealOs::shared()));
+    let dialect = Dialect { date_format: Some("DD.MM.YY".into()), surroundings, ..Dialect::default() };
+    let mut function_count = 0;
     let list = fs::read_to_string(shared.join("abi/sql-functions.tsv")).unwrap();
     for line in list.lines() {
         let [name, "expression", _, least, most, ..] = Vec::from_iter(line.split('\t'))[..] else { continue };
-        let fault = |count| KeyMaker::compile(&format!("{name}({})", vec!["1"; count].join(",")), &layout).err();
-        if fault(0).is_some_and(|error| error.code == 3007) {
-            refused.push(name);
-            continue;
-        }
         for count in 0..10 {
+            let call = format!("{name}({})", vec!["1"; count].join(","));
+            let code = Filter::compile_in(&dialect, &call, &layout).err().map(|error| error.code);
             let is_allowed = (least.parse().unwrap()..=most.parse().unwrap_or(usize::MAX)).contains(&count);
-            assert_eq!(fault(count).is_none_or(|error| error.code != 3002), is_allowed, "{name} with {count}");
+            assert_ne!(code, Some(3107), "{name} is unknown");
+            assert_eq!(code != Some(3102), is_allowed, "{name} with {count}");
         }
+        function_count += 1;
     }
-    assert_eq!(refused.join(" "), "CONTAINS DATE DELETED NEWID NEWIDSTRING NOW NOW_UTC RECNO TIME TODAY");
+    assert_eq!(function_count, 83);
 }

@@ -11,7 +11,10 @@ use super::preferences;
 use crate::abi::constants::{ADS_AIS_SERVER, ADS_LOCAL_SERVER, ADS_REMOTE_SERVER};
 use crate::abi::types::AdsHandle;
 use crate::abi::{daemon, host};
-use crate::codes::{AE_INVALID_OPTION, AE_INVALID_PATH, AE_NO_CONNECTION, AE_NOT_IMPLEMENTED};
+use crate::codes::{
+    AE_INVALID_OPTION, AE_INVALID_PATH, AE_LOCAL_CONN_DISABLED, AE_NO_CONNECTION, AE_NO_DRIVE_CONNECTION,
+    AE_NOT_IMPLEMENTED,
+};
 use crate::error::{Error, Result};
 use crate::format::Layout;
 use crate::os::{Os, paths};
@@ -52,8 +55,8 @@ fn connect_with(
     options: ConnectOptions,
     open: impl FnOnce(Arc<dyn Os>, Arc<Settings>, Arc<dyn Connector>, &str) -> Result<Session>,
 ) -> Result<AdsHandle> {
-    let server_type = reported_server_type(options.server_type)?;
     let (os, settings) = (host::os(), host::settings()?);
+    let server_type = reported_server_type(options.server_type)?;
     check_is_plain_path(&*os, &options.path)?;
     let session = open(os.clone(), settings.clone(), net::connector(os, settings), &options.path)?;
     let (is_dictionary, user) = (session.is_dictionary(), session.user().to_owned());
@@ -66,9 +69,26 @@ fn connect_with(
 
 /// The files are opened directly whatever is asked, and the host is told of a type that it allowed.
 fn reported_server_type(allowed: u16) -> Result<u16> {
-    let allowed = if allowed == 0 { preferences::get().server_types } else { allowed };
+    let preferences = preferences::get();
+    let choices = [allowed, preferences.server_types, host::client_config()?.server_types];
+    let mut allowed = choices.into_iter().find(|types| *types != 0).unwrap_or(ADS_REMOTE_SERVER | ADS_AIS_SERVER);
+    if !preferences.allows_local_server {
+        if allowed == ADS_LOCAL_SERVER {
+            fail!(AE_LOCAL_CONN_DISABLED, "the program has disabled connections to the local server");
+        }
+        allowed &= !ADS_LOCAL_SERVER;
+    }
     let found = [ADS_LOCAL_SERVER, ADS_REMOTE_SERVER, ADS_AIS_SERVER].into_iter().find(|kind| allowed & kind != 0);
     found.ok_or_else(|| Error::new(AE_INVALID_OPTION, format!("{allowed} is not a set of server types")))
+}
+
+/// The type of server that a connection to `path` would report.
+pub fn server_type_at(path: &str) -> Result<u16> {
+    let (os, server_type) = (host::os(), reported_server_type(0)?);
+    if check_is_plain_path(&*os, path).is_err() || os.stat(&absolute(path.trim())).is_err() {
+        fail!(AE_NO_DRIVE_CONNECTION, "\"{path}\" is no folder or file that this machine can reach");
+    }
+    Ok(server_type)
 }
 
 /// `\\host\share` is a plain path where the system can follow it. With a port or a scheme it never is.

@@ -6,6 +6,7 @@ use super::connection::ConnectOptions;
 use super::dates::{DateFormat, Dates};
 use super::table::TableOptions;
 use crate::abi::constants::*;
+use crate::abi::host;
 use crate::codes::AE_INVALID_OPTION;
 pub use crate::dictionary::connect_string::ConnectString;
 use crate::dictionary::connect_string::{choose, wrong_value};
@@ -19,7 +20,7 @@ impl ConnectString {
         };
         let epoch = self.get("Epoch").map(|year| u16::from_str(year).map_err(|_| wrong_value("Epoch", year)));
         Ok(ConnectOptions {
-            path: path.to_owned(),
+            path: host::mapped(path.into()).into_owned(),
             user: self.get("User ID").unwrap_or_default().to_owned(),
             server_type: self.server_types()?,
             date_format: self.get("DateFormat").map(|picture| DateFormat::new(picture.as_bytes())).transpose()?,

@@ -65,6 +65,8 @@ pub struct ConnectOptions {
     pub date_format: Option<DateFormat>,
     pub epoch: Option<u16>,
     pub trims_trailing_spaces: bool,
+    /// The host may set AutoInc fields.
+    pub takes_auto_inc: bool,
     /// For `AdsOpenTable101`.
     pub tables: TableOptions,
 }
@@ -299,6 +301,13 @@ impl Connection {
         self.find(handle)?;
         self.remove(handle);
         Ok(())
+    }
+
+    /// Rolls back, and closes all that was opened through it.
+    pub fn reset(&mut self) -> Result<()> {
+        let outcome = self.rollback().and(self.close_all_tables());
+        self.objects.clear();
+        outcome
     }
 
     /// Writes pending edits, unless they belong to a transaction, which dropping the session rolls back,

@@ -34,7 +34,7 @@ pub struct DateFormat {
 }
 
 impl DateFormat {
-    pub(super) const UNPUNCTUATED: Self = Self::unchecked(b"CCYYMMDD");
+    pub const UNPUNCTUATED: Self = Self::unchecked(b"CCYYMMDD");
 
     const fn unchecked(picture: &[u8]) -> Self {
         let mut letters = [0; ADS_MAX_DATEMASK];
@@ -67,6 +67,12 @@ impl DateFormat {
         self.picture().chunk_by(|&a, &b| part_of(a) == part_of(b)).map(|letters| (part_of(letters[0]), letters))
     }
 
+    pub fn text(&self, day: i32) -> Vec<u8> {
+        let mut text = Vec::new();
+        self.write(day, &mut text);
+        text
+    }
+
     /// A day outside the calendar, as NULL's 0 is, has spaces for its digits.
     pub(super) fn write(&self, day: i32, out: &mut Vec<u8>) {
         let date = date::from_julian(day);
@@ -92,7 +98,7 @@ fn write_digits(mut number: u32, count: usize, out: &mut Vec<u8>) {
 }
 
 /// As `01:45:30 PM`.
-pub(super) fn write_time(ms: u32, out: &mut Vec<u8>) {
+pub fn write_time(ms: u32, out: &mut Vec<u8>) {
     let hour = ms / HOUR_MS;
     for (number, separator) in [((hour + 11) % 12 + 1, b':'), (ms / 60_000 % 60, b':'), (ms / 1000 % 60, b' ')] {
         write_digits(number, 2, out);
@@ -161,7 +167,7 @@ impl Dates {
     }
 
     /// Like the vendor's, it takes any separator and ignores what follows the date. Blank is `None`.
-    pub(super) fn parse_date(&self, text: &str) -> Result<Option<i32>> {
+    pub fn parse_date(&self, text: &str) -> Result<Option<i32>> {
         Ok(self.split_date(text)?.0)
     }
 

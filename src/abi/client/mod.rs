@@ -9,11 +9,13 @@ mod connect_string;
 mod connection;
 mod dates;
 mod edit;
+mod files;
 mod handles;
 mod indexes;
 mod open;
 pub mod preferences;
 mod read;
+mod record_image;
 mod result_set;
 mod statement;
 mod structure;
@@ -24,16 +26,19 @@ mod text;
 mod transactions;
 mod write;
 
-pub use connect::{connect, connect_by_string, connection_for, create_by_string, create_dictionary, find_connection};
+pub use connect::{
+    connect, connect_by_string, connection_for, create_by_string, create_dictionary, find_connection, server_type_at,
+};
 pub use connect_string::ConnectString;
 pub use connection::{ConnectOptions, Connection, Find, Kind};
-pub use dates::{DateFormat, Dates};
+pub use dates::{DateFormat, Dates, write_time};
 pub use handles::{
     CONNECTION_LIMIT, HANDLE_LIMIT, disconnect, with_connection, with_each, with_each_or, with_index, with_order,
     with_owner, with_table,
 };
 pub use indexes::{NewIndex, key_type};
 pub use open::with_default_folder;
+pub use preferences::dates_of;
 pub use read::TextForm;
 pub use statement::{Parameter, Statement};
 pub use table::{OpenTable, Table, TableOptions, file_name_part};

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use super::connection::{Connection, Kind};
 use super::preferences;
 use super::table::TableOptions;
-use crate::abi::constants::{ADS_DICTIONARY_BOUND_TABLE, ADS_FREE_TABLE};
+use crate::abi::constants::{ADS_CDX, ADS_CHECKRIGHTS, ADS_DICTIONARY_BOUND_TABLE, ADS_FREE_TABLE, ADS_NTX};
 use crate::abi::host;
 use crate::abi::types::AdsHandle;
-use crate::codes::{AE_INVALID_DICTIONARY_HANDLE, AE_INVALID_PATH, AE_NOT_IMPLEMENTED};
+use crate::codes::{AE_INVALID_DICTIONARY_HANDLE, AE_INVALID_PATH, AE_NOT_IMPLEMENTED, DEUCE_NO_SUCH_FILE};
 use crate::error::Result;
 use crate::fail;
 use crate::os::paths;
@@ -19,6 +19,16 @@ use crate::session::{NewTable, Tables};
 pub fn with_default_folder(name: &str) -> Cow<'_, str> {
     let folder = preferences::get().default_folder;
     if folder.is_empty() || name.contains(['/', '\\', ':']) { name.into() } else { format!("{folder}/{name}").into() }
+}
+
+/// A name without a folder, in each folder of `AdsSetSearchPath`.
+fn search_places(name: &str, options: &TableOptions) -> Vec<String> {
+    let preferences = preferences::get();
+    if !preferences.respects_rights || options.rights != ADS_CHECKRIGHTS || name.contains(['/', '\\', ':']) {
+        return Vec::new();
+    }
+    let folders = preferences.search_path.split(';').map(str::trim).filter(|folder| !folder.is_empty());
+    folders.map(|folder| host::mapped(format!("{folder}/{}", name.trim()).into()).into_owned()).collect()
 }
 
 impl Connection {
@@ -33,8 +43,23 @@ impl Connection {
     }
 
     pub fn open_table(&mut self, name: &str, options: TableOptions) -> Result<AdsHandle> {
-        let info = self.session.open_table(&self.table_name(name)?, options.checked()?)?;
-        self.adopt_table(info, options)
+        let options = self.with_own_collation(options);
+        let checked = options.checked()?;
+        let is_absent = |outcome: &Result<_>| outcome.as_ref().is_err_and(|error| error.code == DEUCE_NO_SUCH_FILE);
+        let mut opened = self.session.open_table(&self.table_name(name)?, checked);
+        if is_absent(&opened) {
+            let mut others = search_places(name, &options).into_iter().map(|it| self.session.open_table(&it, checked));
+            opened = others.find(|outcome| !is_absent(outcome)).unwrap_or(opened);
+        }
+        self.adopt_table(opened?, options)
+    }
+
+    /// The connection's collation stands in for none, except for the two oldest types of table.
+    fn with_own_collation(&self, options: TableOptions) -> TableOptions {
+        match options.collation.is_empty() && !matches!(options.table_type, ADS_CDX | ADS_NTX) {
+            true => TableOptions { collation: self.options.tables.collation.clone(), ..options },
+            false => options,
+        }
     }
 
     /// Takes the name, the fields and the block size from `new`, and the rest from `options`.
@@ -42,7 +67,10 @@ impl Connection {
         if options.flags & ADS_DICTIONARY_BOUND_TABLE != 0 && !self.options.is_dictionary {
             fail!(AE_INVALID_DICTIONARY_HANDLE, "no DD: {} cannot join a dictionary on a free connection", new.file);
         }
-        let file = self.table_name(&new.file)?.into_owned();
+        let options = self.with_own_collation(options);
+        let is_placed = self.options.is_dictionary || !preferences::get().default_folder.is_empty();
+        let searched = search_places(&new.file, &options).into_iter().next().filter(|_| !is_placed);
+        let file = searched.unwrap_or(self.table_name(&new.file)?.into_owned());
         let (oem, free) = (options.checked()?.oem, options.flags & ADS_FREE_TABLE != 0);
         let info = self.session.create_table(&NewTable { file, oem, free, ..new })?;
         self.adopt_table(info, options)

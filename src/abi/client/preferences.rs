@@ -6,7 +6,8 @@ use parking_lot::Mutex;
 
 use super::connection::ConnectOptions;
 use super::dates::Dates;
-use crate::abi::constants::{ADS_AIS_SERVER, ADS_REMOTE_SERVER};
+use super::handles::with_connection;
+use crate::abi::types::AdsHandle;
 use crate::error::Result;
 
 #[derive(Clone)]
@@ -14,7 +15,12 @@ pub struct Preferences {
     pub dates: Dates,
     pub decimals: u16,
     pub shows_deleted: bool,
+    /// 0 until the host chooses.
     pub server_types: u16,
+    pub allows_local_server: bool,
+    pub respects_rights: bool,
+    /// Folders, parted by semicolons.
+    pub search_path: String,
     /// Where a table without a folder is sought. Empty for none.
     pub default_folder: String,
 }
@@ -23,7 +29,10 @@ static PREFERENCES: Mutex<Preferences> = Mutex::new(Preferences {
     dates: Dates::DEFAULT,
     decimals: 2,
     shows_deleted: true,
-    server_types: ADS_REMOTE_SERVER | ADS_AIS_SERVER,
+    server_types: 0,
+    allows_local_server: true,
+    respects_rights: false,
+    search_path: String::new(),
     default_folder: String::new(),
 });
 static CHANGE_COUNT: AtomicU32 = AtomicU32::new(0);
@@ -37,6 +46,11 @@ pub fn change(edit: impl FnOnce(&mut Preferences)) -> Result<()> {
     edit(&mut PREFERENCES.lock());
     CHANGE_COUNT.fetch_add(1, Ordering::Release);
     Ok(())
+}
+
+/// A connection's, or for handle 0 those of the process.
+pub fn dates_of(connection: AdsHandle) -> Result<Dates> {
+    if connection == 0 { Ok(get().dates) } else { with_connection(connection, |it| Ok(it.dates())) }
 }
 
 /// A connection's copy of the date settings, so that reading a date takes no shared lock.

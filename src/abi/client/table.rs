@@ -38,7 +38,7 @@ pub struct TableOptions {
 
 impl TableOptions {
     /// Refuses what is wrong, and what Deuce cannot do.
-    pub(super) fn checked(&self) -> Result<OpenOptions> {
+    pub fn checked(&self) -> Result<OpenOptions> {
         match self.table_type {
             ADS_DATABASE_TABLE | ADS_ADT => {}
             ADS_NTX | ADS_CDX | ADS_VFP => fail!(AE_NOT_IMPLEMENTED, "only ADT tables are supported, not DBF"),

@@ -38,6 +38,23 @@ impl Connection {
         rolled_back.and(self.read_all_again()).map(|()| true)
     }
 
+    /// Edits made before it are written first, so that they are kept.
+    pub fn create_savepoint(&mut self, name: &str) -> Result<()> {
+        if self.session.transaction_depth() > 0 {
+            self.write_all()?;
+        }
+        self.session.create_savepoint(name)
+    }
+
+    /// False when there is no transaction.
+    pub fn roll_back_to(&mut self, savepoint: &str) -> Result<bool> {
+        if self.session.transaction_depth() == 0 {
+            return Ok(false);
+        }
+        self.session.roll_back_to(savepoint)?;
+        self.read_all_again().map(|()| true)
+    }
+
     fn read_all_again(&mut self) -> Result<()> {
         let tables = self.table_handles().into_iter();
         let outcomes: Vec<_> = tables.map(|handle| self.table(handle, Kind::Table)?.forget_and_read_again()).collect();

@@ -271,7 +271,7 @@ impl OpenTable<'_> {
         if !input.fits(field.kind) {
             return Err(wrong_type(field));
         }
-        if field.kind == AutoInc {
+        if field.kind == AutoInc && !self.options.takes_auto_inc {
             fail!(AE_INVALID_FIELD_TYPE, "field {} is AutoInc, which only the table sets", field.name);
         }
         if let Input::Binary(piece) = input {

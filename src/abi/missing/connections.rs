@@ -1,26 +1,10 @@
 //! Unwritten exports for connections, settings, transactions and management.
 
 missing! {
-    AdsCreateSavepoint(connection: AdsHandle, savepoint: *mut u8, options: u32);
-    AdsDisableAutoIncEnforcement(connection: AdsHandle);
-    AdsDisableLocalConnections();
-    AdsDisableRI(connection: AdsHandle);
-    AdsDisableUniqueEnforcement(connection: AdsHandle);
     AdsEcho(connection: AdsHandle, data: *mut u8, length: u16);
-    AdsEnableAutoIncEnforcement(connection: AdsHandle);
-    AdsEnableRI(connection: AdsHandle);
-    AdsEnableUniqueEnforcement(connection: AdsHandle);
-    AdsFailedTransactionRecovery(server: *mut u8);
     AdsFindServers(options: u32, table: *mut AdsHandle);
-    AdsGetCollation(connection: AdsHandle, collation: *mut u8, length: *mut u16);
-    AdsGetCollationLang(lang: *mut u8, length: *mut u16);
     AdsGetExact(exact: *mut u16);
     AdsGetExact22(object: AdsHandle, exact: *mut u16);
-    AdsGetIntProperty(object: AdsHandle, property_id: u32, property: *mut u32);
-    AdsGetSearchPath(path: *mut u8, length: *mut u16);
-    AdsGetServerTime(connection: AdsHandle, date_buffer: *mut u8, date_buffer_length: *mut u16, time: *mut i32, time_buffer: *mut u8, time_buffer_length: *mut u16);
-    AdsIsServerLoaded(server: *mut u8, loaded: *mut u16);
-    AdsIsTableTransactionFree(table: AdsHandle, trans_free: *mut u16);
     AdsMgConnect(server_name: *mut u8, user_name: *mut u8, password: *mut u8, mgmt_handle: *mut AdsHandle);
     AdsMgDisconnect(mgmt_handle: AdsHandle);
     AdsMgDumpInternalTables(mgmt_handle: AdsHandle);
@@ -38,11 +22,6 @@ missing! {
     AdsMgKillUser(mgmt_handle: AdsHandle, user_name: *mut u8, connection_number: u16);
     AdsMgKillUser90(mgmt_handle: AdsHandle, user_name: *mut u8, connection_number: u16, property_id: u16, property: *mut c_void, property_length: u16);
     AdsMgResetCommStats(mgmt_handle: AdsHandle);
-    AdsNullTerminateStrings(null_terminate: u16);
-    AdsReapUnusedConnections();
-    AdsResetConnection(connection: AdsHandle);
-    AdsSetCollation(connection: AdsHandle, collation: *mut u8);
-    AdsSetCollationLang(lang: *mut u8);
     AdsSetCollationSequence(sequence: *mut u8);
     AdsSetExact(exact: u16);
     AdsSetExact22(object: AdsHandle, exact: u16);
@@ -50,8 +29,4 @@ missing! {
     AdsSetPacketSize(connection: AdsHandle, packet_length: u16);
     AdsSetProperty(object: AdsHandle, operation: u32, value: u32);
     AdsSetProperty90(object: AdsHandle, operation: u32, value: u64);
-    AdsSetRightsChecking(options: u32);
-    AdsSetSearchPath(path: *mut u8);
-    AdsSetTableTransactionFree(table: AdsHandle, trans_free: u16);
-    AdsShowError(title: *mut u8);
 }

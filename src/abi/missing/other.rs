@@ -2,15 +2,10 @@
 
 missing! {
     AdsAreTriggersEnabled(connection: AdsHandle, table_id: i32, update_type: u8, enabled: *mut u32);
-    AdsClearCallbackFunction();
-    AdsClearProgressCallback();
     AdsCloseCachedTrigStatements(connection: AdsHandle, table_id: i32);
     AdsConvertCodePageToUnicode(connection: AdsHandle, code_page: u32, buffer: *mut u8, byte_length: i32, wide_buffer: *mut WideChar, code_units: *mut u32);
-    AdsConvertDateToJulian(connection: AdsHandle, date: *mut u8, length: u16, julian: *mut f64);
-    AdsConvertJulianToString(julian: f64, text: *mut u8, length: *mut u16);
     AdsConvertKeyToDouble(key: *mut u8, value: *mut f64);
     AdsConvertMillisecondsToString(m_seconds: u32, time: *mut u8, length: *mut u16);
-    AdsConvertStringToJulian(text: *mut u8, length: u16, julian: *mut f64);
     AdsConvertStringToMilliseconds(time: *mut u8, length: u16, m_seconds: *mut u32);
     AdsConvertUnicodeToCodePage(connection: AdsHandle, code_page: u32, wide_buffer: *mut WideChar, code_units: i32, buffer: *mut u8, byte_length: *mut u32);
     AdsCreateCriticalSection(object: AdsHandle, options: u32);
@@ -25,9 +20,6 @@ missing! {
     AdsMemLwr(connection: AdsHandle, str: *mut u8, str_length: u16, char_set: u16);
     AdsMemLwr90(connection: AdsHandle, str: *mut u8, str_length: u16, char_set: u16, collation_id: u32);
     AdsPerformRI(table: AdsHandle, record_number: u32, record_buffer: *mut u8);
-    AdsRegisterCallbackFunction(callback: ADS_CALLBACK, callback_id: u32);
-    AdsRegisterCallbackFunction101(callback: ADS_CALLBACK_101, callback_id: i64);
-    AdsRegisterProgressCallback(callback: ADS_PROGRESS_CALLBACK);
     AdsRegisterUDF(object: AdsHandle, kind: u16, udf: ADS_PLAIN_CALLBACK);
     AdsReleaseObject(object: AdsHandle);
     AdsSetInternalError(err_code: u32, file: *mut u8, line: u32);

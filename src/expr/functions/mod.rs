@@ -1,11 +1,13 @@
 //! The functions of the expression language, in a file for each kind.
 
+pub mod ambient;
 mod choice;
 mod date;
 mod date_text;
 mod encoding;
 mod number;
 mod picture;
+mod search;
 mod text;
 
 use super::datum::Datum;
@@ -23,10 +25,6 @@ pub const OPERAND_LIMIT: usize = 7;
 const TEXT: &[Kind] = &[Kind::Text];
 const NUMBER: &[Kind] = &[Kind::Number];
 const DATE: &[Kind] = &[Kind::Date];
-
-/// Their result depends on more than the record.
-const IMPURE: &[&str] =
-    &["DATE", "DELETED", "NEWID", "NEWIDSTRING", "NOW", "NOW_UTC", "RECNO", "TIME", "TODAY", "USER"];
 
 /// Gives the shape of the result. It may add operands, to pass on what is known only at compile time.
 pub type Prepare = fn(&Builder, &mut Vec<Node>) -> Result<Shape>;
@@ -69,15 +67,12 @@ impl From<&'static Function> for Callee {
 
 pub fn find(name: &str) -> Result<Callee> {
     let is_named = |other: &str| other.eq_ignore_ascii_case(name);
-    let tables = [text::ALL, number::ALL, date::ALL, date_text::ALL, encoding::ALL, picture::ALL];
+    let tables = [text::ALL, number::ALL, date::ALL, date_text::ALL, encoding::ALL, picture::ALL, search::ALL];
     if let Some(function) = tables.into_iter().flatten().find(|function| is_named(function.name)) {
         return Ok(Callee::Strict(function));
     }
-    if let Some(special) = choice::ALL.iter().find(|special| is_named(special.name)) {
+    if let Some(special) = choice::ALL.iter().chain(ambient::ALL).find(|special| is_named(special.name)) {
         return Ok(Callee::Special(special));
-    }
-    if let Some(name) = IMPURE.iter().find(|impure| is_named(impure)) {
-        fail!(DEUCE_KEY_UNKNOWN_FUNCTION, "{name}() is refused, because it depends on more than the record");
     }
     fail!(DEUCE_KEY_UNKNOWN_FUNCTION, "the function {} is not supported", quote(name))
 }

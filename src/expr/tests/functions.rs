@@ -121,7 +121,7 @@ fn the_dialect_gives_the_date_format_and_the_epoch() {
         ("CCYYMMDD", "born = CTOD('20171108') AND DTOC(born) == '20171108'"),
         ("YYMMDD", "born = CTOD('171108')"),
     ] {
-        let dialect = Dialect { date_format: Some(format.into()), epoch: 1950, is_exact: false };
+        let dialect = Dialect { date_format: Some(format.into()), epoch: 1950, ..Dialect::default() };
         let filter = Filter::compile_in(&dialect, filter, &sample.layout).unwrap();
         assert_eq!(filter.passes(&sample.record), Ok(true), "{format}");
     }

@@ -1,7 +1,9 @@
+mod ambient;
 mod functions;
 mod keys;
 mod limits;
 mod operators;
+mod search;
 mod stored;
 
 use std::sync::Arc;
@@ -81,7 +83,7 @@ impl Sample {
     fn evaluate(&self, expression: &str) -> Result<Datum<'static>> {
         let dialect = Dialect { date_format: Some("MM/DD/CCYY".into()), ..Dialect::default() };
         let node = parser::parse(expression, &self.layout, &dialect)?.remove(0);
-        let datum = Row { layout: &self.layout, record: &self.record }.evaluate(&node)?;
+        let datum = Row { layout: &self.layout, record: &self.record, number: None }.evaluate(&node)?;
         assert!(
             datum.bytes().len() <= node.shape.width || node.shape.kind == super::tree::Kind::Unicode,
             "{expression}"

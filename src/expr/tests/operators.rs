@@ -154,7 +154,6 @@ fn faults_have_the_vendors_codes_and_name_their_cause() {
         ("SQRT(n) > 1", 3107, "SQRT"),
         ("CONTAINS(*, 'a')", 3107, "CONTAINS"),
         ("born < date()", 3107, "DATE()"),
-        ("NOT DELETED()", 3107, "DELETED()"),
         ("RECNO() = 1", 3107, "RECNO()"),
         ("born = CTOD('1/2/2003')", 3107, "date format"),
         ("n = 'a'", 3109, "a number with text"),

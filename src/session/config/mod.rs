@@ -1,5 +1,6 @@
 //! Configuration: `ads.ini` for the engine's settings, and `deuce.ini` for the daemon and its server.
 
+mod client;
 mod daemon;
 mod environment;
 mod ini;
@@ -8,6 +9,7 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
+pub use client::ClientConfig;
 pub use daemon::{DaemonConfig, Passwords};
 pub use environment::Environment;
 pub use server::{ListenAddress, Network, ServerConfig};

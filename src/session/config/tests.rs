@@ -214,3 +214,33 @@ fn code_pages_are_the_systems_unless_set_and_an_unknown_one_is_refused() {
     assert!(load([932, 932], &[]).unwrap_err().message.contains("set ansi_code_page"));
     assert_eq!(load([65001, 850], &[("DEUCE_ANSI_CODE_PAGE", "1252")]), Ok([1252, 850]));
 }
+
+fn client(text: &str) -> Result<ClientConfig> {
+    ClientConfig::of(&ini::parse("ads.ini", text.as_bytes(), CodePage::WESTERN)?)
+}
+
+#[test]
+fn drives_and_hosts_lead_where_the_file_says() {
+    let config = client(
+        "[Drives]\nq:=\\\\Files\\Data\\\nR = \"/srv/Shop #2\" ; why\ns:\\=\\\\other\\x\nT:=\njunk\n\
+         [REPLACE_UNC_SERVER]\nfiles=/mnt/files\n[elsewhere]\nu:=/u",
+    );
+    let config = config.unwrap();
+    assert_eq!(config.map("r:\\a\\b.adt").unwrap(), "/srv/Shop #2/a\\b.adt");
+    assert_eq!(config.map("S:").unwrap(), "\\\\other\\x/");
+    if cfg!(unix) {
+        assert_eq!(config.map("Q:\\2020").unwrap(), "/mnt/files/Data/2020");
+        assert_eq!(config.map("//FILES:6262/a").unwrap(), "/mnt/files/a");
+    }
+    for path in ["T:\\a", "U:\\a", "rr:\\a", "/files/a", "\\\\filesystem\\a", "r", ""] {
+        assert_eq!(config.map(path), None, "{path}");
+    }
+    assert!(client("[drives]\nq:=/a\nQ=/b").unwrap_err().message.contains("line 3: Q already leads"));
+}
+
+#[test]
+fn the_server_type_is_read_as_the_vendor_reads_it() {
+    for (value, expected) in [("1", 1), ("\"7\"", 7), ("2;remote", 2), ("3 # both", 3), ("", 0), ("local", 0)] {
+        assert_eq!(client(&format!("[settings]\nAds_Server_Type = {value}")).unwrap().server_types, expected);
+    }
+}

@@ -1,0 +1,77 @@
+//! A table as files: opening it a second time, deleting it, and the day of its last change.
+
+use std::path::PathBuf;
+
+use super::connection::{Connection, Kind};
+use super::table::{Table, TableOptions};
+use crate::abi::constants::ADS_SHARED;
+use crate::abi::host;
+use crate::abi::types::AdsHandle;
+use crate::codes::*;
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::session::{TableInfo, Tables};
+use crate::storage::Move;
+use crate::value::Value;
+
+impl Connection {
+    /// The table behind the handle, with the index files that it has open.
+    fn files_of(&mut self, table: AdsHandle) -> Result<(TableInfo, Vec<PathBuf>)> {
+        let Some(info) = self.table(table, Kind::Table)?.table.stored().cloned() else {
+            fail!(AE_INVALID_TABLE_HANDLE, "the handle is a cursor's, which has no files");
+        };
+        let mut index_files: Vec<_> = self.indexes(table)?.into_iter().map(|(_, order)| order.path.clone()).collect();
+        index_files.dedup();
+        Ok((info, index_files))
+    }
+
+    /// A second handle on the same record. Index files belong to the table, so it has them open too.
+    pub fn clone_table(&mut self, table: AdsHandle) -> Result<AdsHandle> {
+        let (info, _) = self.files_of(table)?;
+        if info.options.exclusive {
+            fail!(AE_TABLE_NOT_SHARED, "{} is open exclusively, and cannot be cloned", info.path.display());
+        }
+        let mut open = self.table(table, Kind::Table)?;
+        open.write()?;
+        let (row, options) = (open.table.row.clone(), open.table.options.clone());
+        let options = TableOptions { flags: options.flags | ADS_SHARED, ..options };
+        let name = if info.in_dictionary { info.name } else { info.path.to_string_lossy().into_owned() };
+        let clone = self.open_table(&name, options)?;
+        let mut open = self.table(clone, Kind::Table)?;
+        let to = match (row.at_bof, row.at_eof) {
+            (true, false) => Move::Bof,
+            (false, true) => Move::Eof,
+            _ => Move::Record(row.number),
+        };
+        // The record may have been deleted since.
+        let placed = open.go(None, to).or_else(|_| open.go(None, Move::Record(0)));
+        placed.map(|()| clone).or_else(|error| self.close_table(clone).and(Err(error)))
+    }
+
+    /// The handle is closed, also when another user keeps the table from being deleted.
+    pub fn delete_table(&mut self, table: AdsHandle) -> Result<()> {
+        let (info, index_files) = self.files_of(table)?;
+        let path = info.path.display();
+        if info.in_dictionary {
+            fail!(AE_CANNOT_OPEN_DATABASE_TABLE, "{path} belongs to the dictionary; delete it with AdsDDRemoveTable");
+        }
+        if self.session.transaction_depth() > 0 {
+            fail!(AE_ILLEGAL_COMMAND_DURING_TRANS, "{path} cannot be deleted inside a transaction");
+        }
+        if info.options.read_only {
+            fail!(AE_TABLE_READONLY, "{path} is open read-only, and is not deleted");
+        }
+        self.close_table(table)?;
+        self.session.delete_table(&info.path, &index_files)
+    }
+}
+
+impl Table {
+    /// The local day on which its file was last written. A cursor was made today.
+    pub fn last_update(&self) -> Result<i32> {
+        let os = host::os();
+        let modified = |path| os.stat(path).map_err(|cause| Error::file(DEUCE_CANNOT_READ, "examine", path, &cause));
+        let time_us = self.stored().map_or(Ok(os.now_us()), |info| modified(&info.path).map(|it| it.modified_us))?;
+        Ok(Value::timestamp_at(time_us + i64::from(os.utc_offset_s()) * 1_000_000).to_timestamp()?.0)
+    }
+}

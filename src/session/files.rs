@@ -1,0 +1,62 @@
+//! Listing and deleting the files of free tables.
+
+use std::path::{Path, PathBuf};
+
+use wildmatch::WildMatch;
+
+use super::Session;
+use super::local::require_free;
+use crate::codes::{AE_ILLEGAL_COMMAND_DURING_TRANS, DEUCE_ACCESS_REFUSED, DEUCE_CANNOT_WRITE};
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::os::paths::{has_extension, resolve, sibling};
+use crate::storage::{Database, read_binding};
+
+/// A table's extension, and those of the files that go with it.
+const FAMILIES: [&[&str]; 2] = [&["adt", "adm", "adi"], &["dbf", "fpt", "dbt", "cdx"]];
+/// Commits and queued changes would be lost with one of these.
+const OWN_EXTENSIONS: [&str; 3] = ["journal", "control", "replq"];
+
+impl Session {
+    /// The files whose names fit the last part of `mask`, which may have `*` and `?`, in any case. They are sorted.
+    pub fn find_files(&self, mask: &str) -> Vec<String> {
+        let (folder, pattern) = mask.split_at(mask.rfind(['/', '\\']).map_or(0, |at| at + 1));
+        let pattern = WildMatch::new_case_insensitive(if pattern == "*.*" { "*" } else { pattern });
+        let folder = resolve(&*self.os, self.folder(), folder);
+        let names = self.os.list(&folder).unwrap_or_default().into_iter().filter_map(|name| name.into_string().ok());
+        let is_file = |name: &String| self.os.stat(&folder.join(name)).is_ok_and(|stat| !stat.is_folder);
+        let mut names: Vec<_> = names.filter(|name| pattern.matches(name) && is_file(name)).collect();
+        names.sort_by_cached_key(|name| name.to_lowercase());
+        names
+    }
+
+    /// Deletes a free table that nobody has open, with its memo file, its own index and `index_files`.
+    pub fn delete_table(&mut self, path: &Path, index_files: &[PathBuf]) -> Result<()> {
+        self.in_home_of(path, |database| database.remove_table(path, index_files))
+    }
+
+    /// Deletes one file. If it is a table's, that must be a free one which nobody has open.
+    pub fn delete_file(&mut self, path: &Path) -> Result<()> {
+        if OWN_EXTENSIONS.iter().any(|extension| has_extension(path, extension)) {
+            fail!(DEUCE_ACCESS_REFUSED, "{} may hold committed changes, and is not deleted", path.display());
+        }
+        let os = self.os.clone();
+        let remove = || os.remove(path).map_err(|cause| Error::file(DEUCE_CANNOT_WRITE, "delete", path, &cause));
+        let family = FAMILIES.iter().find(|family| family.iter().any(|extension| has_extension(path, extension)));
+        match family.map(|family| sibling(&*os, path, family[0])).filter(|table| os.stat(table).is_ok()) {
+            Some(table) => self.in_home_of(&table, |database| database.seize(&table).and_then(|_held| remove())),
+            None => remove(),
+        }
+    }
+
+    fn in_home_of(&mut self, table: &Path, work: impl FnOnce(&mut Database) -> Result<()>) -> Result<()> {
+        if self.depth > 0 {
+            fail!(AE_ILLEGAL_COMMAND_DURING_TRANS, "{} cannot be deleted inside a transaction", table.display());
+        }
+        // A damaged table can be deleted too.
+        require_free(table, read_binding(&*self.os, table).unwrap_or_default())?;
+        let outcome = self.free_home(table).and_then(|(_, database)| work(database));
+        self.leave_idle_folders();
+        outcome
+    }
+}
