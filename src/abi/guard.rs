@@ -37,6 +37,17 @@ pub fn guard_keeping_error(work: impl FnOnce() -> Result<()>) -> u32 {
     run(false, work)
 }
 
+/// For an export that succeeds and yet leaves a last error, which `work` returns.
+pub fn succeed_leaving(work: impl FnOnce() -> Result<Option<Error>>) -> u32 {
+    let mut has_succeeded = false;
+    let code = guard(|| {
+        let remark = work()?;
+        has_succeeded = true;
+        remark.map_or(Ok(()), Err)
+    });
+    if has_succeeded { AE_SUCCESS } else { code }
+}
+
 /// The outcome of this thread's latest call.
 pub fn last_error() -> Option<Error> {
     let code = CALLS.with(|calls| calls.last_code.get());

@@ -3,12 +3,12 @@
 use super::client::{Connection, Kind, with_index, with_order, with_owner, with_table};
 use super::constants::*;
 use super::guard::guard;
-use super::pointers::{answer, answer_flag, short_bytes};
+use super::pointers::{Out, answer, answer_flag, short_bytes};
 use super::types::AdsHandle;
-use crate::codes::{AE_INVALID_BOOKMARK, AE_INVALID_FILTER_OPTION, AE_INVALID_OPTION};
+use crate::codes::{AE_INVALID_FILTER_OPTION, AE_INVALID_OPTION};
 use crate::error::Result;
 use crate::fail;
-use crate::storage::{Move, SeekMode};
+use crate::storage::{Move, Respect, SeekMode};
 
 fn go(object: AdsHandle, to: Move) -> u32 {
     guard(|| with_order(object, |open, order| open.go(order, to)))
@@ -18,12 +18,14 @@ unsafe fn seek(index: AdsHandle, key: *const u8, length: u16, key_type: u16, mod
     with_index(index, |open, info| open.seek(info, unsafe { short_bytes(key, length) }?, key_type, mode))
 }
 
-/// No filter or scope can be set, so every valid option gives the same answer.
-fn check_filter_option(option: u16) -> Result<()> {
-    if option > ADS_RESPECTSCOPES | ADS_REFRESHCOUNT {
-        fail!(AE_INVALID_FILTER_OPTION, "{option} is not a filter option");
+/// Counts are always fresh.
+pub(super) fn respect(filter_option: u16) -> Result<Respect> {
+    match filter_option & !ADS_REFRESHCOUNT {
+        ADS_DEFAULT | ADS_IGNOREFILTERS => Ok(Respect::Nothing),
+        ADS_RESPECTSCOPES => Ok(Respect::Scopes),
+        ADS_RESPECTFILTERS => Ok(Respect::Filters),
+        _ => fail!(AE_INVALID_FILTER_OPTION, "{filter_option} is not a filter option"),
     }
-    Ok(())
 }
 
 #[unsafe(no_mangle)]
@@ -39,6 +41,11 @@ pub extern "system" fn AdsGotoBottom(object: AdsHandle) -> u32 {
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsSkip(object: AdsHandle, count: i32) -> u32 {
     go(object, Move::Skip(count))
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsSkipUnique(index: AdsHandle, count: i32) -> u32 {
+    guard(|| with_index(index, |open, info| open.go(Some(info.id), Move::SkipKeys(count))))
 }
 
 #[unsafe(no_mangle)]
@@ -100,24 +107,22 @@ pub unsafe extern "system" fn AdsIsFound(object: AdsHandle, found: *mut u16) -> 
     unsafe { answer_flag(found, || with_order(object, |open, _| Ok(open.table.row.found))) }
 }
 
-/// Partial: `ADS_RESPECTFILTERS` also gives the physical number.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetRecordNum(table: AdsHandle, filter_option: u16, number: *mut u32) -> u32 {
-    let current = || check_filter_option(filter_option).and_then(|()| with_table(table, |open| open.record_number()));
+    let current = || match respect(filter_option)? {
+        Respect::Filters => with_table(table, |open| open.position(None, Respect::Filters)),
+        _ => with_table(table, |open| open.record_number()),
+    };
     unsafe { answer(number, current) }
 }
 
+/// A record that is not counted gives 0 and error 5041.
 #[unsafe(no_mangle)]
-pub unsafe extern "system" fn AdsGetBookmark(table: AdsHandle, bookmark: *mut AdsHandle) -> u32 {
-    unsafe { answer(bookmark, || with_table(table, |open| Ok(open.record_number()? as AdsHandle))) }
-}
-
-#[unsafe(no_mangle)]
-pub extern "system" fn AdsGotoBookmark(table: AdsHandle, bookmark: AdsHandle) -> u32 {
-    match u32::try_from(bookmark) {
-        Ok(number) => go(table, Move::Record(number)),
-        Err(_) => guard(|| fail!(AE_INVALID_BOOKMARK, "{bookmark} is not a bookmark")),
-    }
+pub unsafe extern "system" fn AdsGetKeyNum(index: AdsHandle, filter_option: u16, number: *mut u32) -> u32 {
+    guard(|| {
+        let (number, respect) = (unsafe { Out::cleared(number) }?, respect(filter_option)?);
+        number.set(with_index(index, |open, info| open.position(Some(info.id), respect))?)
+    })
 }
 
 /// Of a statement: the rows it changed, or 0xFFFFFFFF if it is not of a kind that changes rows.
@@ -126,9 +131,10 @@ pub unsafe extern "system" fn AdsGetRecordCount(object: AdsHandle, filter_option
     let affected = |connection: &mut Connection| Ok(connection.statement(object).ok().map(|it| it.rows_affected));
     unsafe {
         answer(count, || {
-            match check_filter_option(filter_option).and_then(|()| with_owner(object, Kind::Any, affected))? {
+            let respect = respect(filter_option)?;
+            match with_owner(object, Kind::Any, affected)? {
                 Some(rows) => Ok(rows.unwrap_or(u32::MAX)),
-                None => with_order(object, |open, order| open.count(order)),
+                None => with_order(object, |open, order| open.count_seen(order, respect)),
             }
         })
     }
@@ -136,7 +142,6 @@ pub unsafe extern "system" fn AdsGetRecordCount(object: AdsHandle, filter_option
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetKeyCount(index: AdsHandle, filter_option: u16, count: *mut u32) -> u32 {
-    let keys =
-        || check_filter_option(filter_option).and_then(|()| with_index(index, |open, it| open.count(Some(it.id))));
+    let keys = || with_index(index, |open, info| open.count_seen(Some(info.id), respect(filter_option)?));
     unsafe { answer(count, keys) }
 }

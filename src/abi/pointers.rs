@@ -200,6 +200,11 @@ pub unsafe fn bytes<'a>(start: *const u8, length: usize) -> Result<&'a [u8]> {
     }
 }
 
+/// Writes `content` over as many bytes that the caller gave.
+pub unsafe fn overwrite(start: *mut u8, content: &[u8]) -> Result<()> {
+    unsafe { Buffer::new(start, &mut u32::saturate(content.len())) }.map(|buffer| buffer.copy(0, content))
+}
+
 /// Bytes with a 16-bit length, which may be `ADS_NTS` for "up to the NUL".
 pub unsafe fn short_bytes<'a>(start: *const u8, length: u16) -> Result<&'a [u8]> {
     if length == ADS_NTS { unsafe { terminated(start) } } else { unsafe { bytes(start, length.into()) } }

@@ -33,7 +33,8 @@ pub extern "system" fn AdsCancelUpdate(table: AdsHandle) -> u32 {
 
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsCancelUpdate90(table: AdsHandle, options: u32) -> u32 {
-    let cancel = || with_table(table, |open| open.cancel());
+    // Following a relation would write the edit.
+    let cancel = || with_owner(table, Kind::Table, |connection| connection.table(table, Kind::Table)?.cancel());
     if options & ADS_PRESERVE_ERR == 0 { guard(cancel) } else { guard_keeping_error(cancel) }
 }
 

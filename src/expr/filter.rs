@@ -1,6 +1,10 @@
 //! Conditions on a record: filters, the conditions of tags, and replication's row filters.
 
+mod plan;
+
 use std::sync::Arc;
+
+pub use plan::{Optimization, Search};
 
 use super::datum::check_length;
 use super::evaluate::Row;

@@ -1,6 +1,12 @@
 //! Index keys, from a record or from the values of a seek.
 
+mod leading;
+mod ranges;
+
 use std::sync::Arc;
+
+pub use leading::{GivenField, Reach};
+pub use ranges::KeyRange;
 
 use super::datum::{Datum, check_length, stored_integer, without_trailing_spaces};
 use super::evaluate::Row;

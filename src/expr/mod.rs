@@ -7,6 +7,7 @@
 mod datum;
 mod evaluate;
 mod filter;
+mod formula;
 mod functions;
 mod key;
 mod key_form;
@@ -19,9 +20,10 @@ mod tree;
 #[cfg(test)]
 mod tests;
 
-pub use filter::{Dialect, Filter};
+pub use filter::{Dialect, Filter, Optimization, Search};
+pub use formula::Formula;
 pub use functions::ambient::Surroundings;
-pub use key::KeyMaker;
+pub use key::{GivenField, KeyMaker, KeyRange, Reach};
 pub use stored::{altered, from_stored, to_stored};
 
 /// Bytes of source text.

@@ -9,8 +9,10 @@ mod savepoints;
 mod statement;
 mod structure;
 mod tables;
+mod views;
 
 pub use dictionary::Listing;
 pub use interface::*;
 pub use local::Session;
 pub use statement::parameter_names;
+pub use views::Views;

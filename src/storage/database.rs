@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::changes::ChangeLog;
+use super::sight::Sight;
 use super::store::{Store, insert_in_gap};
 use super::table::Table;
 use super::walk::{Place, Walk};
@@ -54,6 +55,7 @@ pub struct Cursor {
     pub origin: Place,
     /// The table's number of slots, and the generation in which that was so.
     pub slots: (u32, u64),
+    pub sight: Sight,
 }
 
 /// What never changes while a table is open.
@@ -175,6 +177,7 @@ impl Database {
             walk: Walk::default(),
             origin: Place::default(),
             slots: (0, 0),
+            sight: Sight::default(),
         };
         Ok(CursorId(insert_in_gap(&mut self.cursors, cursor) as u32))
     }
@@ -228,7 +231,9 @@ impl Database {
     pub fn orders(&mut self, id: CursorId) -> Result<Vec<OrderInfo>> {
         let parts = self.parts(id)?;
         parts.table.refresh(parts.store)?;
-        Ok(parts.table.orders.iter().map(super::order::Order::info).collect())
+        let mut orders: Vec<_> = parts.table.orders.iter().map(super::order::Order::info).collect();
+        orders.iter_mut().for_each(|order| order.definition.descending ^= parts.cursor.sight.is_reversed(order.id));
+        Ok(orders)
     }
 
     /// Keeps writers out while `work` reads, so that all that it reads is of one instant.

@@ -263,6 +263,7 @@ impl Database {
         (row.number, row.is_new) = (number, false);
         let cursor = self.parts(id)?.cursor;
         cursor.edit = Edit::None;
+        cursor.sight.aof.iter_mut().for_each(|aof| aof.note_write(number));
         let table = cursor.table;
         self.let_go(table, number, false);
         if !memos.is_empty() && !in_transaction {

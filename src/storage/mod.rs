@@ -1,5 +1,6 @@
 //! Open tables, orders, cursors, locks, transactions, the journal and recovery.
 
+mod aof;
 mod audit;
 mod changes;
 mod commit;
@@ -9,6 +10,7 @@ mod direct_file;
 mod edit;
 mod error_log;
 mod indexing;
+mod keys;
 mod locking;
 mod locks;
 pub mod mirror;
@@ -17,18 +19,21 @@ mod numbering;
 mod options;
 mod order;
 mod overlay;
+mod positions;
 mod progress;
 mod rebuild;
 mod repair;
 mod rework;
 mod savepoint;
 mod settings;
+mod sight;
 mod slots;
 mod spool;
 pub mod store;
 mod table;
 #[cfg(test)]
 mod tests;
+mod view_options;
 mod walk;
 
 pub use audit::{Finding, check_free, tables_at};
@@ -46,3 +51,4 @@ pub use savepoint::Savepoint;
 pub use settings::{Durability, QueueFailure, QueueKeys, Settings};
 pub use spool::{Spool, make_room};
 pub use table::{open_existing, read_binding};
+pub use view_options::*;

@@ -1,8 +1,10 @@
 //! Moving a cursor, and reading what is under it.
 
+use super::aof::Shortlist;
 use super::changes::ChangeLog;
 use super::database::{Cursor, Database, Edit, Parts};
 use super::order::Order;
+use super::sight::Sight;
 use super::store::Pages;
 use super::table::Table;
 use super::walk::Walk;
@@ -16,46 +18,79 @@ use crate::fail;
 use crate::format::adt;
 
 /// One consistent look at a table.
-struct View<'a> {
-    pages: &'a mut Pages,
-    generation: u64,
-    table: &'a Table,
-    log: &'a ChangeLog,
-    slots: u32,
+pub(super) struct View<'a> {
+    pub pages: &'a mut Pages,
+    pub generation: u64,
+    pub table: &'a Table,
+    pub log: &'a ChangeLog,
+    pub slots: u32,
 }
 
 impl View<'_> {
     #[inline]
-    fn read(&mut self, number: u32, record: &mut Vec<u8>) -> Result<bool> {
+    pub fn read(&mut self, number: u32, record: &mut Vec<u8>) -> Result<bool> {
         self.table.read_record(self.pages, self.log, self.slots, number, record)
     }
 
-    /// The live record next to `number` in the file, or 0.
+    /// The slot next to `number` that can hold a record, or 0.
     #[inline]
-    fn step_in_file(&mut self, mut number: u32, forward: bool, record: &mut Vec<u8>) -> Result<u32> {
+    pub fn next_slot(&self, number: u32, forward: bool) -> u32 {
         let own = &self.table.overlay.rows;
+        match (forward, self.slots) {
+            (true, slots) if number < slots => number + 1,
+            (true, _) => own.range(number.saturating_add(1)..).next().map_or(0, |(number, _)| *number),
+            (false, slots) if number.saturating_sub(1) <= slots => number.saturating_sub(1),
+            (false, slots) => own.range(slots + 1..number).next_back().map_or(slots, |(number, _)| *number),
+        }
+    }
+
+    #[inline]
+    fn shortlist<'s>(&mut self, sight: &'s mut Sight) -> Result<Shortlist<'s>> {
+        sight.active_aof().map_or(Ok(Shortlist::All), |aof| aof.shortlist(self))
+    }
+
+    /// The visible record next to `number` in the file, or 0.
+    #[inline]
+    pub fn step_in_file(
+        &mut self,
+        sight: &mut Sight,
+        mut number: u32,
+        forward: bool,
+        record: &mut Vec<u8>,
+    ) -> Result<u32> {
         loop {
-            number = match (forward, self.slots) {
-                (true, slots) if number < slots => number + 1,
-                (true, _) => own.range(number.saturating_add(1)..).next().map_or(0, |(number, _)| *number),
-                (false, slots) if number.saturating_sub(1) <= slots => number.saturating_sub(1),
-                (false, slots) => own.range(slots + 1..number).next_back().map_or(slots, |(number, _)| *number),
-            };
-            if number == 0 || self.read(number, record)? {
+            let listed = self.shortlist(sight)?.next_to(number, forward, &self.table.overlay);
+            number = listed.unwrap_or_else(|| self.next_slot(number, forward));
+            if number == 0 || self.read(number, record)? && sight.admits(number, record)? {
                 return Ok(number);
             }
         }
     }
 
-    /// The record of the next entry in stored order, or 0.
+    /// The visible record of the next entry in stored order, or 0. Its key must start with `prefix`.
     #[inline]
-    fn step_in_order(&mut self, order: &Order, walk: &mut Walk, forward: bool, record: &mut Vec<u8>) -> Result<u32> {
-        while walk.step(self.pages, self.generation, order, &self.table.overlay, forward)? {
+    pub fn step_in_order(
+        &mut self,
+        sight: &mut Sight,
+        order: &Order,
+        walk: &mut Walk,
+        forward: bool,
+        prefix: &[u8],
+        record: &mut Vec<u8>,
+    ) -> Result<u32> {
+        while walk.step(self.pages, self.generation, order, &self.table.overlay, forward)?
+            && sight.range(order.id).contains(&walk.place.key)
+            && (prefix.is_empty() || walk.place.key.starts_with(prefix))
+        {
             let number = walk.place.number;
-            if self.read(number, record)? {
-                return Ok(number);
+            if !self.shortlist(sight)?.has(number, &self.table.overlay) {
+                continue;
             }
-            if order.compiled.is_maintained() {
+            if self.read(number, record)? {
+                if sight.admits(number, record)? {
+                    return Ok(number);
+                }
+            } else if order.compiled.is_maintained() {
                 let (tag, path) = (&order.compiled.definition.tag, order.path.display());
                 fail!(DEUCE_DAMAGED_INDEX, "tag {tag} of {path} has a key for record {number}, which does not exist");
             }
@@ -66,7 +101,10 @@ impl View<'_> {
 
 impl Parts<'_> {
     #[inline]
-    fn view<T>(&mut self, mut work: impl FnMut(&mut View, &mut Cursor, &mut Vec<u8>) -> Result<T>) -> Result<T> {
+    pub(super) fn view<T>(
+        &mut self,
+        mut work: impl FnMut(&mut View, &mut Cursor, &mut Vec<u8>) -> Result<T>,
+    ) -> Result<T> {
         let (table, log, cursor, record) = (&*self.table, &*self.log, &mut *self.cursor, &mut self.scratch[0]);
         self.store.read(table.unit, |pages, generation| {
             if cursor.slots.1 != generation {
@@ -77,7 +115,7 @@ impl Parts<'_> {
     }
 
     #[inline]
-    fn prepare(&mut self, id: OrderId) -> Result<()> {
+    pub(super) fn prepare(&mut self, id: OrderId) -> Result<()> {
         self.table.refresh(self.store)?;
         let order = self.table.order(id)?;
         if !order.compiled.tag.walkable {
@@ -88,7 +126,7 @@ impl Parts<'_> {
 
     /// Gives the row what the view left in the scratch record, or puts it beyond an end.
     #[inline]
-    fn arrive(&mut self, row: &mut Row, number: u32, (at_bof, at_eof): (bool, bool)) {
+    pub(super) fn arrive(&mut self, row: &mut Row, number: u32, (at_bof, at_eof): (bool, bool)) {
         if number == 0 {
             row.record.clone_from(&self.table.blank);
             (row.at_bof, row.at_eof) = (at_bof, at_eof);
@@ -103,26 +141,60 @@ impl Parts<'_> {
     fn skip(&mut self, id: Option<OrderId>, from: Option<&Row>, onward: bool, count: u32) -> Result<u32> {
         let Some(id) = id else {
             self.cursor.walked = None;
-            let start = from.map_or(if onward { 0 } else { u32::MAX }, |row| row.number);
-            return self
-                .view(|view, _, record| repeat(count, start, |number| view.step_in_file(number, onward, record)));
-        };
-        self.prepare(id)?;
-        let compiled = &self.table.order(id)?.compiled;
-        let (forward, key_length) = (onward != compiled.definition.descending, compiled.tag.tree.key_length);
-        let cursor = &mut *self.cursor;
-        let was_walked = cursor.walked.take() == Some(id) && cursor.walk.place.key.len() == key_length;
-        match from {
-            Some(row) if was_walked && cursor.walk.place.number == row.number => {
-                cursor.origin.set(&cursor.walk.place.key, row.number)
+            if self.cursor.sight.aof.is_some() {
+                self.table.refresh(self.store)?;
             }
-            Some(row) => self.locate(id, row)?,
+            let start = from.map_or(if onward { 0 } else { u32::MAX }, |row| row.number);
+            return self.view(|view, Cursor { sight, .. }, record| {
+                repeat(count, start, |number| view.step_in_file(sight, number, onward, record))
+            });
+        };
+        let forward = self.start(id, from, onward)?;
+        self.walk(id, forward, count, &[])
+    }
+
+    /// As [`Parts::skip`], from one key to the next.
+    fn skip_keys(&mut self, id: OrderId, from: Option<&Row>, onward: bool, count: u32) -> Result<u32> {
+        let (forward, mut is_on_key) = (self.start(id, from, onward)?, from.is_some());
+        repeat(count, 0, |_| {
+            if std::mem::replace(&mut is_on_key, true) {
+                self.cursor.origin.number = if forward { u32::MAX } else { 0 };
+            }
+            self.cursor.walk.on_place = None;
+            let number = self.walk(id, forward, 1, &[])?;
+            self.cursor.origin.clone_from(&self.cursor.walk.place);
+            Ok(number)
+        })
+    }
+
+    /// Sets the cursor's origin for a skip, and returns whether that goes forward in stored order.
+    #[inline]
+    fn start(&mut self, id: OrderId, from: Option<&Row>, onward: bool) -> Result<bool> {
+        self.prepare(id)?;
+        let order = self.table.order(id)?;
+        let forward = onward != self.cursor.sight.is_descending(order);
+        match from {
+            Some(row) => self.start_at(id, row)?,
             None => {
-                cursor.origin.set_beside(&[], key_length, forward);
-                cursor.walk.on_place = None;
+                self.cursor.origin.set_beside(&[], order.compiled.tag.tree.key_length, forward);
+                self.cursor.walk.on_place = None;
             }
         }
-        self.walk(id, forward, count)
+        self.cursor.walked = None;
+        Ok(forward)
+    }
+
+    /// Puts the cursor's origin on the row's entry, or where that would be.
+    #[inline]
+    pub(super) fn start_at(&mut self, id: OrderId, row: &Row) -> Result<()> {
+        let (key_length, cursor) = (self.table.order(id)?.compiled.tag.tree.key_length, &mut *self.cursor);
+        let place = &cursor.walk.place;
+        if cursor.walked == Some(id) && place.key.len() == key_length && place.number == row.number {
+            cursor.origin.set(&place.key, row.number);
+            return Ok(());
+        }
+        cursor.walked = None;
+        self.locate(id, row)
     }
 
     /// Finds the place of a row that was not reached through this order.
@@ -145,15 +217,21 @@ impl Parts<'_> {
         })
     }
 
-    /// Takes `count` steps from the cursor's origin.
+    /// Takes `count` steps from the cursor's origin, or from the scope's end if the origin is short of that.
     #[inline]
-    fn walk(&mut self, id: OrderId, forward: bool, count: u32) -> Result<u32> {
-        let number = self.view(|view, Cursor { walk, origin, .. }, record| {
+    pub(super) fn walk(&mut self, id: OrderId, forward: bool, count: u32, prefix: &[u8]) -> Result<u32> {
+        let Cursor { sight, origin, walk, .. } = &mut *self.cursor;
+        let range = sight.range(id);
+        if if forward { range.starts_after(&origin.key) } else { range.ends_before(&origin.key) } {
+            origin.set_at_end_of(range, origin.key.len(), forward);
+            walk.on_place = None;
+        }
+        let number = self.view(|view, Cursor { walk, origin, sight, .. }, record| {
             if walk.on_place != Some(view.generation) {
                 walk.place.set(&origin.key, origin.number);
             }
             let order = view.table.order(id)?;
-            repeat(count, 0, |_| view.step_in_order(order, walk, forward, record))
+            repeat(count, 0, |_| view.step_in_order(sight, order, walk, forward, prefix, record))
         })?;
         self.cursor.walked = (number != 0).then_some(id);
         Ok(number)
@@ -173,23 +251,27 @@ fn repeat(count: u32, mut number: u32, mut step: impl FnMut(u32) -> Result<u32>)
 }
 
 impl Database {
+    /// A move starts with this.
+    #[inline]
+    pub(super) fn drop_edit(&mut self, id: CursorId, row: &mut Row) -> Result<()> {
+        if self.parts(id)?.cursor.edit == Edit::None { Ok(()) } else { self.cancel(id, row) }
+    }
+
     pub fn go(&mut self, id: CursorId, order: Option<OrderId>, to: Move, row: &mut Row) -> Result<()> {
-        if self.parts(id)?.cursor.edit != Edit::None {
-            self.cancel(id, row)?;
-        }
+        self.drop_edit(id, row)?;
         let mut parts = self.parts(id)?;
         let (number, ends) = match to {
-            Move::Skip(0) => return self.reread(id, row).map(drop),
+            Move::Skip(0) | Move::SkipKeys(0) => return self.reread(id, row).map(drop),
             Move::Top | Move::Bottom => (parts.skip(order, None, to == Move::Top, 1)?, (true, true)),
-            Move::Skip(count) => {
-                let onward = count > 0;
-                let (is_past, is_before) = if onward { (row.at_eof, row.at_bof) } else { (row.at_bof, row.at_eof) };
-                if row.number == 0 && (is_past || !is_before) {
-                    (0, (is_before || !onward, is_before || onward))
-                } else {
-                    let from = (row.number != 0).then_some(&*row);
-                    (parts.skip(order, from, onward, count.unsigned_abs())?, (!onward, onward))
-                }
+            Move::Skip(count) | Move::SkipKeys(count) => {
+                let (onward, count, from) = (count > 0, count.unsigned_abs(), (row.number != 0).then_some(&*row));
+                // A cursor that is at both ends counts as being before the first record.
+                let number = match order {
+                    _ if from.is_none() && onward != row.at_bof => 0,
+                    Some(order) if matches!(to, Move::SkipKeys(_)) => parts.skip_keys(order, from, onward, count)?,
+                    _ => parts.skip(order, from, onward, count)?,
+                };
+                (number, (!onward, onward))
             }
             Move::Record(number) => {
                 parts.cursor.walked = None;
@@ -204,15 +286,12 @@ impl Database {
             Move::Bof => (0, (true, false)),
             Move::Eof => (0, (false, true)),
         };
-        let ends = if matches!(to, Move::Skip(_)) && row.at_bof && row.at_eof { (true, true) } else { ends };
         parts.arrive(row, number, ends);
         Ok(())
     }
 
     pub fn seek(&mut self, id: CursorId, order: OrderId, key: SeekKey, mode: SeekMode, row: &mut Row) -> Result<()> {
-        if self.parts(id)?.cursor.edit != Edit::None {
-            self.cancel(id, row)?;
-        }
+        self.drop_edit(id, row)?;
         let mut parts = self.parts(id)?;
         parts.prepare(order)?;
         let compiled = &parts.table.order(order)?.compiled;
@@ -224,10 +303,14 @@ impl Database {
         if prefix.len() > key_length {
             fail!(AE_INVALID_KEY_LENGTH, "the keys of tag {} have only {key_length} bytes", compiled.definition.tag);
         }
-        let forward = (mode == SeekMode::Last) == compiled.definition.descending;
+        let forward = (mode == SeekMode::Last) == parts.cursor.sight.is_descending(parts.table.order(order)?);
         parts.cursor.origin.set_beside(prefix, key_length, forward != (mode == SeekMode::After));
         (parts.cursor.walked, parts.cursor.walk.on_place) = (None, None);
-        let number = parts.walk(order, forward, 1)?;
+        let prefix = std::mem::take(prefix);
+        let walked =
+            parts.walk(order, forward, 1, if matches!(mode, SeekMode::Hard | SeekMode::Last) { &prefix } else { &[] });
+        parts.scratch[2] = prefix;
+        let number = walked?;
         let found =
             number != 0 && (mode == SeekMode::After || parts.cursor.walk.place.key.starts_with(&parts.scratch[2]));
         parts.arrive(row, if found || mode == SeekMode::Soft { number } else { 0 }, (false, true));

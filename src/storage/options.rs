@@ -40,6 +40,8 @@ pub enum Move {
     Bottom,
     /// 0 reads the current record again.
     Skip(i32),
+    /// Like `Skip`, but each step passes all records that have the key it starts from.
+    SkipKeys(i32),
     /// 0 leaves the cursor unpositioned, at BOF and EOF.
     Record(u32),
     Bof,

@@ -4,6 +4,7 @@ use super::order::Order;
 use super::overlay::{Overlay, neighbour};
 use super::store::Pages;
 use crate::error::Result;
+use crate::expr::KeyRange;
 use crate::format::btree::Walker;
 
 /// A place between or on the entries of an order, which stays meaningful whatever is written.
@@ -18,6 +19,11 @@ impl Place {
     pub fn set_beside(&mut self, prefix: &[u8], key_length: usize, before: bool) {
         self.set(prefix, if before { 0 } else { u32::MAX });
         self.key.resize(key_length, if before { 0 } else { 0xFF });
+    }
+
+    /// Before all entries of the range, or after them.
+    pub fn set_at_end_of(&mut self, range: &KeyRange, key_length: usize, before: bool) {
+        self.set_beside(if before { &range.low } else { &range.high }, key_length, before);
     }
 
     #[inline]

@@ -25,6 +25,7 @@ impl ConnectString {
             server_type: self.server_types()?,
             date_format: self.get("DateFormat").map(|picture| DateFormat::new(picture.as_bytes())).transpose()?,
             epoch: epoch.map(|year| Dates::checked_epoch(year?)).transpose()?,
+            is_exact: self.flag("Exact")?,
             trims_trailing_spaces: self.flag("TrimTrailingSpaces")?.unwrap_or(false),
             tables: self.table_options()?,
             ..ConnectOptions::default()

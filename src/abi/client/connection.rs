@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::dates::{DateFormat, Dates};
 use super::handles::Ticket;
 use super::preferences::ConnectionDates;
+use super::relations::Relation;
 use super::result_set::ResultSet;
 use super::statement::Statement;
 use super::table::{OpenTable, Source, Table, TableOptions};
@@ -61,9 +62,10 @@ pub struct ConnectOptions {
     /// What the host asked for, and is told that it got.
     pub server_type: u16,
     pub is_dictionary: bool,
-    /// These two override the settings of the process.
+    /// These override the settings of the process.
     pub date_format: Option<DateFormat>,
     pub epoch: Option<u16>,
+    pub is_exact: Option<bool>,
     pub trims_trailing_spaces: bool,
     /// The host may set AutoInc fields.
     pub takes_auto_inc: bool,
@@ -104,6 +106,7 @@ pub struct Connection {
     pub session: Session,
     pub options: ConnectOptions,
     pub(super) is_mid_call: bool,
+    pub(super) relations: Vec<Relation>,
     objects: FxHashMap<AdsHandle, Entry>,
     /// Tables and cursors, oldest first.
     tables: Vec<AdsHandle>,
@@ -120,6 +123,7 @@ impl Connection {
             session,
             options,
             is_mid_call: false,
+            relations: Vec::new(),
             objects: FxHashMap::default(),
             tables: Vec::new(),
             dates: ConnectionDates::default(),
@@ -182,6 +186,7 @@ impl Connection {
 
     pub(super) fn remove(&mut self, handle: AdsHandle) {
         self.objects.remove(&handle);
+        self.forget_relations(handle);
         self.tables.retain(|&table| table != handle);
     }
 

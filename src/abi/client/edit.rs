@@ -11,10 +11,9 @@ use crate::value::{FieldType, Value};
 
 impl OpenTable<'_> {
     pub fn append(&mut self) -> Result<()> {
-        self.write()?;
+        self.leave_record()?;
         let table = &mut *self.table;
         self.session.append(table.cursor()?, &mut table.row)?;
-        table.cached_memo = None;
         table.is_editing = true;
         if let Some(position) = table.layout.fields.iter().position(|field| field.kind == FieldType::AutoInc)
             && let Value::Integer(number) = table.layout.get(&table.row.record, position)?
@@ -71,6 +70,7 @@ impl OpenTable<'_> {
             fail!(AE_NO_PENDING_UPDATE, "{} has no pending change", self.table.description());
         }
         self.table.end_edit();
+        self.table.move_count += u64::from(self.table.row.is_new);
         self.session.cancel(self.table.cursor()?, &mut self.table.row)
     }
 

@@ -182,14 +182,18 @@ pub fn with_each_or<T>(handle: AdsHandle, work: impl FnMut(&mut Connection) -> R
 /// Works on a table or a cursor.
 #[inline(always)]
 pub fn with_table<T>(handle: AdsHandle, work: impl FnOnce(&mut OpenTable) -> Result<T>) -> Result<T> {
-    enter(handle, |_| true, |connection| work(&mut connection.table(handle, Kind::Table)?))
-        .unwrap_or_else(|| Err(Kind::Table.refusal(handle)))
+    let opened = |connection: &mut Connection| {
+        connection.follow(handle)?;
+        work(&mut connection.table(handle, Kind::Table)?)
+    };
+    enter(handle, |_| true, opened).unwrap_or_else(|| Err(Kind::Table.refusal(handle)))
 }
 
 /// Works on a table in the order that the handle stands for: an index's, or else the natural one.
 #[inline(always)]
 pub fn with_order<T>(handle: AdsHandle, work: impl FnOnce(&mut OpenTable, Option<OrderId>) -> Result<T>) -> Result<T> {
     let ordered = |connection: &mut Connection| {
+        connection.follow(handle)?;
         let index = connection.index(handle);
         let table = index.map_or(handle, |index| index.table);
         work(&mut connection.table(table, Kind::Any)?, index.map(|index| index.order))
@@ -199,6 +203,7 @@ pub fn with_order<T>(handle: AdsHandle, work: impl FnOnce(&mut OpenTable, Option
 
 pub fn with_index<T>(handle: AdsHandle, work: impl FnOnce(&mut OpenTable, &OrderInfo) -> Result<T>) -> Result<T> {
     let indexed = |connection: &mut Connection| {
+        connection.follow(handle)?;
         let (mut table, info) = connection.table_of_index(handle)?;
         work(&mut table, &info)
     };

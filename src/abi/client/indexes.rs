@@ -1,20 +1,19 @@
-//! The indexes of a table: their handles, their making and their keys.
+//! The indexes of a table: their handles and their making.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use super::connection::{Connection, Index, Kind, Object};
-use super::read::{is_binary, is_number, is_text};
+use super::read::{is_number, is_text};
 use super::table::OpenTable;
-use super::write::{Text, parse_as};
 use crate::abi::constants::*;
 use crate::abi::types::AdsHandle;
 use crate::codes::*;
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::session::Tables;
-use crate::storage::{OrderDefinition, OrderId, OrderInfo, SeekKey, SeekMode};
-use crate::value::{FieldType, Value, date};
+use crate::storage::{OrderDefinition, OrderId, OrderInfo};
+use crate::value::FieldType;
 
 /// The arguments of `AdsCreateIndex90`.
 #[derive(Default)]
@@ -161,69 +160,4 @@ impl Connection {
         }
         Ok(())
     }
-}
-
-impl OpenTable<'_> {
-    /// Whether the key was found. `key_type` is the vendor's number for what `key` holds.
-    pub fn seek(&mut self, info: &OrderInfo, key: &[u8], key_type: u16, mode: SeekMode) -> Result<bool> {
-        let value = match key_type {
-            ADS_RAWKEY => None,
-            ADS_STRINGKEY | ADS_WSTRINGKEY if key.is_empty() => None,
-            ADS_STRINGKEY => Some(self.text_key(info, Text::Ansi(key))?),
-            ADS_WSTRINGKEY => {
-                let units: Vec<_> = key.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
-                Some(self.text_key(info, Text::Unicode(&String::from_utf16_lossy(&units)))?)
-            }
-            ADS_DOUBLEKEY => Some(double_key(info, key)?),
-            other => fail!(AE_INVALID_DATA_TYPE, "{other} is not a type of key"),
-        };
-        let key = match &value {
-            None => SeekKey::Raw(key),
-            Some(Value::Bytes(bytes)) => SeekKey::Raw(bytes),
-            Some(value) => SeekKey::Values(std::slice::from_ref(value)),
-        };
-        self.write()?;
-        let table = &mut *self.table;
-        table.cached_memo = None;
-        self.session.seek(table.cursor()?, info.id, key, mode, &mut table.row)?;
-        if mode == SeekMode::After {
-            table.row.found = !table.row.at_eof;
-        }
-        Ok(table.row.found)
-    }
-
-    /// `Value::Bytes` stands for a raw key.
-    fn text_key(&mut self, info: &OrderInfo, text: Text) -> Result<Value> {
-        match (&info.segments[..], text) {
-            (&[kind, ..], Text::Ansi(bytes)) if is_binary(kind) => Ok(Value::Bytes(bytes.to_vec())),
-            // The text may run on from one segment into the next.
-            ([FieldType::Character, _, ..], _) => {
-                Ok(Value::Bytes(self.table.layout.code_page.encode(&text.decoded())?.into_owned()))
-            }
-            (&[kind, ..], _) if !is_text(kind) && !is_binary(kind) => {
-                parse_as(kind, text, self.dates.current(self.options))
-            }
-            _ => Ok(Value::Text(text.decoded().into_owned())),
-        }
-    }
-}
-
-fn double_key(info: &OrderInfo, key: &[u8]) -> Result<Value> {
-    let Ok(number) = key.try_into().map(f64::from_ne_bytes) else {
-        fail!(AE_INVALID_KEY_LENGTH, "a double key has 8 bytes, not {}", key.len());
-    };
-    Ok(match info.segments.first() {
-        Some(FieldType::Date | FieldType::Timestamp | FieldType::ModTime) if number == 0.0 => Value::Null,
-        Some(FieldType::Date) => Value::Date(number as i32),
-        Some(FieldType::Time) => Value::Time(number as u32),
-        Some(FieldType::Timestamp | FieldType::ModTime) => {
-            let ms = (number.fract() * f64::from(date::DAY_MS)).round() as u32;
-            Value::Timestamp { day: number as i32, ms: ms.min(date::DAY_MS - 1) }
-        }
-        Some(FieldType::Logical) => Value::Logical(number != 0.0),
-        Some(&kind) if !is_number(kind) => {
-            fail!(AE_INVALID_DATA_TYPE, "index {} has {} keys, not numbers", info.definition.tag, kind.name())
-        }
-        _ => Value::Double(number),
-    })
 }

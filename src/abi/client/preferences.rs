@@ -15,6 +15,7 @@ pub struct Preferences {
     pub dates: Dates,
     pub decimals: u16,
     pub shows_deleted: bool,
+    pub is_exact: bool,
     /// 0 until the host chooses.
     pub server_types: u16,
     pub allows_local_server: bool,
@@ -33,6 +34,7 @@ static PREFERENCES: Mutex<Preferences> = Mutex::new(Preferences {
     allows_local_server: true,
     respects_rights: false,
     search_path: String::new(),
+    is_exact: false,
     default_folder: String::new(),
 });
 static CHANGE_COUNT: AtomicU32 = AtomicU32::new(0);

@@ -19,6 +19,7 @@ impl Connection {
             fail!(AE_INVALID_TABLE_HANDLE, "the handle is a cursor's, and only a table can be rewritten");
         };
         info.memo_block_size = open.session.rework(info.cursor, work)?;
+        open.renew_aof()?;
         open.go(None, Move::Top)?;
         self.indexes(table)?.into_iter().for_each(|(handle, info)| self.describe_index(handle, info));
         Ok(())

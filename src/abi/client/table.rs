@@ -8,6 +8,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::connection::ConnectOptions;
+use super::filters::Filters;
+use super::keys::KeyDraft;
 use super::preferences::ConnectionDates;
 use super::result_set::ResultSet;
 use super::text::{Alphabet, Scratch};
@@ -95,6 +97,10 @@ pub struct Table {
     pub(super) pending_memos: Vec<MemoEdit>,
     /// The memo read last, since a host asks for its length and then reads it in pieces.
     pub(super) cached_memo: Option<MemoEdit>,
+    pub(super) filters: Filters,
+    pub(super) key_drafts: Vec<KeyDraft>,
+    /// Tells its children when to follow.
+    pub(super) move_count: u64,
 }
 
 impl Table {
@@ -110,6 +116,9 @@ impl Table {
             is_editing: false,
             pending_memos: Vec::new(),
             cached_memo: None,
+            filters: Filters::default(),
+            key_drafts: Vec::new(),
+            move_count: 0,
         }
     }
 
@@ -237,18 +246,25 @@ pub struct OpenTable<'c> {
 }
 
 impl OpenTable<'_> {
-    /// Writes a pending edit first, and does not move if that fails.
+    /// Comes before a move, which a pending edit stops if it cannot be written.
+    #[inline]
+    pub(super) fn leave_record(&mut self) -> Result<()> {
+        self.write()?;
+        self.table.cached_memo = None;
+        self.table.move_count += 1;
+        Ok(())
+    }
+
     #[inline]
     pub fn go(&mut self, order: Option<OrderId>, to: Move) -> Result<()> {
-        self.write()?;
+        self.leave_record()?;
         let table = &mut *self.table;
-        table.cached_memo = None;
+        // Reading the record again leaves its children where they are.
+        let stays = matches!(to, Move::Skip(0) | Move::SkipKeys(0)) || to == Move::Record(table.row.number);
+        table.move_count -= u64::from(stays);
         match &table.source {
             Source::Stored(info) => self.session.go(info.cursor, order, to, &mut table.row),
-            Source::Result(result) => {
-                result.go(&table.layout, to, &mut table.row);
-                Ok(())
-            }
+            Source::Result(result) => result.go(&table.layout, to, &mut table.row),
         }
     }
 

@@ -135,7 +135,7 @@ fn a_result_scrolls_both_ways_and_holds_its_memos() {
         (Move::Record(3), (0, true, true)),
         (Move::Bottom, (2, false, false)),
     ] {
-        result.go(&layout, to, &mut row);
+        result.go(&layout, to, &mut row).unwrap();
         assert_eq!((row.number, row.at_bof, row.at_eof), expected, "{to:?}");
     }
     assert_eq!(result.memo(crate::format::adm::MemoRef::read(&row.record[layout.fields[1].range()])), b"two");

@@ -285,6 +285,19 @@ impl OpenTable<'_> {
         self.change(|open| open.table.store(position, value))?.map_or(Ok(()), Err)
     }
 
+    /// Sets a field of another record than the current one. `Ok(Some(_))` is as for [`Table::store`].
+    pub(super) fn set_in(&mut self, record: &mut Vec<u8>, position: usize, input: Input) -> Result<Option<Error>> {
+        let field = &self.table.layout.fields[position];
+        if !input.fits(field.kind) || field.kind.is_memo() {
+            return Err(wrong_type(field));
+        }
+        let value = self.table.value_for(position, &input, self.dates.current(self.options))?;
+        std::mem::swap(record, &mut self.table.row.record);
+        let stored = self.table.store(position, value);
+        std::mem::swap(record, &mut self.table.row.record);
+        stored
+    }
+
     fn set_piece(&mut self, position: usize, piece: Piece) -> Result<()> {
         if let Some(memo) = self.table.pending_memos.iter_mut().find(|memo| memo.field == position) {
             return piece.place_in(&mut memo.content);
@@ -301,15 +314,21 @@ impl OpenTable<'_> {
 }
 
 impl Connection {
-    /// Sets a field of a table, or binds a parameter of a statement.
+    /// Sets a field of a table or of a raw key, or binds a parameter of a statement.
     pub fn set(&mut self, handle: AdsHandle, name: FieldName, input: Input) -> Result<()> {
         match self.object(handle) {
             Some(Object::Statement(_)) => {
                 let dates = self.dates();
                 self.statement(handle)?.bind(name, input, dates)
             }
-            Some(Object::Index(_)) => fail!(AE_NOT_IMPLEMENTED, "building a raw key from fields is not supported"),
-            _ => self.table(handle, Kind::Any)?.set(name, input),
+            Some(Object::Index(_)) => {
+                let (mut open, info) = self.table_of_index(handle)?;
+                open.set_key_field(info.id, name, input)
+            }
+            _ => {
+                self.follow(handle)?;
+                self.table(handle, Kind::Any)?.set(name, input)
+            }
         }
     }
 }

@@ -3,8 +3,6 @@
 missing! {
     AdsEcho(connection: AdsHandle, data: *mut u8, length: u16);
     AdsFindServers(options: u32, table: *mut AdsHandle);
-    AdsGetExact(exact: *mut u16);
-    AdsGetExact22(object: AdsHandle, exact: *mut u16);
     AdsMgConnect(server_name: *mut u8, user_name: *mut u8, password: *mut u8, mgmt_handle: *mut AdsHandle);
     AdsMgDisconnect(mgmt_handle: AdsHandle);
     AdsMgDumpInternalTables(mgmt_handle: AdsHandle);
@@ -23,8 +21,6 @@ missing! {
     AdsMgKillUser90(mgmt_handle: AdsHandle, user_name: *mut u8, connection_number: u16, property_id: u16, property: *mut c_void, property_length: u16);
     AdsMgResetCommStats(mgmt_handle: AdsHandle);
     AdsSetCollationSequence(sequence: *mut u8);
-    AdsSetExact(exact: u16);
-    AdsSetExact22(object: AdsHandle, exact: u16);
     AdsSetFlushFlag(connection: AdsHandle, flush_every_update: u16);
     AdsSetPacketSize(connection: AdsHandle, packet_length: u16);
     AdsSetProperty(object: AdsHandle, operation: u32, value: u32);

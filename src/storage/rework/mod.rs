@@ -90,7 +90,7 @@ impl Database {
                 Error { message: format!("{error}; the next opening of {path} finishes the work"), ..error }
             })
         });
-        (cursor.walked, cursor.walk) = (None, Walk::default());
+        (cursor.walked, cursor.walk, cursor.sight.milestones) = (None, Walk::default(), None);
         if finished.is_err() || matches!(work, Rework::Restructure { .. }) {
             let (unit, index) = (table.unit, std::mem::replace(&mut cursor.table, NO_TABLE));
             store.close_unit(unit);

@@ -1,0 +1,126 @@
+//! The keys among which a comparison with a constant can hold.
+
+use super::{KeyMaker, Segment};
+use crate::expr::datum::without_trailing_spaces;
+use crate::expr::formula::value_of;
+use crate::expr::key_form::{Fold, Form};
+use crate::expr::operators::{Comparison, Extent, TextRules};
+use crate::expr::tree::{Kind, Node, Operation};
+use crate::value::Value;
+
+/// Below this many units of its last decimal, two numbers are equal as doubles only if their digits are.
+const EXACT_IN_A_DOUBLE: f64 = 1e15;
+
+/// The keys from those that start with `low` to those that start with `high`. An empty end is open.
+#[derive(Clone, Default, PartialEq)]
+pub struct KeyRange {
+    pub low: Vec<u8>,
+    pub high: Vec<u8>,
+}
+
+impl KeyRange {
+    pub fn is_open(&self) -> bool {
+        self.low.is_empty() && self.high.is_empty()
+    }
+
+    #[inline]
+    pub fn starts_after(&self, key: &[u8]) -> bool {
+        !self.low.is_empty() && key < self.low.as_slice()
+    }
+
+    #[inline]
+    pub fn ends_before(&self, key: &[u8]) -> bool {
+        !self.high.is_empty() && key[..key.len().min(self.high.len())] > *self.high
+    }
+
+    pub fn contains(&self, key: &[u8]) -> bool {
+        !self.starts_after(key) && !self.ends_before(key)
+    }
+
+    pub fn narrow_to(&mut self, other: Self) {
+        if other.ends_before(&self.high) || other.high.starts_with(&self.high) {
+            self.high = other.high;
+        }
+        if other.low > self.low {
+            self.low = other.low;
+        }
+    }
+}
+
+impl KeyMaker {
+    /// `None` unless the key starts with `subject`, and orders it as the comparison does.
+    pub(in crate::expr) fn range_of(
+        &self,
+        subject: &Node,
+        comparison: Comparison,
+        rules: TextRules,
+        constant: &Node,
+    ) -> Option<KeyRange> {
+        use Comparison::*;
+        let (segment, datum) = (self.segments.first().filter(|it| it.computes(subject))?, constant.constant()?);
+        let is_equality = matches!(comparison, Equal | Identical);
+        let value = match segment.form {
+            _ if datum.is_null() || comparison == Within => return None,
+            Form::Text(fold) if constant.shape.kind == Kind::Text && rules.ignores_case == (fold == Fold::Lower) => {
+                // A key is padded with spaces, which would put it behind a longer text with a lower byte there.
+                if !is_equality && datum.bytes().iter().any(|byte| *byte < b' ') {
+                    return None;
+                }
+                Value::Bytes(match rules.extent {
+                    Extent::Prefix => datum.bytes().to_vec(),
+                    _ if is_equality => [datum.bytes(), &vec![b' '; segment.length]].concat(),
+                    _ => without_trailing_spaces(datum.bytes()).to_vec(),
+                })
+            }
+            Form::Integer { decimals } | Form::Packed { decimals, .. }
+                if datum.number().abs().max(1.0) * 10f64.powi(decimals.into()) >= EXACT_IN_A_DOUBLE =>
+            {
+                return None;
+            }
+            Form::Logical | Form::Double | Form::Date | Form::Time | Form::Timestamp => {
+                value_of(datum, constant, &self.layout)
+            }
+            Form::Integer { .. } | Form::Packed { .. } => value_of(datum, constant, &self.layout),
+            _ => return None,
+        };
+        let key = self.prefix_for(value)?;
+        Some(KeyRange {
+            low: if matches!(comparison, Less | AtMost | NotEqual) { Vec::new() } else { key.clone() },
+            high: if matches!(comparison, Greater | AtLeast | NotEqual) { Vec::new() } else { key },
+        })
+    }
+
+    /// As [`KeyMaker::range_of`], for whether `subject` is NULL.
+    pub(in crate::expr) fn range_of_null(&self, subject: &Node, is_null: bool) -> Option<KeyRange> {
+        self.segments.first().filter(|segment| segment.computes(subject))?;
+        let key = if is_null { self.prefix_for(Value::Null)? } else { Vec::new() };
+        Some(KeyRange { low: key.clone(), high: key })
+    }
+
+    fn prefix_for(&self, value: Value) -> Option<Vec<u8>> {
+        let mut key = Vec::new();
+        self.seek_prefix(&[value], &mut key).ok().map(|()| key)
+    }
+}
+
+impl Segment {
+    fn computes(&self, subject: &Node) -> bool {
+        match self.form {
+            Form::Text(Fold::Upper) => subject.called() == Some("UPPER") && is_same(&subject.operands[0], &self.node),
+            _ => is_same(subject, &self.node),
+        }
+    }
+}
+
+/// False for whatever the settings of a program could make differ.
+fn is_same(left: &Node, right: &Node) -> bool {
+    let is_same_operation = match (&left.operation, &right.operation) {
+        (Operation::Constant(left), Operation::Constant(right)) => left == right,
+        (Operation::Field(left), Operation::Field(right)) => left == right,
+        (Operation::Call(left), Operation::Call(right)) => std::ptr::eq(*left, *right),
+        _ => false,
+    };
+    is_same_operation
+        && left.operands.len() == right.operands.len()
+        && left.operands.iter().zip(&right.operands).all(|(left, right)| is_same(left, right))
+}

@@ -1,0 +1,147 @@
+//! What a cursor sees of its table: its filters, and its scope and direction in each order.
+
+use super::aof::Aof;
+use super::database::{Database, Parts};
+use super::order::Order;
+use super::positions::Milestones;
+use super::{Condition, CursorId, OrderId, Row, ScopeEnd, SeekKey};
+use crate::error::Result;
+use crate::expr::{Filter, KeyRange};
+
+static OPEN: KeyRange = KeyRange { low: Vec::new(), high: Vec::new() };
+
+struct OrderSight {
+    id: OrderId,
+    is_reversed: bool,
+    top: Option<Vec<u8>>,
+    bottom: Option<Vec<u8>>,
+    /// What the two ends come to, in stored order.
+    range: KeyRange,
+}
+
+#[derive(Default)]
+pub struct Sight {
+    filter: Option<Filter>,
+    pub aof: Option<Aof>,
+    orders: Vec<OrderSight>,
+    pub milestones: Option<Milestones>,
+}
+
+impl Sight {
+    #[inline]
+    fn of(&self, id: OrderId) -> Option<&OrderSight> {
+        self.orders.iter().find(|order| order.id == id)
+    }
+
+    #[inline]
+    pub fn range(&self, id: OrderId) -> &KeyRange {
+        self.of(id).map_or(&OPEN, |order| &order.range)
+    }
+
+    #[inline]
+    pub fn is_descending(&self, order: &Order) -> bool {
+        order.compiled.definition.descending != self.is_reversed(order.id)
+    }
+
+    #[inline]
+    pub fn is_reversed(&self, id: OrderId) -> bool {
+        self.of(id).is_some_and(|order| order.is_reversed)
+    }
+
+    #[inline]
+    pub fn active_aof(&mut self) -> Option<&mut Aof> {
+        self.aof.as_mut().filter(|aof| aof.is_active)
+    }
+
+    pub fn hides_records(&mut self) -> bool {
+        self.filter.is_some() || self.active_aof().is_some()
+    }
+
+    #[inline]
+    pub fn admits(&mut self, number: u32, record: &[u8]) -> Result<bool> {
+        if let Some(aof) = self.active_aof()
+            && !aof.admits(number, record)?
+        {
+            return Ok(false);
+        }
+        self.filter.as_ref().map_or(Ok(true), |filter| filter.passes_at(Some(number), record))
+    }
+
+    fn change(&mut self, order: &Order, edit: impl FnOnce(&mut OrderSight)) {
+        let id = order.id;
+        let mut own = match self.orders.iter().position(|own| own.id == id) {
+            Some(position) => self.orders.swap_remove(position),
+            None => OrderSight { id, is_reversed: false, top: None, bottom: None, range: KeyRange::default() },
+        };
+        edit(&mut own);
+        let (top, bottom) = (own.top.clone().unwrap_or_default(), own.bottom.clone().unwrap_or_default());
+        own.range = match order.compiled.definition.descending != own.is_reversed {
+            true => KeyRange { low: bottom, high: top },
+            false => KeyRange { low: top, high: bottom },
+        };
+        self.orders.push(own);
+        self.milestones = None;
+    }
+}
+
+impl Parts<'_> {
+    /// What is longer than the key is cut off.
+    pub(super) fn key_prefix(&self, id: OrderId, key: SeekKey) -> Result<Vec<u8>> {
+        let (compiled, mut prefix) = (&self.table.order(id)?.compiled, Vec::new());
+        match key {
+            SeekKey::Values(values) => compiled.rule()?.maker.seek_prefix(values, &mut prefix)?,
+            SeekKey::Raw(bytes) => prefix.extend(bytes.iter().take(compiled.tag.tree.key_length)),
+        }
+        Ok(prefix)
+    }
+
+    fn change_sight(&mut self, id: OrderId, edit: impl FnOnce(&mut OrderSight)) -> Result<()> {
+        let orders = &self.table.orders;
+        self.cursor.sight.orders.retain(|own| orders.iter().any(|order| order.id == own.id));
+        self.cursor.sight.change(self.table.order(id)?, edit);
+        Ok(())
+    }
+}
+
+impl Database {
+    pub fn set_filter(&mut self, id: CursorId, condition: Option<&Condition>) -> Result<()> {
+        let parts = self.parts(id)?;
+        parts.cursor.sight.filter = condition.map(|it| it.compile(&parts.table.layout)).transpose()?;
+        Ok(())
+    }
+
+    pub fn set_scope(&mut self, id: CursorId, order: OrderId, end: ScopeEnd, key: Option<SeekKey>) -> Result<()> {
+        let mut parts = self.parts(id)?;
+        let key = key.map(|key| parts.key_prefix(order, key)).transpose()?;
+        parts.change_sight(order, |own| match end {
+            ScopeEnd::Top => own.top = key,
+            ScopeEnd::Bottom => own.bottom = key,
+        })
+    }
+
+    pub fn scope(&mut self, id: CursorId, order: OrderId, end: ScopeEnd) -> Result<Option<Vec<u8>>> {
+        let own = self.parts(id)?.cursor.sight.of(order);
+        Ok(own.and_then(|own| if end == ScopeEnd::Top { own.top.clone() } else { own.bottom.clone() }))
+    }
+
+    pub fn reverse_order(&mut self, id: CursorId, order: OrderId, is_reversed: bool) -> Result<()> {
+        self.parts(id)?.change_sight(order, |own| own.is_reversed = is_reversed)
+    }
+
+    /// Judges the row as the caller holds it, written or not.
+    pub fn is_visible(&mut self, id: CursorId, order: Option<OrderId>, row: &Row) -> Result<bool> {
+        let mut parts = self.parts(id)?;
+        let is_live = row.is_new || parts.view(|view, _, record| view.read(row.number, record))?;
+        if !is_live || !parts.cursor.sight.admits(row.number, &row.record)? {
+            return Ok(false);
+        }
+        let Some(order) = order else { return Ok(true) };
+        let (compiled, mut key) = (&parts.table.order(order)?.compiled, Vec::new());
+        match &compiled.rule {
+            Ok(rule) if compiled.is_maintained() => {
+                Ok(rule.key(&row.record, &mut key)? && parts.cursor.sight.range(order).contains(&key))
+            }
+            _ => Ok(self.position(id, Some(order), super::Respect::Scopes, row.number)?.is_some()),
+        }
+    }
+}
