@@ -9,7 +9,7 @@ use super::tree::{Builder, Kind, Node, check_depth};
 use super::{Dialect, functions, quote};
 use crate::codes::{
     AE_INVALID_EXPRESSION, DEUCE_KEY_INCOMPLETE, DEUCE_KEY_LITERAL_TOO_LONG, DEUCE_KEY_OPEN_PARENTHESIS,
-    DEUCE_KEY_UNKNOWN_NAME, DEUCE_KEY_UNKNOWN_OPERATOR,
+    DEUCE_KEY_UNKNOWN_FUNCTION, DEUCE_KEY_UNKNOWN_NAME, DEUCE_KEY_UNKNOWN_OPERATOR,
 };
 use crate::error::{Error, Result};
 use crate::fail;
@@ -113,6 +113,9 @@ impl<'p> Parser<'p> {
                 let function = functions::find(name)?;
                 self.advance();
                 self.open()?;
+                if name.eq_ignore_ascii_case("CONTAINS") && self.peek() == Some(Token::Operator(Operator::Multiply)) {
+                    fail!(DEUCE_KEY_UNKNOWN_FUNCTION, "CONTAINS(*, ...) needs full-text indexes; name a field instead");
+                }
                 let is_bare = self.peek() == Some(Token::Close);
                 let arguments = if is_bare { Vec::new() } else { self.list(Token::Comma, depth + 1)? };
                 self.close()?;

@@ -100,7 +100,16 @@ fn check_is_plain_path(os: &dyn Os, path: &str) -> Result<()> {
     let host = slashed.strip_prefix("//").and_then(|rest| rest.split('/').next());
     let is_server = |host: &str| host.contains(':') || cfg!(unix) && os.stat(&Path::new("/").join(host)).is_err();
     if host.is_some_and(is_server) || slashed.split_once("://").is_some_and(|(scheme, _)| scheme.len() > 1) {
-        fail!(AE_NOT_IMPLEMENTED, "{path} is on a server, and client connections to a server are not supported");
+        let advice = if cfg!(unix) { "; mount it, and name it under [REPLACE_UNC_SERVER] in ads.ini" } else { "" };
+        fail!(
+            AE_NOT_IMPLEMENTED,
+            "{path} is on a server, and client connections to a server are not supported{advice}"
+        );
+    }
+    if let Some((drive, _)) = path.split_once(':').filter(|(drive, _)| cfg!(unix) && drive.len() == 1)
+        && os.stat(&absolute(path)).is_err()
+    {
+        fail!(AE_INVALID_PATH, "drive {drive}: leads nowhere; give its folder under [DRIVES] in ads.ini");
     }
     Ok(())
 }
