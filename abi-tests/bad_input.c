@@ -137,8 +137,8 @@ static void what_cannot_be_opened(void) {
     CHECK(try_open_table(connection, "junk", 0, &handle) != AE_SUCCESS);
     CHECK_CONTAINS(last_error(), "junk.adt");
     FAILS(AE_INVALID_OPTION, try_open_table(connection, "t", ADS_SHARED | ADS_EXCLUSIVE, &handle));
-    FAILS(AE_NOT_IMPLEMENTED, AdsOpenTable(connection, U8("t"), NULL, ADS_CDX, 1, 1, 1, 0, &handle));
-    FAILS(AE_NOT_IMPLEMENTED, AdsCreateTable(connection, U8("t"), NULL, ADS_VFP, 1, 1, 1, 0, U8("a,Date"), &handle));
+    FAILS(7041, AdsOpenTable(connection, U8("t"), NULL, ADS_CDX, 1, 1, 1, 0, &handle));
+    FAILS(AE_INVALID_FIELDDEF, AdsCreateTable(connection, U8("t"), NULL, ADS_VFP, 1, 1, 1, 0, U8("a,Time"), &handle));
     FAILS(AE_INVALID_TABLETYPE, AdsOpenTable(connection, U8("t"), NULL, 77, 1, 1, 1, 0, &handle));
     FAILS(AE_INVALID_FIELDDEF, AdsCreateTable(connection, U8("u"), NULL, ADS_ADT, 1, 1, 1, 0, U8("a,Blah"), &handle));
     FAILS(AE_NOT_IMPLEMENTED, AdsConnect(U8(format("//127.0.0.1:%d/data", reserve_server().port)), &handle));

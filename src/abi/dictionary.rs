@@ -71,7 +71,7 @@ pub unsafe extern "system" fn AdsDDAddTable(
     unsafe { AdsDDAddTable90(dictionary, name, path, table_type, char_type, index_files, comment, null()) }
 }
 
-/// Partial: ADT only, as ANSI or OEM.
+/// Partial: as ANSI or OEM only.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsDDAddTable90(
     dictionary: AdsHandle,

@@ -1,12 +1,13 @@
 //! What a host can ask about a field.
 
 use super::client::with_table;
-use super::constants::{ADS_BYTE_LENGTH, ADS_BYTE_LENGTH_IN_BUFFER, ADS_CODEUNIT_LENGTH, ADS_FALSE};
+use super::constants::{ADS_BYTE_LENGTH, ADS_BYTE_LENGTH_IN_BUFFER, ADS_CODEUNIT_LENGTH, ADS_COMPACTDATE};
 use super::pointers::{FieldName, answer, answer_text};
 use super::types::AdsHandle;
 use crate::codes::AE_INVALID_OPTION;
 use crate::error::Result;
 use crate::fail;
+use crate::format::dbf::SHORT_DATE_SIZE;
 use crate::value::{Field, FieldType};
 
 /// The whole of an export that returns one fact about a field.
@@ -37,7 +38,15 @@ pub unsafe extern "system" fn AdsGetFieldNum(table: AdsHandle, field: *const u8,
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetFieldType(table: AdsHandle, field: *const u8, kind: *mut u16) -> u32 {
-    unsafe { fact(table, field, kind, |field| Ok(field.kind.code())) }
+    unsafe {
+        fact(table, field, kind, |field| {
+            Ok(if field.kind == FieldType::Date && field.size == SHORT_DATE_SIZE {
+                ADS_COMPACTDATE
+            } else {
+                field.kind.code()
+            })
+        })
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -67,12 +76,15 @@ pub unsafe extern "system" fn AdsGetFieldOffset(table: AdsHandle, field: *const 
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsIsNullable(table: AdsHandle, field: *const u8, is_nullable: *mut u16) -> u32 {
-    let may_be_null = |field: &Field| Ok((!matches!(field.kind, FieldType::AutoInc | FieldType::RowVersion)).into());
+    let may_be_null = |field: &Field| match field.dbf.is_absent() {
+        true => Ok((!matches!(field.kind, FieldType::AutoInc | FieldType::RowVersion)).into()),
+        false => Ok(field.dbf.null_bit.is_some().into()),
+    };
     unsafe { fact(table, field, is_nullable, may_be_null) }
 }
 
-/// This is Visual FoxPro's mark on text that is not to be converted, which no ADT field has.
+/// This is Visual FoxPro's mark on text that is not to be converted.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsIsFieldBinary(table: AdsHandle, field: *const u8, is_binary: *mut u16) -> u32 {
-    unsafe { fact(table, field, is_binary, |_| Ok(ADS_FALSE)) }
+    unsafe { fact(table, field, is_binary, |field| Ok(field.dbf.is_untranslated.into())) }
 }

@@ -162,10 +162,10 @@ pub unsafe extern "system" fn AdsIsNull(table: AdsHandle, field: *const u8, is_n
     unsafe { get(table, field, is_null, |open, field| open.table.is_null(field).map(u16::from)) }
 }
 
-/// In an ADT, empty means NULL.
+/// In an ADT, empty means NULL. In a DBF it means blank too.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsIsEmpty(table: AdsHandle, field: *const u8, is_empty: *mut u16) -> u32 {
-    unsafe { AdsIsNull(table, field, is_empty) }
+    unsafe { get(table, field, is_empty, |open, field| open.table.is_empty(field).map(u16::from)) }
 }
 
 #[unsafe(no_mangle)]

@@ -43,10 +43,16 @@ pub extern "system" fn AdsRefreshRecord(table: AdsHandle) -> u32 {
     guard(|| with_table(table, |open| open.refresh()))
 }
 
-/// Partial: the record is deleted at once, so `AdsCancelUpdate` cannot bring it back.
+/// Partial: the record of an ADT is deleted at once, so `AdsCancelUpdate` cannot bring it back.
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsDeleteRecord(table: AdsHandle) -> u32 {
     guard(|| with_table(table, |open| open.delete()))
+}
+
+/// Partial: the deleted record of an ADT cannot be recalled, even before it is written.
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsRecallRecord(table: AdsHandle) -> u32 {
+    guard(|| with_table(table, |open| open.recall()))
 }
 
 #[unsafe(no_mangle)]

@@ -157,8 +157,8 @@ pub unsafe extern "system" fn AdsSetNull(object: AdsHandle, field: *const u8) ->
     guard(|| unsafe { set(object, field, Input::Null) })
 }
 
-/// In an ADT, empty means NULL.
+/// In an ADT, empty means NULL. In a DBF it means blank.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsSetEmpty(object: AdsHandle, field: *const u8) -> u32 {
-    unsafe { AdsSetNull(object, field) }
+    guard(|| unsafe { set(object, field, Input::Empty) })
 }

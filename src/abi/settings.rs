@@ -1,5 +1,7 @@
 //! The settings of the whole process, and a connection's own date format.
 
+use std::sync::atomic::Ordering;
+
 use super::client::{DateFormat, Dates, dates_of, preferences, with_connection};
 use super::constants::{ADS_AIS_SERVER, ADS_LOCAL_SERVER, ADS_REMOTE_SERVER};
 use super::guard::{guard, guard_keeping_error};
@@ -68,12 +70,15 @@ pub unsafe extern "system" fn AdsGetDecimals(decimals: *mut u16) -> u32 {
 /// It concerns only DBF tables: an ADT never shows a deleted record.
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsShowDeleted(shows: u16) -> u32 {
-    guard(|| preferences::change(|all| all.shows_deleted = shows != 0))
+    guard(|| {
+        preferences::SHOWS_DELETED.store(shows != 0, Ordering::Relaxed);
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetDeleted(shows: *mut u16) -> u32 {
-    unsafe { answer_flag(shows, || Ok(preferences::get().shows_deleted)) }
+    unsafe { answer_flag(shows, || Ok(preferences::SHOWS_DELETED.load(Ordering::Relaxed))) }
 }
 
 #[unsafe(no_mangle)]

@@ -41,6 +41,12 @@ pub extern "system" fn AdsPackTable120(table: AdsHandle, memo_block_size: u32, o
     guard(|| check_reserved(options).and_then(|()| rework(table, Rework::Pack { memo_block_size })))
 }
 
+/// Partial: DBF only.
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsRecallAllRecords(table: AdsHandle) -> u32 {
+    guard(|| with_owner(table, Kind::Table, |connection| connection.recall_all(table)))
+}
+
 /// Partial: as `AdsReindex61`.
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsReindex(table: AdsHandle) -> u32 {
@@ -106,7 +112,7 @@ pub unsafe extern "system" fn AdsRestructureTable90(
     }
 }
 
-/// Partial: ADT only, as ANSI or OEM. A value that would be cut is refused, and the old files are not kept.
+/// Partial: as ANSI or OEM only. A value that would be cut is refused, and the old files are not kept.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsRestructureTable120(
     connection: AdsHandle,

@@ -108,7 +108,7 @@ pub unsafe extern "system" fn AdsGetTableFilename(
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetTableType(table: AdsHandle, table_type: *mut u16) -> u32 {
-    unsafe { fact(table, table_type, |_| ADS_ADT) }
+    unsafe { fact(table, table_type, Table::table_type) }
 }
 
 #[unsafe(no_mangle)]

@@ -4,9 +4,12 @@ use super::{Dictionary, Object, check_name, check_text, kind, same_name};
 use crate::codes::{AE_DD_REQUEST_NOT_COMPLETED, AE_INVALID_OBJECT_NAME, AE_INVALID_PATH, AE_RI_RULE_EXISTS};
 use crate::error::{Error, Result};
 use crate::fail;
+use crate::format::TableFormat;
+use crate::storage::OpenOptions;
 
 const OBJECT_ID: &str = "object_id";
 const OEM: &str = "oem";
+const TABLE_TYPE: &str = "table_type";
 const PRIMARY_KEY: &str = "pk";
 const VERSIONED_BY: &str = "versioned_by";
 const COMMENT: &str = "comment";
@@ -21,12 +24,21 @@ pub struct TableEntry {
     /// Never 0, never changed and never reused.
     pub object_id: u32,
     pub oem: bool,
+    /// When unset, the file decides.
+    pub format: Option<TableFormat>,
     pub index_files: Vec<String>,
     /// The name of a tag.
     pub primary_key: Option<String>,
     pub comment: String,
     /// The identity under which rows get versions, once a `LATEST_WINS` subscription has written to the table.
     pub versioned_by: Vec<String>,
+}
+
+impl TableEntry {
+    /// The dictionary decides the format and the character set.
+    pub fn options(&self, asked: OpenOptions) -> OpenOptions {
+        OpenOptions { oem: self.oem, format: self.format, ..asked }
+    }
 }
 
 impl Dictionary {
@@ -49,6 +61,7 @@ impl Dictionary {
             path: table.key.clone(),
             object_id: object_id(table),
             oem: table.data.get(OEM).is_some_and(|flag| *flag == true),
+            format: table.data.get(TABLE_TYPE).and_then(|name| serde_json::from_value(name.clone()).ok()),
             index_files: indexes.map(|index| index.key.clone()).collect(),
             primary_key: Some(table.text(PRIMARY_KEY)).filter(|tag| !tag.is_empty()),
             comment: table.text(COMMENT),
@@ -132,6 +145,11 @@ impl Dictionary {
     /// An empty `tag` leaves the table without a primary key. The caller knows that the tag exists.
     pub fn set_primary_key(&mut self, table: &str, tag: &str) -> Result<()> {
         self.require_mut(kind::TABLE, table)?.set_text(PRIMARY_KEY, tag);
+        Ok(())
+    }
+
+    pub fn set_table_format(&mut self, table: &str, format: TableFormat) -> Result<()> {
+        self.require_mut(kind::TABLE, table)?.data.insert(TABLE_TYPE.to_owned(), serde_json::json!(format));
         Ok(())
     }
 

@@ -33,7 +33,8 @@ impl<'a> Datum<'a> {
     pub fn of_field(layout: &Layout, record: &'a [u8], index: usize) -> Result<Self> {
         use FieldType::*;
         if layout.is_null(record, index) {
-            return Ok(Self::Null);
+            let is_blank = layout.format.is_dbf() && !layout.is_marked_null(record, index);
+            return Ok(layout.fields.get(index).filter(|_| is_blank).map_or(Self::Null, |it| Self::blank(it.kind)));
         }
         let field = &layout.fields[index];
         let stored = &record[field.range()];
@@ -56,6 +57,18 @@ impl<'a> Datum<'a> {
             LongInt | RowVersion => Self::Whole(stored_integer(stored)),
             _ => Self::of_scalar(&layout.get(record, index)?).unwrap_or_default(),
         })
+    }
+
+    /// What xBase makes of a blank field.
+    fn blank(kind: FieldType) -> Self {
+        match kind {
+            FieldType::Numeric => Self::Number(0.0),
+            FieldType::Logical => Self::Logical(false),
+            FieldType::Date => Self::Date(0),
+            FieldType::Timestamp => Self::Timestamp(0, 0),
+            FieldType::Guid => Self::owned([0; 16]),
+            _ => Self::Null,
+        }
     }
 
     /// `None` for text, bytes and decimals, whose form depends on where they go.

@@ -1,16 +1,13 @@
 //! The table file: a header, a descriptor for each field, then record slots numbered from 1.
 
-use std::fmt::Display;
-
 use super::adm::COMPRESSED_REFERENCE_LENGTH;
 use super::integers::{array_at, put, u16_at, u32_at};
-use super::{Layout, Sink, Source};
-use crate::codes::{
-    AE_INVALID_PATH, AE_TABLE_ENCRYPTED, DEUCE_DAMAGED_TABLE, DEUCE_RECOVERY_FAILED, DEUCE_UNKNOWN_FIELD_TYPE,
-};
-use crate::error::{Error, Result};
+use super::table::{before_nul, damaged};
+use super::{Binding, Counters, Header, Layout, MemoFormat, Sink, Source, TableFormat};
+use crate::codes::{AE_INVALID_PATH, AE_TABLE_ENCRYPTED, DEUCE_DAMAGED_TABLE, DEUCE_UNKNOWN_FIELD_TYPE};
+use crate::error::Result;
 use crate::fail;
-use crate::value::{CodePage, Field, FieldType};
+use crate::value::{CodePage, DbfTraits, Field, FieldType};
 
 /// A record's status byte and free-list link.
 pub const PREFIX_LENGTH: usize = 5;
@@ -19,7 +16,7 @@ pub const NAME_LIMIT: usize = 128;
 
 pub const SIGNATURE: &[u8] = b"Advantage Table\0";
 /// With eight more bytes, it stands in place of the signature while a table is being rewritten.
-const SEAL: &[u8] = b"Reworked";
+pub(super) const SEAL: &[u8] = b"Reworked";
 const HEADER_LENGTH: usize = 400;
 const DESCRIPTOR_LENGTH: usize = 200;
 /// With the NUL that ends it.
@@ -70,127 +67,77 @@ const STATUS_DELETED: u8 = 0x01;
 const STATUS_ENCRYPTED: u8 = 0x02;
 const STATUS_WRITTEN: u8 = 0x04;
 
-/// The part of the header that writes change. It is given as found, even where it contradicts itself.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counters {
-    /// Deleted ones included.
-    pub slots: u32,
-    pub free_head: u32,
-    pub free_count: u32,
-    pub next_auto_inc: u32,
-    pub last_row_version: u64,
+pub(super) fn read_counters(source: &mut impl Source) -> Result<Counters> {
+    let header = source.bytes(0, HEADER_LENGTH)?;
+    Ok(Counters {
+        slots: u32_at(header, at::SLOTS),
+        free_head: u32_at(header, at::FREE_HEAD),
+        free_count: u32_at(header, at::FREE_COUNT),
+        next_auto_inc: u32_at(header, at::NEXT_AUTO_INC),
+        last_row_version: u64::from_le_bytes(array_at(header, at::LAST_ROW_VERSION)),
+    })
 }
 
-impl Counters {
-    pub fn read(source: &mut impl Source) -> Result<Self> {
-        let header = source.bytes(0, HEADER_LENGTH)?;
-        Ok(Self {
-            slots: u32_at(header, at::SLOTS),
-            free_head: u32_at(header, at::FREE_HEAD),
-            free_count: u32_at(header, at::FREE_COUNT),
-            next_auto_inc: u32_at(header, at::NEXT_AUTO_INC),
-            last_row_version: u64::from_le_bytes(array_at(header, at::LAST_ROW_VERSION)),
-        })
+pub(super) fn write_counters(sink: &mut impl Sink, new: &Counters) -> Result<()> {
+    let old = read_counters(sink)?;
+    for (offset, before, after) in [
+        (at::SLOTS, old.slots, new.slots),
+        (at::FREE_HEAD, old.free_head, new.free_head),
+        (at::FREE_COUNT, old.free_count, new.free_count),
+        (at::NEXT_AUTO_INC, old.next_auto_inc, new.next_auto_inc),
+    ] {
+        if before != after {
+            sink.write(offset as u64, &after.to_le_bytes())?;
+        }
     }
-
-    /// Writes only those that changed.
-    pub fn write(&self, sink: &mut impl Sink) -> Result<()> {
-        let old = Self::read(sink)?;
-        for (offset, before, after) in [
-            (at::SLOTS, old.slots, self.slots),
-            (at::FREE_HEAD, old.free_head, self.free_head),
-            (at::FREE_COUNT, old.free_count, self.free_count),
-            (at::NEXT_AUTO_INC, old.next_auto_inc, self.next_auto_inc),
-        ] {
-            if before != after {
-                sink.write(offset as u64, &after.to_le_bytes())?;
-            }
-        }
-        if old.last_row_version != self.last_row_version {
-            sink.write(at::LAST_ROW_VERSION as u64, &self.last_row_version.to_le_bytes())?;
-        }
-        Ok(())
+    if old.last_row_version != new.last_row_version {
+        sink.write(at::LAST_ROW_VERSION as u64, &new.last_row_version.to_le_bytes())?;
     }
+    Ok(())
 }
 
-/// The dictionary that a table belongs to.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Binding {
-    pub dictionary: String,
-    pub object_id: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Header {
-    pub first_record: u64,
-    pub layout: Layout,
-    pub binding: Option<Binding>,
-    pub has_memo: bool,
-}
-
-impl Header {
-    /// Refuses a file that is encrypted, damaged or of another kind. Whether the file's length agrees
-    /// with its slots is the caller's question.
-    pub fn read(source: &mut impl Source, code_page: CodePage) -> Result<Self> {
-        let (name, size) = (source.name(), source.size()?);
-        if size < HEADER_LENGTH as u64 {
-            fail!(DEUCE_DAMAGED_TABLE, "{name} is not an ADT table: it has only {size} bytes");
-        }
-        let header: [u8; HEADER_LENGTH] = array_at(source.bytes(0, HEADER_LENGTH)?, 0);
-        if is_sealed(&header) {
-            fail!(
-                DEUCE_RECOVERY_FAILED,
-                "{name} was being rewritten; finishing that takes the files {name}.rework*, and a user who may write"
-            );
-        }
-        if !header.starts_with(SIGNATURE) {
-            fail!(DEUCE_DAMAGED_TABLE, "{name} is not an ADT table: it does not start with \"Advantage Table\"");
-        }
-        let (version, flags) = (u32_at(&header, at::VERSION), u32_at(&header, at::FLAGS));
-        let has_cipher = header[at::CIPHER] != 0 || u32_at(&header, at::EXTENSION_LENGTH) != 0;
-        if version == VERSION_AES || flags & FLAGS_ENCRYPTED != 0 || has_cipher {
-            fail!(AE_TABLE_ENCRYPTED, "{name} is encrypted, which is not supported");
-        }
-        let binding = match version {
-            VERSION_FREE => None,
-            VERSION_BOUND => Some(read_binding(&header)),
-            _ => return Err(damaged(&name, format_args!("its version, {version}, is unknown"))),
-        };
-
-        let field_count = usize::from(u16_at(&header, at::FIELD_COUNT));
-        let descriptors_length = field_count * DESCRIPTOR_LENGTH;
-        let first_record = u64::from(u32_at(&header, at::FIRST_RECORD));
-        if first_record != (HEADER_LENGTH + descriptors_length) as u64 {
-            return Err(damaged(
-                &name,
-                format_args!("records cannot start at {first_record} after {field_count} fields"),
-            ));
-        }
-        if size < first_record {
-            return Err(damaged(&name, "it ends within its field descriptors"));
-        }
-        let descriptors = source.bytes(HEADER_LENGTH as u64, descriptors_length)?.chunks(DESCRIPTOR_LENGTH);
-        let fields = descriptors.map(|descriptor| read_field(&name, descriptor, code_page)).collect::<Result<_>>()?;
-        let layout = Layout { fields, record_length: u32_at(&header, at::RECORD_LENGTH) as usize, code_page };
-        layout.validate().map_err(|error| damaged(&name, error))?;
-
-        let may_spill = |kind| kind == FieldType::ObsoleteVarChar && flags & FLAG_MEMO != 0;
-        let has_memo = layout.fields.iter().any(|field| field.kind.is_memo() || may_spill(field.kind));
-        Ok(Self { first_record, layout, binding, has_memo })
+pub(super) fn read_header(source: &mut impl Source, code_page: CodePage) -> Result<Header> {
+    let (name, size) = (source.name(), source.size()?);
+    if size < HEADER_LENGTH as u64 {
+        fail!(DEUCE_DAMAGED_TABLE, "{name} is not an ADT table: it has only {size} bytes");
     }
-
-    /// Slots are numbered from 1.
-    pub fn slot_offset(&self, number: u32) -> u64 {
-        self.first_record + u64::from(number.saturating_sub(1)) * self.layout.record_length as u64
+    let header: [u8; HEADER_LENGTH] = array_at(source.bytes(0, HEADER_LENGTH)?, 0);
+    if !header.starts_with(SIGNATURE) {
+        fail!(DEUCE_DAMAGED_TABLE, "{name} is not an ADT table: it does not start with \"Advantage Table\"");
     }
-}
+    let (version, flags) = (u32_at(&header, at::VERSION), u32_at(&header, at::FLAGS));
+    let has_cipher = header[at::CIPHER] != 0 || u32_at(&header, at::EXTENSION_LENGTH) != 0;
+    if version == VERSION_AES || flags & FLAGS_ENCRYPTED != 0 || has_cipher {
+        fail!(AE_TABLE_ENCRYPTED, "{name} is encrypted, which is not supported");
+    }
+    let binding = match version {
+        VERSION_FREE => None,
+        VERSION_BOUND => Some(read_binding(&header)),
+        _ => return Err(damaged(&name, format_args!("its version, {version}, is unknown"))),
+    };
 
-fn damaged(file: &str, cause: impl Display) -> Error {
-    Error::new(DEUCE_DAMAGED_TABLE, format!("{file} is damaged: {cause}"))
-}
+    let field_count = usize::from(u16_at(&header, at::FIELD_COUNT));
+    let descriptors_length = field_count * DESCRIPTOR_LENGTH;
+    let first_record = u64::from(u32_at(&header, at::FIRST_RECORD));
+    if first_record != (HEADER_LENGTH + descriptors_length) as u64 {
+        return Err(damaged(&name, format_args!("records cannot start at {first_record} after {field_count} fields")));
+    }
+    if size < first_record {
+        return Err(damaged(&name, "it ends within its field descriptors"));
+    }
+    let descriptors = source.bytes(HEADER_LENGTH as u64, descriptors_length)?.chunks(DESCRIPTOR_LENGTH);
+    let fields = descriptors.map(|descriptor| read_field(&name, descriptor, code_page)).collect::<Result<_>>()?;
+    let layout = Layout {
+        fields,
+        record_length: u32_at(&header, at::RECORD_LENGTH) as usize,
+        code_page,
+        format: TableFormat::Adt,
+    };
+    layout.validate().map_err(|error| damaged(&name, error))?;
 
-fn before_nul(bytes: &[u8]) -> &[u8] {
-    bytes.split(|&byte| byte == 0).next().unwrap_or(bytes)
+    let may_spill = |kind| kind == FieldType::ObsoleteVarChar && flags & FLAG_MEMO != 0;
+    let has_memo = layout.fields.iter().any(|field| field.kind.is_memo() || may_spill(field.kind));
+    Ok(Header { first_record, layout, binding, has_memo, memo_format: MemoFormat::Adm, dbf: None })
 }
 
 fn read_field(file: &str, descriptor: &[u8], code_page: CodePage) -> Result<Field> {
@@ -207,7 +154,14 @@ fn read_field(file: &str, descriptor: &[u8], code_page: CodePage) -> Result<Fiel
         }
         decimals = 0;
     }
-    Ok(Field { name, kind, offset: u16_at(descriptor, descriptor_at::OFFSET).into(), size, decimals })
+    Ok(Field {
+        name,
+        kind,
+        offset: u16_at(descriptor, descriptor_at::OFFSET).into(),
+        size,
+        decimals,
+        dbf: DbfTraits::default(),
+    })
 }
 
 /// The bytes of an empty, free table.
@@ -251,21 +205,13 @@ pub fn create_with_first_auto_inc(layout: &Layout, first_auto_inc: u32) -> Resul
     Ok(file)
 }
 
-pub fn seal(check: u64) -> [u8; 16] {
-    array_at(&[SEAL, &check.to_le_bytes()].concat(), 0)
-}
-
-pub fn is_sealed(header: &[u8]) -> bool {
-    header.starts_with(SEAL)
-}
-
 /// Also answers for a table that is being rewritten, which leaves its binding as it is.
 pub fn binding_of(source: &mut impl Source) -> Result<Option<Binding>> {
     match source.bytes(0, HEADER_LENGTH) {
-        Ok(header) if is_sealed(header) => {
+        Ok(header) if header.starts_with(SEAL) => {
             Ok((u32_at(header, at::VERSION) == VERSION_BOUND).then(|| read_binding(header)))
         }
-        _ => Ok(Header::read(source, CodePage::WESTERN)?.binding),
+        _ => Ok(Header::read(source, CodePage::WESTERN, Some(TableFormat::Adt))?.binding),
     }
 }
 
@@ -298,7 +244,7 @@ pub fn is_deleted(record: &[u8]) -> bool {
     record[0] & STATUS_DELETED != 0
 }
 
-pub fn is_encrypted(record: &[u8]) -> bool {
+pub(super) fn is_encrypted(record: &[u8]) -> bool {
     record[0] & STATUS_ENCRYPTED != 0
 }
 
@@ -307,7 +253,7 @@ pub fn free_link(record: &[u8]) -> u32 {
     u32_at(record, 1)
 }
 
-pub fn mark_live(record: &mut [u8]) {
+pub(super) fn mark_live(record: &mut [u8]) {
     put(record, 0, &[STATUS_WRITTEN, 0, 0, 0, 0]);
 }
 

@@ -6,13 +6,15 @@ mod read;
 #[cfg(test)]
 mod tests;
 mod write;
+mod xbase;
 
 pub use alteration::{Alteration, FieldLists};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::adm::COMPRESSED_REFERENCE_LENGTH;
-use super::adt::{NAME_LIMIT, PREFIX_LENGTH};
+use super::adt::NAME_LIMIT;
+use super::{TableFormat, adt, dbf};
 use crate::codes::{AE_INVALID_FIELDDEF, AE_INVALID_FIELDNUMBER};
 use crate::error::{Error, Result};
 use crate::fail;
@@ -33,6 +35,8 @@ pub struct Layout {
     pub record_length: usize,
     /// Of the 8-bit text in records and memos.
     pub code_page: CodePage,
+    #[serde(default, skip_serializing_if = "TableFormat::is_adt")]
+    pub format: TableFormat,
 }
 
 impl Layout {
@@ -45,7 +49,7 @@ impl Layout {
             fail!(AE_INVALID_FIELDDEF, "a table needs at least one field");
         }
         let mut names = FxHashSet::default();
-        let mut end = PREFIX_LENGTH;
+        let (mut end, is_dbf) = (self.prefix_length(), self.format.is_dbf());
         for field in &self.fields {
             let name = &field.name;
             if !(1..=NAME_LIMIT).contains(&name.chars().count()) || name.contains('\0') {
@@ -53,6 +57,10 @@ impl Layout {
             }
             if !names.insert(name.to_ascii_lowercase()) {
                 fail!(AE_INVALID_FIELDDEF, "two fields are named {name}");
+            }
+            // A hidden field may lie between two others of a DBF.
+            if is_dbf && (end..RECORD_LIMIT).contains(&field.offset) {
+                end = field.offset;
             }
             if field.offset != end {
                 fail!(AE_INVALID_FIELDDEF, "field {name} starts at byte {} instead of {end}", field.offset);
@@ -64,12 +72,32 @@ impl Layout {
                 let (kind, size, decimals) = (field.kind.name(), field.size, field.decimals);
                 fail!(AE_INVALID_FIELDDEF, "field {name} cannot be {kind} with {size} bytes and {decimals} decimals");
             }
+            let is_outside = |bit: u32| !(1..self.record_length).contains(&(bit as usize / 8));
+            let mut bits = field.dbf.null_bit.into_iter().chain(field.dbf.length_bit);
+            if field.dbf.is_absent() == is_dbf || bits.any(|bit| !is_dbf || is_outside(bit)) {
+                fail!(AE_INVALID_FIELDDEF, "field {name} is not one of this table's format");
+            }
             end += field.size;
         }
-        if end != self.record_length {
+        if end != self.record_length && !(is_dbf && (end..=RECORD_LIMIT).contains(&self.record_length)) {
             fail!(AE_INVALID_FIELDDEF, "the fields end at byte {end} of a record of {}", self.record_length);
         }
         Ok(())
+    }
+
+    /// Bytes before the first field.
+    pub fn prefix_length(&self) -> usize {
+        if self.format.is_dbf() { dbf::PREFIX_LENGTH } else { adt::PREFIX_LENGTH }
+    }
+
+    /// Whether a field is stored alike in two records. Equal values can be stored differently.
+    #[inline]
+    pub fn is_same_in(&self, one: &[u8], other: &[u8], field: usize) -> bool {
+        let field = &self.fields[field];
+        let is_same_bit = |bit| xbase::is_set(one, bit) == xbase::is_set(other, bit);
+        one[field.range()] == other[field.range()]
+            && is_same_bit(field.dbf.null_bit)
+            && is_same_bit(field.dbf.length_bit)
     }
 
     /// The position of a field, named in any letter case.
@@ -89,6 +117,22 @@ impl Layout {
     }
 }
 
+impl Field {
+    /// Whether the same bytes mean the same in both fields, given one code page.
+    pub fn is_stored_like(&self, other: &Self) -> bool {
+        let form = |it: &Self| (it.kind, it.size, it.decimals, it.dbf.is_absent(), it.dbf.null_bit.is_some());
+        form(self) == form(other)
+    }
+
+    /// Gives this field of `record` what a field that is stored like it holds in `image`.
+    #[inline]
+    pub fn copy_from(&self, source: &Self, image: &[u8], record: &mut [u8]) {
+        record[self.range()].copy_from_slice(&image[source.range()]);
+        xbase::put_bit(record, self.dbf.null_bit, xbase::is_set(image, source.dbf.null_bit));
+        xbase::put_bit(record, self.dbf.length_bit, xbase::is_set(image, source.dbf.length_bit));
+    }
+}
+
 fn folded(name: &str) -> impl Iterator<Item = char> {
     name.chars().flat_map(char::to_uppercase)
 }
@@ -96,6 +140,11 @@ fn folded(name: &str) -> impl Iterator<Item = char> {
 fn has_possible_size(field: &Field) -> bool {
     let size = field.size;
     match field.kind {
+        _ if !field.dbf.is_absent()
+            && let Some(is_possible) = xbase::has_possible_size(field) =>
+        {
+            is_possible
+        }
         kind if kind.is_memo() && size == COMPRESSED_REFERENCE_LENGTH => true,
         FieldType::Numeric => (1..=NUMERIC_LIMIT).contains(&size) && usize::from(field.decimals) < size,
         FieldType::VarChar | FieldType::VarBinary | FieldType::ObsoleteVarChar => size > COUNT_LENGTH,

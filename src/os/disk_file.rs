@@ -86,6 +86,10 @@ impl DiskFile {
         self.check(DEUCE_SYSTEM_LOCK_FAILED, "lock", self.file.try_lock(offset, length, sharing))
     }
 
+    pub fn try_lock_opening(&self, sharing: Sharing) -> Result<bool> {
+        self.check(DEUCE_SYSTEM_LOCK_FAILED, "lock", self.file.try_lock_opening(sharing))
+    }
+
     pub fn lock(&self, offset: u64, length: u64, sharing: Sharing) -> Result<()> {
         self.check(DEUCE_SYSTEM_LOCK_FAILED, "lock", self.file.lock(offset, length, sharing))
     }

@@ -109,7 +109,7 @@ pub enum Sharing {
 /// An open file.
 ///
 /// Locks belong to this handle and end with it. Callers keep to what every system allows: they lock
-/// only beyond the data, never overlap their own ranges, and unlock exactly what they locked.
+/// only beyond the data or where other xBase programs do, never overlap their own ranges, and unlock exactly what they locked.
 /// While one thread waits in `lock`, other calls on that handle may wait too.
 pub trait File: Send + Sync {
     /// Reads less than asked only at the end of the file.
@@ -122,6 +122,10 @@ pub trait File: Send + Sync {
     fn try_lock(&self, offset: u64, length: u64, sharing: Sharing) -> io::Result<bool>;
     fn lock(&self, offset: u64, length: u64, sharing: Sharing) -> io::Result<()>;
     fn unlock(&self, offset: u64, length: u64) -> io::Result<()>;
+    /// Takes or changes the lock by which xBase programs on Unix tell a shared opening from an exclusive one.
+    fn try_lock_opening(&self, _sharing: Sharing) -> io::Result<bool> {
+        Ok(true)
+    }
     /// Maps the first `count` words, which must exist, for reading and writing.
     fn map(&self, count: usize) -> io::Result<Box<dyn SharedWords>>;
 }

@@ -113,6 +113,7 @@ impl Drop for UnixFile {
     /// Closing is not enough: a child that another thread is starting shares the locks until it runs its program.
     fn drop(&mut self) {
         let _ = self.unlock(0, 0);
+        let _ = self.0.unlock();
     }
 }
 
@@ -166,6 +167,14 @@ impl File for UnixFile {
 
     fn unlock(&self, offset: u64, length: u64) -> io::Result<()> {
         self.set_lock(libc::F_OFD_SETLK, libc::F_UNLCK, offset, length)
+    }
+
+    fn try_lock_opening(&self, sharing: Sharing) -> io::Result<bool> {
+        match if sharing == Sharing::Exclusive { self.0.try_lock() } else { self.0.try_lock_shared() } {
+            Ok(()) => Ok(true),
+            Err(fs::TryLockError::WouldBlock) => Ok(false),
+            Err(fs::TryLockError::Error(cause)) => Err(cause),
+        }
     }
 
     fn map(&self, count: usize) -> io::Result<Box<dyn SharedWords>> {

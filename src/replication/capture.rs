@@ -201,7 +201,8 @@ impl Capture {
         for index in 0..if tables.is_empty() { 0 } else { commit.changes.count() } {
             let Some(key_of) = tables.get(&commit.changes.table_of(index)) else { continue };
             commit.changes.read(index, &mut self.change)?;
-            if commit.arrived.of(&self.change).is_none_or(|source| source.lineage.version.is_none()) {
+            let has_image = !self.change.before.is_empty() || !self.change.after.is_empty();
+            if has_image && commit.arrived.of(&self.change).is_none_or(|source| source.lineage.version.is_none()) {
                 let images = [&self.change.before, &self.change.after].into_iter().filter(|image| !image.is_empty());
                 let mut keys: Vec<_> = images.map(|image| key_of(image)).collect();
                 keys.dedup();
@@ -343,8 +344,7 @@ impl Capture {
         let may_insert = |action: &u8| [Action::Insert as u8, Action::Open as u8].contains(action);
         let is_whole = table.sends_whole_rows || self.actions.iter().any(may_insert);
         for &field in table.memo_fields.iter().filter(|_| !after.is_empty()) {
-            let range = table.layout.fields[field].range();
-            let is_changed = !before.is_empty() && before[range.clone()] != after[range];
+            let is_changed = !before.is_empty() && !table.layout.is_same_in(before, after, field);
             if is_changed || (is_whole && !table.layout.is_null(after, field)) {
                 // An old memo that cannot be read must not keep its replacement from the queue.
                 let old_crc = || changes.memo(draft, *place, before, field).map_or(0, |old| crc32c::crc32c(&old));

@@ -9,7 +9,7 @@ use super::survey::put_column;
 use crate::codes::{AE_INVALID_FIELDNAME, AE_INVALID_REPLICATION_IDENT, DEUCE_WRONG_ROW_COUNT};
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::format::Layout;
+use crate::format::{Layout, TableFormat};
 use crate::storage::{MemoEdit, make_room};
 use crate::value::{Field, FieldType, Value};
 
@@ -36,10 +36,6 @@ fn is_local(field: &Field) -> bool {
     matches!(field.kind, FieldType::RowVersion | FieldType::ModTime)
 }
 
-fn has_code_page(kind: FieldType) -> bool {
-    matches!(kind, FieldType::Character | FieldType::CiCharacter | FieldType::VarChar | FieldType::Memo)
-}
-
 impl Columns {
     pub fn new(plan: &Plan, target: &Arc<Layout>) -> Result<Self> {
         let source = &plan.layout;
@@ -52,12 +48,14 @@ impl Columns {
             }
             Place::At(to) => {
                 let other = &target.fields[to];
-                let is_same_size = field.kind.is_memo() || (field.size, field.decimals) == (other.size, other.decimals);
+                let is_same_size = field.kind.is_memo() || field.is_stored_like(other);
+                let is_translated =
+                    field.kind.has_code_page() && !(field.dbf.is_untranslated && other.dbf.is_untranslated);
                 // An obsolete VarChar may point into the source's memo file.
                 let is_alike = field.kind == other.kind
                     && field.kind != FieldType::ObsoleteVarChar
                     && is_same_size
-                    && (source.code_page == target.code_page || !has_code_page(field.kind));
+                    && (source.code_page == target.code_page || !is_translated);
                 Ok((!is_local(other)).then_some(Column { from, to, is_alike }))
             }
         };
@@ -88,11 +86,21 @@ impl Columns {
     #[inline]
     fn carry(&self, column: Column, image: &[u8], record: &mut [u8], memos: &mut Vec<MemoEdit>) -> Result<()> {
         if column.is_alike {
-            record[self.target.fields[column.to].range()]
-                .copy_from_slice(&image[self.source.fields[column.from].range()]);
+            self.target.fields[column.to].copy_from(&self.source.fields[column.from], image, record);
             return Ok(());
         }
-        self.put(column, &self.source.get(image, column.from)?, record, memos)
+        self.put(column, &self.source.get(image, column.from)?, record, memos)?;
+        self.carry_null(column, image, record);
+        Ok(())
+    }
+
+    /// Where the target tells NULL from blank, a blank field of a DBF stays blank.
+    fn carry_null(&self, column: Column, image: &[u8], record: &mut [u8]) {
+        let is_null = match self.source.format {
+            TableFormat::Adt => self.source.is_null(image, column.from),
+            _ => self.source.is_marked_null(image, column.from),
+        };
+        self.target.mark_null(record, column.to, is_null);
     }
 
     fn put(&self, column: Column, value: &Value, record: &mut [u8], memos: &mut Vec<MemoEdit>) -> Result<()> {
@@ -145,13 +153,14 @@ impl Columns {
     ) -> Result<()> {
         memos.clear();
         for &column in &self.inline {
-            let range = self.source.fields[column.from].range();
-            if before[range.clone()] != after[range] {
+            if !self.source.is_same_in(before, after, column.from) {
                 self.carry(column, after, record, memos)?;
             }
         }
         self.sent(sent).try_for_each(|sent| match sent? {
-            (column, memo) if memo.replaces.is_some() => self.carry_memo(column, memo.content, record, memos),
+            (column, memo) if memo.replaces.is_some() => {
+                self.carry_memo(column, memo.content, record, memos).map(|()| self.carry_null(column, after, record))
+            }
             _ => Ok(()),
         })
     }
@@ -177,18 +186,18 @@ impl Columns {
                 None if self.target.is_null(record, column.to) => {}
                 None => self.put(column, &Value::Null, record, memos)?,
             }
+            self.carry_null(column, after, record);
         }
         Ok(())
     }
 
     pub fn is_same_value(&self, column: usize, one: &[u8], other: &[u8]) -> bool {
-        let range = self.target.fields[column].range();
         let canonical = |record| {
             let mut bytes = Vec::new();
             put_column(&self.target, record, column, &mut bytes);
             bytes
         };
-        one[range.clone()] == other[range] || canonical(one) == canonical(other)
+        self.target.is_same_in(one, other, column) || canonical(one) == canonical(other)
     }
 
     /// Whether the target's record is what the source had before a change. Of the memos, only those that the change

@@ -53,7 +53,8 @@ impl Session {
         editor.authorize()?;
         let entry = editor.site.dictionary()?.require_table(table)?;
         let (os, folder) = (editor.os(), folder_of(editor.site.path()).to_owned());
-        let opened = self.open_table(table, OpenOptions { exclusive: true, read_only: false, oem: entry.oem })?;
+        let opened =
+            self.open_table(table, entry.options(OpenOptions { exclusive: true, ..OpenOptions::default() }))?;
         let path = resolve(&*os, folder_of(&opened.path), file);
         let mut add = || {
             if self.orders(opened.cursor)?.iter().any(|order| order.path == path) {

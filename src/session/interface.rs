@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::format::{FieldLists, Layout};
+use crate::format::{FieldLists, Layout, TableFormat};
 use crate::storage::{
     CursorId, MemoEdit, Move, OpenOptions, OrderDefinition, OrderId, OrderInfo, Rework, Row, SeekKey, SeekMode,
 };
@@ -25,14 +25,16 @@ pub struct TableInfo {
 
 /// A record number of 0 means the row's own wherever a [`Row`] is passed with it.
 pub trait Tables {
-    /// `name` is a dictionary's table, or a file. `.adt` is implied.
+    /// `name` is a dictionary's table, or a file. The extension of its format is implied.
     fn open_table(&mut self, name: &str, options: OpenOptions) -> Result<TableInfo>;
     /// Returns the table opened exclusively. On a dictionary connection it joins the dictionary, as
     /// `object_name` or else its file's stem, unless `free` is set.
     fn create_table(&mut self, table: &NewTable) -> Result<TableInfo>;
     /// Changes that a transaction made through the cursor stay part of it.
     fn close_table(&mut self, cursor: CursorId) -> Result<()>;
-    /// Live records, or the keys of an order.
+    /// Whether moves stop on the deleted records of a DBF. At first they do not.
+    fn show_deleted(&mut self, cursor: CursorId, shows_deleted: bool) -> Result<()>;
+    /// Records, or the keys of an order. The deleted records of a DBF count.
     fn count(&mut self, cursor: CursorId, order: Option<OrderId>) -> Result<u32>;
     /// The highest record number in use, by a live record or a deleted one.
     fn last_number(&mut self, cursor: CursorId) -> Result<u32>;
@@ -42,7 +44,7 @@ pub trait Tables {
     /// Zaps, packs or reindexes a table that is open exclusively. Returns the size of a memo block afterwards.
     fn rework(&mut self, cursor: CursorId, work: &Rework) -> Result<u32>;
     /// For a table that nobody has open. A `memo_block_size` of 0 keeps the one it has.
-    fn restructure(&mut self, name: &str, oem: bool, lists: &FieldLists, memo_block_size: u32) -> Result<()>;
+    fn restructure(&mut self, name: &str, how: OpenOptions, lists: &FieldLists, memo_block_size: u32) -> Result<()>;
 
     /// Drops an unwritten edit, with its implicit lock or reserved slot.
     fn go(&mut self, cursor: CursorId, order: Option<OrderId>, to: Move, row: &mut Row) -> Result<()>;
@@ -56,7 +58,8 @@ pub trait Tables {
     fn reserve(&mut self, cursor: CursorId, row: &mut Row) -> Result<()>;
     /// Comes before the first change to an existing record: locks it, and reads it again.
     fn edit(&mut self, cursor: CursorId, row: &mut Row) -> Result<()>;
-    /// Stores the appended or edited record. After a failure the edit is still open.
+    /// Stores the appended or edited record. In a DBF that includes its deletion mark. After a failure the edit is
+    /// still open.
     fn write(&mut self, cursor: CursorId, row: &mut Row, memos: &[MemoEdit]) -> Result<()>;
     /// Drops the open edit, and reads the record that was current before it.
     fn cancel(&mut self, cursor: CursorId, row: &mut Row) -> Result<()>;
@@ -110,6 +113,7 @@ pub struct NewTable {
     /// In the vendor's form: `id,Integer;name,Character,30`.
     pub fields: String,
     pub oem: bool,
+    pub format: TableFormat,
     /// 0 for the default.
     pub memo_block_size: u32,
     pub free: bool,

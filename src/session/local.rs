@@ -16,7 +16,7 @@ use crate::codes::{
 use crate::dictionary::{ADMINISTRATOR, TableEntry};
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::format::adt::Binding;
+use crate::format::Binding;
 use crate::os::Os;
 use crate::os::paths::{folder_of, has_extension, resolve};
 use crate::replication::{Connector, Site};
@@ -226,7 +226,7 @@ impl Session {
         if let Some(entry) = dictionary.as_ref().and_then(|dictionary| dictionary.table(name)) {
             return self.open_bound(entry, options);
         }
-        let path = file_path(&*self.os, self.folder(), name, "adt");
+        let path = file_path(&*self.os, self.folder(), name, options.format.unwrap_or_default().table_extension());
         match self.entry_at(&path)? {
             Some(entry) => self.open_bound(entry, options),
             None => self.open_free(&path, options),
@@ -240,7 +240,7 @@ impl Session {
     }
 
     fn open_bound(&mut self, entry: TableEntry, options: OpenOptions) -> Result<TableInfo> {
-        let options = OpenOptions { oem: entry.oem, ..options };
+        let options = entry.options(options);
         let id = self.site()?.open_table(&entry.name, options)?;
         self.describe(cursor_in(SITE_HOME, id), entry.name, options)
     }
@@ -272,9 +272,9 @@ impl Session {
 
     pub(super) fn create(&mut self, table: &NewTable) -> Result<TableInfo> {
         let code_page = if table.oem { self.settings.oem } else { self.settings.ansi };
-        let files = NewFiles::new(&table.fields, code_page, table.memo_block_size)?;
-        let path = file_path(&*self.os, self.folder(), &table.file, "adt");
-        let options = OpenOptions { exclusive: true, read_only: false, oem: table.oem };
+        let files = NewFiles::new(&table.fields, code_page, table.format, table.memo_block_size)?;
+        let path = file_path(&*self.os, self.folder(), &table.file, table.format.table_extension());
+        let options = OpenOptions { exclusive: true, read_only: false, oem: table.oem, format: Some(table.format) };
         if self.is_dictionary() && !table.free {
             let name = table.object_name.clone().unwrap_or_else(|| stem_of(&path));
             let mut editor = self.editor()?;
@@ -295,7 +295,8 @@ impl Session {
     pub(super) fn index_path(&mut self, cursor: CursorId, file: &str) -> Result<PathBuf> {
         let os = self.os.clone();
         let Located { database, id, .. } = self.locate(cursor)?;
-        Ok(file_path(&*os, folder_of(database.path(id)?), file, "adi"))
+        let extension = database.facts(id)?.layout.format.index_extension();
+        Ok(file_path(&*os, folder_of(database.path(id)?), file, extension))
     }
 }
 

@@ -25,6 +25,6 @@ impl Host for Session {
     }
 
     fn rework_table(&mut self, table: &str, work: Rework) -> Result<()> {
-        self.rework_named(table, false, |_| Ok(work))
+        self.rework_named(table, Default::default(), |_| Ok(work))
     }
 }

@@ -30,13 +30,13 @@ impl Session {
     pub(super) fn rework_named(
         &mut self,
         name: &str,
-        oem: bool,
+        how: OpenOptions,
         choose: impl FnOnce(&TableInfo) -> Result<Rework>,
     ) -> Result<()> {
         if self.depth > 0 {
             fail!(AE_ILLEGAL_COMMAND_DURING_TRANS, "{name} cannot be rewritten inside a transaction");
         }
-        let table = self.open_table(name, OpenOptions { exclusive: true, read_only: false, oem })?;
+        let table = self.open_table(name, OpenOptions { exclusive: true, read_only: false, ..how })?;
         let outcome = choose(&table).and_then(|work| self.rework_open(table.cursor, &work));
         outcome.and(self.close_table(table.cursor))
     }

@@ -27,6 +27,10 @@ impl Tables for Session {
         closed
     }
 
+    fn show_deleted(&mut self, cursor: CursorId, shows_deleted: bool) -> Result<()> {
+        self.locate(cursor).and_then(|at| at.database.show_deleted(at.id, shows_deleted))
+    }
+
     fn count(&mut self, cursor: CursorId, order: Option<OrderId>) -> Result<u32> {
         self.locate(cursor).and_then(|at| at.database.count(at.id, order))
     }
@@ -43,8 +47,8 @@ impl Tables for Session {
         self.rework_open(cursor, work)
     }
 
-    fn restructure(&mut self, name: &str, oem: bool, lists: &FieldLists, memo_block_size: u32) -> Result<()> {
-        self.rework_named(name, oem, |table| {
+    fn restructure(&mut self, name: &str, how: OpenOptions, lists: &FieldLists, memo_block_size: u32) -> Result<()> {
+        self.rework_named(name, how, |table| {
             Ok(Rework::Restructure { alteration: Alteration::parse(&table.layout, lists)?, memo_block_size })
         })
     }

@@ -1,21 +1,17 @@
 //! Tables, users and properties of a dictionary, for the procedures and the C interface alike.
 
-use crate::codes::{
-    AE_INVALID_CHARSETTYPE, AE_INVALID_OBJECT_NAME, AE_INVALID_PROPERTY, AE_INVALID_TABLETYPE, AE_NOT_IMPLEMENTED,
-};
+use crate::codes::{AE_INVALID_CHARSETTYPE, AE_INVALID_OBJECT_NAME, AE_INVALID_PROPERTY, AE_INVALID_TABLETYPE};
 use crate::dictionary::{ADMINISTRATOR, Given, Property, PropertyValue, kind, same_name};
 use crate::error::Result;
 use crate::fail;
+use crate::format::TableFormat;
 use crate::os::paths::{folder_of, resolve};
 use crate::replication::catalog::Editor;
-use crate::storage::AutoIncRange;
+use crate::storage::{AutoIncRange, OpenOptions};
 
 const DATABASE: &str = "Database";
 
 const TABLE_TYPE_DEFAULT: u32 = 0;
-const TABLE_TYPE_ADT: u32 = 3;
-/// NTX, CDX and Visual FoxPro.
-const TABLE_TYPES_DBF: [u32; 3] = [1, 2, 4];
 const CHARACTERS_DEFAULT: u32 = 0;
 const CHARACTERS_ANSI: u32 = 1;
 const CHARACTERS_OEM: u32 = 2;
@@ -46,10 +42,9 @@ pub struct FreeTable<'a> {
 
 pub fn add_table(editor: &mut Editor, table: FreeTable) -> Result<()> {
     editor.authorize()?;
-    match table.table_type {
-        TABLE_TYPE_DEFAULT | TABLE_TYPE_ADT => {}
-        other if TABLE_TYPES_DBF.contains(&other) => fail!(AE_NOT_IMPLEMENTED, "DBF tables are not implemented yet"),
-        other => fail!(AE_INVALID_TABLETYPE, "{other} is not a table type"),
+    let format = TableFormat::from_code(table.table_type);
+    if format.is_none() && table.table_type != TABLE_TYPE_DEFAULT {
+        fail!(AE_INVALID_TABLETYPE, "{} is not a table type", table.table_type);
     }
     let oem = match table.character_type {
         CHARACTERS_DEFAULT | CHARACTERS_ANSI => false,
@@ -60,7 +55,13 @@ pub fn add_table(editor: &mut Editor, table: FreeTable) -> Result<()> {
     let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
     let name = if table.name.is_empty() { stem } else { table.name };
     let index_files: Vec<_> = table.index_files.split(';').map(str::trim).filter(|file| !file.is_empty()).collect();
-    editor.site.add_table(name, table.path, oem, &index_files, table.comment)
+    editor.site.add_table(
+        name,
+        table.path,
+        OpenOptions { oem, format, ..OpenOptions::default() },
+        &index_files,
+        table.comment,
+    )
 }
 
 pub fn create_user(editor: &mut Editor, group: &str, name: &str, password: &str, comment: &str) -> Result<()> {
@@ -103,7 +104,7 @@ fn table_property(editor: &mut Editor, name: &str, property: Property) -> Result
             PropertyValue::Short(if table.oem { CHARACTERS_OEM } else { CHARACTERS_ANSI } as u16)
         }
         // The dictionary does not record the type. Only an ADT can be described.
-        Property::TableType => editor.site.describe_table(name).map(|_| PropertyValue::Short(TABLE_TYPE_ADT as u16))?,
+        Property::TableType => PropertyValue::Short(editor.site.describe_table(name)?.0.format.code()),
         Property::FieldCount => PropertyValue::Short(editor.site.describe_table(name)?.0.fields.len() as u16),
         _ => return Err(property.refused(kind::TABLE, "read")),
     })

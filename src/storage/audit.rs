@@ -8,15 +8,15 @@ use serde::Serialize;
 use super::database::{Database, Parts};
 use super::order::{CompiledTag, KeyRule};
 use super::store::Pages;
-use super::table::{Table, read_binding};
-use super::{AutoIncRange, OpenOptions, Settings};
+use super::table::Table;
+use super::{AutoIncRange, OpenOptions, Settings, read_binding};
 use crate::codes::{AE_RECORD_ENCRYPTED, DEUCE_CANNOT_READ, DEUCE_DAMAGED_INDEX, DEUCE_DAMAGED_TABLE};
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::format::Source;
 use crate::format::adm::MemoRef;
-use crate::format::adt::{self, Counters, Header, PREFIX_LENGTH};
+use crate::format::adt::{self, PREFIX_LENGTH};
 use crate::format::btree::Entries;
+use crate::format::{Counters, Header, Source};
 use crate::os::{Os, paths};
 use crate::value::{FieldType, Value};
 
@@ -57,7 +57,7 @@ impl Survey {
     /// `slots` overrides the count in the header.
     pub fn of(file: &mut impl Source, header: &Header, slots: Option<u32>, rules: &[&KeyRule]) -> Result<Self> {
         let layout = &header.layout;
-        let slots = slots.map_or_else(|| Counters::read(file).map(|counters| counters.slots), Ok)?;
+        let slots = slots.map_or_else(|| header.counters(file).map(|counters| counters.slots), Ok)?;
         let mut survey = Self {
             entries: rules.iter().map(|rule| Entries::new(rule.maker.key_length())).collect(),
             ..Self::default()
@@ -67,11 +67,11 @@ impl Survey {
         let mut keys = vec![(false, Vec::new()); rules.len()];
         for number in 1..=slots {
             let record = file.bytes(header.slot_offset(number), layout.record_length)?;
-            if adt::is_deleted(record) {
+            if layout.is_vacant(record) {
                 survey.deleted.push(number);
                 continue;
             }
-            let made = match adt::is_encrypted(record) {
+            let made = match layout.is_encrypted(record) {
                 true => Err(Error::new(AE_RECORD_ENCRYPTED, "it is encrypted")),
                 false => rules
                     .iter()
@@ -87,7 +87,7 @@ impl Survey {
             }
             for &(index, field) in &fields {
                 if field.kind.is_memo() {
-                    let reference = MemoRef::read(&record[field.range()]);
+                    let reference = layout.memo_ref(&record[field.range()]);
                     survey.memos.extend((!reference.is_null()).then_some((reference, number)));
                 } else if let Ok(Value::Integer(value)) = layout.get(record, index) {
                     survey.last_row_version = survey.last_row_version.max(value as u64);
@@ -191,12 +191,12 @@ impl Database {
     pub fn check_table(
         &mut self,
         path: &Path,
-        oem: bool,
+        options: OpenOptions,
         index_files: &[PathBuf],
         range: AutoIncRange,
     ) -> Vec<Finding> {
         let mut check = || {
-            let id = self.open(path, OpenOptions { oem, read_only: true, exclusive: false })?;
+            let id = self.open(path, OpenOptions { read_only: true, exclusive: false, ..options })?;
             let findings = self.open_listed_indexes(id, index_files).and_then(|()| {
                 self.number_within(id, range)?;
                 let Parts { store, table, .. } = self.parts(id)?;
@@ -216,7 +216,7 @@ pub fn tables_at(os: &dyn Os, path: &Path) -> Result<Vec<PathBuf>> {
         return Ok(vec![path]);
     }
     let mut tables: Vec<_> = os.list(&path).map_err(failed)?.into_iter().map(|name| path.join(name)).collect();
-    tables.retain(|table| paths::has_extension(table, "adt"));
+    tables.retain(|table| ["adt", "dbf"].into_iter().any(|extension| paths::has_extension(table, extension)));
     tables.sort();
     Ok(tables)
 }
@@ -230,7 +230,7 @@ pub fn check_free(os: Arc<dyn Os>, settings: Arc<Settings>, path: &Path) -> Resu
         Ok(Some(binding)) => {
             vec![Finding::new(table, format_args!("not checked: check its dictionary, {}", binding.dictionary))]
         }
-        _ => database.check_table(table, false, &[], AutoIncRange::WHOLE),
+        _ => database.check_table(table, OpenOptions::default(), &[], AutoIncRange::WHOLE),
     };
     Ok(tables.iter().flat_map(check).collect())
 }

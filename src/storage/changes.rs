@@ -11,9 +11,11 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Layout;
 use crate::format::adm::{MEMO_LIMIT, MemoRef};
+use crate::format::dbf::memo::{BLOCK_LIMIT, reference_to};
 
 pub const TRANSACTION_ROW_LIMIT: usize = if cfg!(target_pointer_width = "64") { 20_000_000 } else { 3_000_000 };
-/// In the last byte of a memo reference, which is zero on disk, it says that the content is in the log.
+/// In the last byte of an ADT's memo reference, which is zero on disk, it says that the content is in the log.
+/// A DBF's says so by a block number that no file has.
 const LOGGED_MEMO: u8 = 0xFE;
 const MEMO_FLAG_BYTE: usize = 8;
 const NO_IMAGE: u64 = u64::MAX;
@@ -27,8 +29,8 @@ struct Entry {
 
 pub struct ChangeLog {
     entries: Vec<Entry>,
-    /// Where the content of each logged memo starts.
-    memos: Vec<u64>,
+    /// Where the content of each logged memo starts, and its length.
+    memos: Vec<(u64, u32)>,
     /// Record images and memos.
     spool: Spool,
     /// Attached to each further entry, for the overseer.
@@ -79,49 +81,56 @@ impl ChangeLog {
     }
 
     /// Keeps a memo's content, and makes the field refer to it.
-    pub fn keep_memo(&mut self, content: &[u8], field: &mut [u8]) -> Result<()> {
+    pub fn keep_memo(&mut self, layout: &Layout, content: &[u8], field: &mut [u8]) -> Result<()> {
         if content.len() > MEMO_LIMIT {
             fail!(AE_DATA_TOO_LONG, "a memo of {} bytes is over the limit of {MEMO_LIMIT}", content.len());
         }
-        MemoRef::default().write(field);
-        if !content.is_empty() {
-            let at = self.keep(content)?;
-            self.memos.push(at);
-            let length = content.len() as u32;
-            MemoRef { block: self.memos.len() as u32, stored_length: length, length }.write(field);
+        layout.put_memo_ref(MemoRef::default(), field);
+        if content.is_empty() {
+            return Ok(());
+        }
+        let (at, length) = (self.keep(content)?, content.len() as u32);
+        self.memos.push((at, length));
+        let block = self.memos.len() as u32;
+        if layout.format.is_dbf() {
+            layout.put_memo_ref(reference_to(BLOCK_LIMIT + block), field);
+        } else {
+            MemoRef { block, stored_length: length, length }.write(field);
             field[MEMO_FLAG_BYTE] = LOGGED_MEMO;
         }
         Ok(())
     }
 
     /// The content of a memo field, if the transaction wrote it.
-    pub fn logged_memo(&self, field: &[u8]) -> Result<Option<Vec<u8>>> {
-        let reference = MemoRef::read(field);
-        let at = (reference.block as usize).checked_sub(1).and_then(|index| self.memos.get(index));
-        let Some(&at) = at.filter(|_| field[MEMO_FLAG_BYTE] == LOGGED_MEMO) else { return Ok(None) };
-        if at + u64::from(reference.length) > self.spool.size() {
-            return Ok(None);
-        }
+    pub fn logged_memo(&self, layout: &Layout, field: &[u8]) -> Result<Option<Vec<u8>>> {
+        let block = layout.memo_ref(field).block;
+        let number = match layout.format.is_dbf() {
+            true => block.checked_sub(BLOCK_LIMIT),
+            false => (field[MEMO_FLAG_BYTE] == LOGGED_MEMO).then_some(block),
+        };
+        let logged = number.and_then(|number| self.memos.get((number as usize).checked_sub(1)?));
+        let Some(&(at, length)) = logged else { return Ok(None) };
         let mut content = Vec::new();
-        self.fetch(at, reference.length as usize, &mut content).map(|()| Some(content))
+        self.fetch(at, length as usize, &mut content).map(|()| Some(content))
     }
 }
 
 impl Table {
     /// The content of a memo field of `record`, whether committed or logged.
     pub fn memo_content(&self, pages: &mut Pages, log: &ChangeLog, record: &[u8], field: usize) -> Result<Vec<u8>> {
-        let field = &record[self.layout.fields[field].range()];
-        match (log.logged_memo(field)?, self.memo) {
+        let bytes = &record[self.layout.fields[field].range()];
+        match (log.logged_memo(&self.layout, bytes)?, self.memo) {
             (Some(content), _) => Ok(content),
-            (None, Some((file, memo))) if !MemoRef::read(field).is_null() => {
-                memo.read(&mut pages.file(file), MemoRef::read(field))
+            (None, Some((file, memo))) if !self.layout.is_null(record, field) => {
+                memo.read(&mut pages.file(file), self.layout.memo_ref(bytes))
             }
             _ => Ok(Vec::new()),
         }
     }
 }
 
-/// One row write. An insert has no image before, and a delete none after.
+/// One row write. An insert has no image before, and a delete none after. A deleted record of a DBF counts as
+/// none, so a recall is an insert, and a write to such a record has no image at all.
 #[derive(Default)]
 pub struct Change {
     /// Tells the transaction's tables apart.
@@ -163,11 +172,14 @@ impl Changes<'_> {
     pub fn read(&self, index: usize, change: &mut Change) -> Result<()> {
         let entry = &self.log.entries[index];
         (change.table, change.note) = (entry.table as usize, entry.note);
-        let length = self.table(change.table)?.layout.record_length;
+        let layout = &self.table(change.table)?.layout;
         for (at, image) in [(entry.before, &mut change.before), (entry.after, &mut change.after)] {
             image.clear();
             if at != NO_IMAGE {
-                self.log.fetch(at, length, image)?;
+                self.log.fetch(at, layout.record_length, image)?;
+                if layout.is_deleted(image) {
+                    image.clear();
+                }
             }
         }
         Ok(())

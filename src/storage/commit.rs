@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::Durability;
 use super::changes::{ChangeLog, Changes};
+use super::clock::today;
 use super::database::{Database, Edit};
-use super::numbering::counter_after;
 use super::order::Order;
 use super::overlay::{Overlay, UNPLACED};
 use super::rebuild::Description;
@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::adm::MemoRef;
 use crate::format::btree::{Entries, Walker};
-use crate::format::{Sink, Source};
+use crate::format::{Sink, Source, dbf};
 
 /// What a dictionary adds to the commits of its tables. All but the last are called under the lock.
 pub trait Overseer {
@@ -128,8 +128,8 @@ impl Database {
         self.cursors.iter_mut().flatten().for_each(|cursor| cursor.walk.on_place = None);
         for table in self.tables.iter_mut().flatten() {
             (table.overlay, table.reservations) = (Overlay::default(), Reservations::default());
+            table.share_if_due(&mut self.store);
             if let Ok(disk) = self.store.disk(table.data) {
-                table.share_if_due(disk);
                 table.locks.sweep(disk);
             }
         }
@@ -155,13 +155,12 @@ impl Database {
             if overseer.begin_capture(&mut draft, is_captured)? { Some(Durability::Full) } else { durability };
         for table in self.tables.iter_mut().flatten().filter(is_written) {
             table.overlay.forget_keys();
-            table.open_indexes(&mut draft, overseer.index_files(&table.path), true)?;
-            table.check_writable()?;
+            table.prepare_to_write(&mut draft, overseer.index_files(&table.path))?;
             if let Some(row) = table.overlay.rows.get(&UNPLACED).copied() {
                 let number = table.slot_for_now(&mut draft)?;
                 table.overlay.rows = [(number, row)].into();
             }
-            table.write_keys(draft.pages(table.unit)?, &self.log)?;
+            table.draft_keys(&mut draft, &mut self.log)?;
         }
         let mut durability = durability.unwrap_or(if is_captured { Durability::Full } else { Durability::Normal });
         for table in self.tables.iter_mut().flatten().filter(is_written) {
@@ -171,15 +170,13 @@ impl Database {
         }
         overseer.capture(&mut draft, &Changes { log: &self.log, tables: &self.tables, is_explicit }, durability)?;
         for table in self.tables.iter_mut().flatten().filter(is_written) {
-            table.write_rows(draft.pages(table.unit)?, &self.log)?;
+            table.draft_rows(&mut draft, &self.log)?;
             if table.overlay.rows.values().any(|row| row.image.is_none()) {
                 // The freed slot stays locked until after the commit, and a new record there would seem so too.
                 draft.update_note(table.unit, Note::SlotsHeld, |_| 1)?;
             }
             if durability == Durability::Normal {
-                let captured = overseer.is_captured(&table.path);
-                let mark = |store: &Store| Mark { captured, description: Description::of(table, store).encode() };
-                draft.mark(table.unit, table.mark_kind ^ u64::from(captured), mark)?;
+                table.mark_dirty(&mut draft, overseer.is_captured(&table.path))?;
             }
         }
         draft.commit(durability)?;
@@ -189,6 +186,37 @@ impl Database {
 }
 
 impl Table {
+    /// Learns of the indexes that others have made, and refuses a table that must not be written.
+    pub(super) fn prepare_to_write(&mut self, draft: &mut Draft, index_files: &[PathBuf]) -> Result<()> {
+        if draft.is_exposed(self.unit) && self.notice_announcement(draft)? {
+            self.join_other_programs(draft)?;
+            self.reload_orders(draft)?;
+        }
+        self.open_indexes(draft, index_files, true)?;
+        self.check_writable()
+    }
+
+    pub(super) fn draft_keys(&mut self, draft: &mut Draft, log: &mut ChangeLog) -> Result<()> {
+        let pages = draft.pages(self.unit)?;
+        self.fill_gaps(pages, log)?;
+        self.write_keys(pages, log)
+    }
+
+    pub(super) fn draft_rows(&self, draft: &mut Draft, log: &ChangeLog) -> Result<()> {
+        self.write_rows(draft.pages(self.unit)?, log)?;
+        if self.layout.format.is_dbf() {
+            let today = today(&**draft.os());
+            dbf::write_date(&mut draft.pages(self.unit)?.file(self.data), today)?;
+        }
+        Ok(())
+    }
+
+    /// Lets the draft be committed with normal durability.
+    pub(super) fn mark_dirty(&self, draft: &mut Draft, captured: bool) -> Result<()> {
+        let mark = |store: &Store| Mark { captured, description: Description::of(self, store).encode() };
+        draft.mark(self.unit, self.mark_kind ^ u64::from(captured), mark)
+    }
+
     pub fn duplicate_key(&self, order: &Order, record: &[u8]) -> Error {
         let fields = order.compiled.rule.as_ref().ok().and_then(|rule| rule.maker.plain_fields()).unwrap_or_default();
         let values =
@@ -209,7 +237,8 @@ impl Table {
         let [mut old, mut new, mut old_key, mut new_key]: [Vec<u8>; 4] = Default::default();
         for (&number, row) in &self.overlay.rows {
             let is_live = number <= slots && self.read_slot(pages, number, &mut old)?;
-            if is_live.then(|| crc32c::crc32c(&old)) != row.stored_crc {
+            let fills_placeholder = is_live && row.stored_crc.is_none() && self.layout.is_placeholder(&old);
+            if is_live.then(|| crc32c::crc32c(&old)) != row.stored_crc && !fills_placeholder {
                 fail!(
                     AE_OLD_RECORD,
                     "record {number} of {} was changed by another program while locked",
@@ -257,7 +286,7 @@ impl Table {
     fn appends_over_leftovers(&self, pages: &mut Pages) -> Result<bool> {
         let slots = self.counters(pages)?.slots;
         let is_appending = self.overlay.rows.last_key_value().is_some_and(|(number, _)| *number > slots);
-        Ok(is_appending && pages.file(self.data).size()? > self.header.slot_offset(slots + 1))
+        Ok(is_appending && pages.file(self.data).size()? > self.header.size_with(slots))
     }
 
     /// A key that the transaction held only for a while must be free too: a target repeats each of its writes.
@@ -286,7 +315,9 @@ impl Table {
         let rows = &self.overlay.rows;
         let reused = rows.range(..=counters.slots).filter(|(_, row)| row.stored_crc.is_none() && row.image.is_some());
         let reused: BTreeSet<u32> = reused.map(|(number, _)| *number).collect();
-        self.unlink(pages, &mut counters, reused)?;
+        if self.layout.format.is_adt() {
+            self.unlink(pages, &mut counters, reused)?;
+        }
         let (mut old, mut new) = (Vec::new(), Vec::new());
         for (&number, row) in rows {
             if row.stored_crc.is_some() {
@@ -319,22 +350,21 @@ impl Table {
             }
         }
         if self.overlay.last_auto_inc != 0 {
-            counters.next_auto_inc = counters.next_auto_inc.max(counter_after(self.overlay.last_auto_inc));
+            counters.next_auto_inc = counters.next_auto_inc.max(self.counter_after(self.overlay.last_auto_inc));
         }
         counters.last_row_version = counters.last_row_version.max(self.overlay.last_row_version);
-        counters.write(&mut pages.file(self.data))
+        self.header.write_counters(&mut pages.file(self.data), &counters)
     }
 
     /// Stores the memos in which `new` differs from `old`, and gives it their real references.
     fn write_memos(&self, pages: &mut Pages, log: &ChangeLog, old: &[u8], new: &mut [u8]) -> Result<()> {
         let Some((file, memo)) = self.memo else { return Ok(()) };
-        for range in self.memo_fields.iter().map(|field| self.layout.fields[*field].range()) {
-            let (old, new) = (&old[range.clone()], &mut new[range]);
+        for field in self.memo_fields.iter().map(|field| &self.layout.fields[*field]) {
+            let (old, new) = (&old[field.range()], &mut new[field.range()]);
             if old != new {
-                let content = log.logged_memo(new)?.unwrap_or_default();
-                let stored = memo.store(&mut pages.file(file), MemoRef::read(old), &content)?;
-                new.fill(0);
-                stored.write(new);
+                let content = log.logged_memo(&self.layout, new)?.unwrap_or_default();
+                let stored = memo.store(&mut pages.file(file), self.layout.memo_ref(old), field, &content)?;
+                self.layout.put_memo_ref(stored, new);
             }
         }
         Ok(())

@@ -1,44 +1,56 @@
 //! Work on whole tables that nobody has open: making, binding and removing their files.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::clock::today;
+use super::marker::{format_of, marker_path, write_binding};
 use super::table::lock_open;
 use super::{Database, rework};
 use crate::codes::{DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT};
 use crate::error::Result;
 use crate::fail;
-use crate::format::adt::{self, Binding};
-use crate::format::{Layout, MemoryFile, adm};
+use crate::format::{Binding, Layout, MemoryFile, TableFormat, adt, dbf};
 use crate::os::{Access, DiskFile, Os, paths, read_file, remove_if_present, replace_file, sync_folder_of};
 use crate::value::CodePage;
 
+/// A DBF starts with its version and the date on which it was written.
+const DATED_BYTES: usize = 4;
+
 /// The content of a new table's files.
 pub struct NewFiles {
-    table: MemoryFile,
+    pub format: TableFormat,
+    table: Vec<u8>,
     memo: Option<Vec<u8>>,
 }
 
 impl NewFiles {
     /// `fields` is in the vendor's form.
-    pub fn new(fields: &str, code_page: CodePage, memo_block_size: u32) -> Result<Self> {
-        let (layout, first_auto_inc) = Layout::parse_with_first_auto_inc(fields, code_page)?;
+    pub fn new(fields: &str, code_page: CodePage, format: TableFormat, memo_block_size: u32) -> Result<Self> {
+        let (layout, first_auto_inc) = Layout::parse_with_first_auto_inc(fields, code_page, format)?;
         Self::of_layout(&layout, first_auto_inc, memo_block_size)
     }
 
     /// Whether the file is this table, with no record.
     pub fn is_at(&self, os: &dyn Os, path: &Path) -> bool {
-        read_file(os, path, self.table.content.len() as u64).is_ok_and(|content| content == self.table.content)
+        let (found, own) = (read_file(os, path, self.table.len() as u64), &self.table);
+        found.is_ok_and(|found| found.get(..1) == own.get(..1) && found.get(DATED_BYTES..) == own.get(DATED_BYTES..))
+    }
+
+    fn dated(&self, os: &dyn Os) -> Result<Vec<u8>> {
+        let mut file = MemoryFile { name: String::new(), content: self.table.clone() };
+        if self.format.is_dbf() {
+            dbf::write_date(&mut file, today(os))?;
+        }
+        Ok(file.content)
     }
 
     pub fn of_layout(layout: &Layout, first_auto_inc: u32, memo_block_size: u32) -> Result<Self> {
         let has_memo = layout.fields.iter().any(|field| field.kind.is_memo());
-        Ok(Self {
-            table: MemoryFile {
-                name: String::new(),
-                content: adt::create_with_first_auto_inc(layout, first_auto_inc)?,
-            },
-            memo: has_memo.then(|| adm::create(memo_block_size)).transpose()?,
-        })
+        let format = layout.format;
+        let create = if format.is_dbf() { dbf::create_empty } else { adt::create_with_first_auto_inc };
+        let memo = has_memo.then(|| format.memo_format().create(memo_block_size));
+        Ok(Self { format, table: create(layout, first_auto_inc)?, memo: memo.transpose()? })
     }
 }
 
@@ -49,11 +61,11 @@ impl Database {
             fail!(DEUCE_OPEN_MODE_CONFLICT, "{} is open on this connection", path.display());
         }
         let file = DiskFile::open(&**self.store.os(), path, Access::Write)?;
-        lock_open(&file, true)?;
+        lock_open(&self.store, &file, true)?;
         self.store.lock()?.checkpoint()?;
         // A table whose rewriting cannot be finished can still be removed.
         rework::resume(&mut self.store, &file, false).or_else(|error| error.found_in_content().map(drop))?;
-        Ok(Seized(file))
+        Ok(Seized { file, os: self.store.os().clone() })
     }
 
     /// Replaces any table of that name, with its memo file and its own index.
@@ -68,37 +80,44 @@ impl Database {
         if os.stat(path).is_ok() {
             fail!(DEUCE_OPEN_MODE_CONFLICT, "another user is creating {}", path.display());
         }
-        remove_if_present(os, &paths::sibling(os, path, "adi"))?;
+        remove_if_present(os, &paths::sibling(os, path, files.format.own_index_extension()))?;
+        if files.format.is_dbf() {
+            remove_if_present(os, &marker_path(os, path))?;
+        }
         sync_folder_of(os, path)?;
         if let Some(memo) = &files.memo {
-            replace_file(os, &paths::sibling(os, path, "adm"), Access::Create, memo)?;
+            replace_file(os, &paths::sibling(os, path, files.format.memo_format().extension()), Access::Create, memo)?;
         }
-        store.bypass(|| replace_file(os, path, Access::Create, &files.table.content))
+        store.bypass(|| replace_file(os, path, Access::Create, &files.dated(os)?))
     }
 
     /// The table goes first, so that a crash cannot leave it without its other files.
     pub fn remove_table(&mut self, path: &Path, index_files: &[PathBuf]) -> Result<()> {
         let file = self.seize(path)?;
-        let os = &**self.store.os();
+        let (os, format) = (&**self.store.os(), format_of(&file.file)?);
         remove_if_present(os, path)?;
         drop(file);
         rework::discard(os, path);
         sync_folder_of(os, path)?;
-        let own = ["adm", "adi"].map(|extension| paths::sibling(os, path, extension));
-        own.iter().chain(index_files).try_for_each(|path| remove_if_present(os, path))
+        companions_of(os, path, format).iter().chain(index_files).try_for_each(|path| remove_if_present(os, path))
     }
 }
 
+/// The files that belong to a table by their names, whether or not they exist.
+pub fn companions_of(os: &dyn Os, table: &Path, format: TableFormat) -> Vec<PathBuf> {
+    let siblings = format.companion_extensions().iter().map(|extension| paths::sibling(os, table, extension));
+    siblings.chain(format.is_dbf().then(|| marker_path(os, table))).collect()
+}
+
 /// A table that nobody else can open while this lasts.
-pub struct Seized(DiskFile);
+pub struct Seized {
+    file: DiskFile,
+    os: Arc<dyn Os>,
+}
 
 impl Seized {
-    /// Hands the table over to another store. The header is one block, so the change is atomic.
+    /// Hands the table over to another store, atomically.
     pub fn bind(&self, binding: Option<&Binding>) -> Result<()> {
-        let mut header = MemoryFile { name: self.0.path().display().to_string(), content: vec![0; 400] };
-        self.0.read_exact_at(0, &mut header.content)?;
-        adt::write_binding(&mut header, binding)?;
-        self.0.write_at(0, &header.content)?;
-        self.0.sync()
+        write_binding(&*self.os, &self.file, binding)
     }
 }

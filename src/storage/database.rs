@@ -12,8 +12,7 @@ use super::{CursorId, OpenOptions, OrderId, OrderInfo, Settings};
 use crate::codes::{AE_INVALID_TABLE_HANDLE, AE_TABLE_READONLY, DEUCE_OPEN_MODE_CONFLICT, DEUCE_TOO_MANY_TABLES};
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::format::Layout;
-use crate::format::adt::Binding;
+use crate::format::{Binding, Layout};
 use crate::os::Os;
 
 pub(super) const FREE_STEM: &str = "deuce-free";
@@ -158,6 +157,9 @@ impl Database {
             if table.layout.code_page != if options.oem { settings.oem } else { settings.ansi } {
                 fail!(DEUCE_OPEN_MODE_CONFLICT, "{} is already open with the other character set", path.display());
             }
+            if options.format.is_some_and(|wanted| wanted.is_dbf() != table.layout.format.is_dbf()) {
+                fail!(DEUCE_OPEN_MODE_CONFLICT, "{} is already open as another type of table", path.display());
+            }
             let is_in_use = table.cursor_count > 0 && (table.is_exclusive || options.exclusive);
             if is_in_use || (options.exclusive && !table.keeps_others_out) {
                 fail!(
@@ -179,7 +181,8 @@ impl Database {
             slots: (0, 0),
             sight: Sight::default(),
         };
-        Ok(CursorId(insert_in_gap(&mut self.cursors, cursor) as u32))
+        let id = CursorId(insert_in_gap(&mut self.cursors, cursor) as u32);
+        self.show_deleted(id, false).map(|()| id)
     }
 
     /// A table that the transaction has written stays open until it ends.
@@ -208,7 +211,7 @@ impl Database {
         Ok(TableFacts {
             layout: parts.table.layout.clone(),
             binding: parts.table.header.binding.clone(),
-            memo_block_size: parts.table.memo.map_or(0, |(_, memo)| memo.block_size),
+            memo_block_size: parts.table.memo.map_or(0, |(_, memo)| memo.block_size()),
             is_read_only: parts.check_writable().is_err(),
         })
     }

@@ -1,5 +1,6 @@
 //! Appending, changing and deleting one record.
 
+use super::clock::now;
 use super::commit::Overseer;
 use super::database::{Database, Edit, Parts};
 use super::locks::Hold;
@@ -11,24 +12,21 @@ use super::{CursorId, MemoEdit, Row};
 use crate::codes::{AE_INVALID_FIELD_TYPE, AE_INVALID_RECORD_LENGTH, AE_INVALID_RECORD_NUMBER, AE_NO_CURRENT_RECORD};
 use crate::error::Result;
 use crate::fail;
-use crate::format::adt;
 use crate::value::{FieldType, Value};
 
 impl Table {
     /// Fills the automatic fields, and returns the AutoInc and RowVersion values.
-    fn stamp(&self, store: &mut Store, record: &mut [u8]) -> Result<(u64, u64)> {
+    fn stamp(&mut self, store: &mut Store, record: &mut [u8]) -> Result<(u64, u64)> {
         let (mut auto_inc, mut row_version) = (0, 0);
-        for &field in &self.automatic_fields {
+        for index in 0..self.automatic_fields.len() {
+            let field = self.automatic_fields[index];
             match self.layout.fields[field].kind {
                 FieldType::AutoInc => auto_inc = self.number_record(store, record, field)?,
                 FieldType::RowVersion => {
                     row_version = self.next_row_version(store)?;
                     self.layout.set(record, field, &Value::Integer(row_version as i64))?;
                 }
-                _ => {
-                    let local_us = store.os().now_us() + i64::from(store.os().utc_offset_s()) * 1_000_000;
-                    self.layout.set(record, field, &Value::timestamp_at(local_us))?;
-                }
+                _ => self.layout.set(record, field, &now(&**store.os()))?,
             }
         }
         Ok((auto_inc, row_version))
@@ -116,7 +114,7 @@ impl Parts<'_> {
 
     /// Makes the second scratch record from the caller's, whose memo references are never trusted.
     fn compose(&mut self, record: &[u8], memos: &[MemoEdit]) -> Result<(u64, u64)> {
-        let (table, [before, after, ..]) = (&*self.table, &mut *self.scratch);
+        let (table, [before, after, ..]) = (&mut *self.table, &mut *self.scratch);
         if record.len() != table.layout.record_length {
             fail!(
                 AE_INVALID_RECORD_LENGTH,
@@ -126,16 +124,23 @@ impl Parts<'_> {
             );
         }
         record.clone_into(after);
-        adt::mark_live(after);
+        let layout = &*table.layout;
+        layout.set_deleted(after, layout.format.is_dbf() && layout.is_deleted(record));
         let base = if before.is_empty() { &table.blank } else { &*before };
-        for range in table.memo_fields.iter().map(|field| table.layout.fields[*field].range()) {
-            after[range.clone()].copy_from_slice(&base[range]);
+        for &field in &table.memo_fields {
+            let range = layout.fields[field].range();
+            // Visual FoxPro leaves a reference behind a NULL.
+            let is_revived = layout.is_marked_null(base, field) && !layout.is_marked_null(after, field);
+            after[range.clone()].copy_from_slice(&if is_revived { &table.blank } else { base }[range]);
         }
         for memo in memos {
             if !table.memo_fields.contains(&memo.field) {
                 fail!(AE_INVALID_FIELD_TYPE, "field {} of {} is not a memo", memo.field + 1, table.path.display());
             }
-            self.log.keep_memo(&memo.content, &mut after[table.layout.fields[memo.field].range()])?;
+            self.log.keep_memo(layout, &memo.content, &mut after[layout.fields[memo.field].range()])?;
+            if !memo.content.is_empty() {
+                layout.mark_null(after, memo.field, false);
+            }
         }
         table.stamp(self.store, after)
     }
@@ -162,17 +167,18 @@ impl Database {
         self.begin_record(id, row)?;
         let Parts { store, table, .. } = self.parts(id)?;
         let auto_inc =
-            table.automatic_fields.iter().find(|field| table.layout.fields[**field].kind == FieldType::AutoInc);
-        let numbered = auto_inc.map_or(Ok(0), |field| table.number_record(store, &mut row.record, *field));
+            table.automatic_fields.iter().copied().find(|field| table.layout.fields[*field].kind == FieldType::AutoInc);
+        let numbered = auto_inc.map_or(Ok(0), |field| table.number_record(store, &mut row.record, field));
         numbered.map(drop).inspect_err(|_| drop(self.cancel(id, row)))
     }
 
     pub fn reserve(&mut self, id: CursorId, row: &mut Row) -> Result<()> {
         let (in_transaction, threshold) = (self.in_transaction, self.escalation_threshold);
-        let Parts { store, table, cursor, .. } = self.parts(id)?;
+        let Parts { store, table, cursor, log, .. } = self.parts(id)?;
         if let Edit::Append { slot: slot @ None, .. } = &mut cursor.edit {
             let number = match table.spare_slot() {
                 Some(number) => number,
+                None if store.is_exposed(table.unit) => table.append_placeholder(store, log)?,
                 None => {
                     table.escalate(store, threshold)?;
                     table.reserve_slot(&mut store.draft()?, in_transaction)?
@@ -279,6 +285,9 @@ impl Database {
         }
         self.abandon_edit(id)?;
         self.edit(id, row)?;
+        if self.parts(id)?.table.layout.format.is_dbf() {
+            return self.mark_deleted(id, row, overseer);
+        }
         let (mut parts, number) = (self.parts(id)?, row.number);
         let table = parts.cursor.table;
         parts.scratch[1].clear();
@@ -288,8 +297,13 @@ impl Database {
         finished?;
         // The vendor releases even an explicit lock, since the slot is free for reuse.
         self.let_go(table, number, true);
-        adt::mark_deleted(&mut row.record, 0);
-        Ok(())
+        self.parts(id).map(|parts| parts.table.layout.set_deleted(&mut row.record, true))
+    }
+
+    /// In a DBF the mark is part of the record, and any edit can set or clear it.
+    fn mark_deleted(&mut self, id: CursorId, row: &mut Row, overseer: &mut dyn Overseer) -> Result<()> {
+        self.parts(id)?.table.layout.set_deleted(&mut row.record, true);
+        self.write(id, row, &[], overseer).or_else(|error| self.cancel(id, row).and(Err(error)))
     }
 
     /// Outside a transaction, commits the staged write. Returns its record number.
@@ -306,7 +320,7 @@ impl Database {
         let committed = staged.and_then(|()| self.commit_one_write(overseer));
         self.log.clear();
         let Parts { store, table, .. } = self.parts(id)?;
-        let placed = std::mem::take(&mut table.overlay).rows.into_keys().next().unwrap_or(number);
+        let placed = std::mem::take(&mut table.overlay).rows.into_keys().next_back().unwrap_or(number);
         if committed.is_err() && number == UNPLACED {
             table.locks.release(store.disk(table.data)?, placed);
         }

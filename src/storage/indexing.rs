@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::format::MemoryFile;
 use crate::format::adi::{self, IndexFile, TagSpec};
 use crate::format::btree::Entries;
-use crate::os::{Access, paths, replace_file};
+use crate::os::{Access, replace_file};
 use crate::{expr, fail};
 
 impl Table {
@@ -68,7 +68,10 @@ impl Database {
         overseer: &mut dyn Overseer,
     ) -> Result<OrderId> {
         let Parts { store, table, .. } = self.parts_for_indexing(id)?;
-        let own_path = paths::sibling(&**store.os(), &table.path, "adi");
+        if table.layout.format.is_dbf() {
+            fail!(crate::codes::AE_NOT_IMPLEMENTED, "the indexes of a DBF are not supported");
+        }
+        let own_path = table.own_index_path(store);
         let path = path.unwrap_or_else(|| own_path.clone());
         let rule = KeyRule::compile(definition, &table.layout)?;
         let condition = definition.condition.trim();

@@ -2,14 +2,17 @@
 //!
 //! Record *n* is one byte of the table's file, far beyond its data. Byte 0 is held only as part of a
 //! table lock. No system lets a handle lock a byte twice, so a wide lock is made of the gaps between
-//! the ranges that are held already.
+//! the ranges that are held already. With each range go the bytes that other programs lock for it, if there are any.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::CursorId;
+use super::compatible::Scheme;
 use super::table::OPEN_LOCK;
+use crate::codes::DEUCE_OPEN_MODE_CONFLICT;
 use crate::error::Result;
+use crate::fail;
 use crate::os::{DiskFile, Sharing};
 
 const FIRST_LOCK: u64 = OPEN_LOCK + 2;
@@ -30,6 +33,7 @@ pub struct Locks {
     pub table_owner: Option<CursorId>,
     /// How many ranges there were at the last attempt to lock all records.
     pub escalated_at: usize,
+    scheme: Option<Scheme>,
 }
 
 pub fn record_range(number: u32) -> Range<u64> {
@@ -40,12 +44,39 @@ impl Locks {
     /// An exclusive opener has every record without asking the system.
     pub fn new(is_exclusive: bool) -> Self {
         let ranges = if is_exclusive { BTreeMap::from([(0, u64::MAX)]) } else { BTreeMap::new() };
-        Self { ranges, holds: BTreeMap::new(), table_owner: None, escalated_at: 0 }
+        Self { ranges, holds: BTreeMap::new(), table_owner: None, escalated_at: 0, scheme: None }
+    }
+
+    /// Takes other programs' locks too from now on, and returns the scheme in force: it cannot change under a lock.
+    pub fn follow(&mut self, file: &DiskFile, scheme: Scheme, is_exclusive: bool) -> Result<Scheme> {
+        if let Some(kept) = self.scheme.filter(|_| !self.ranges.is_empty()) {
+            return Ok(kept);
+        }
+        // On Windows nothing else keeps them from writing.
+        if is_exclusive && file.is_writable() && !try_lock_bytes(file, scheme.bytes(&WHOLE_TABLE))? {
+            fail!(DEUCE_OPEN_MODE_CONFLICT, "another program has locks on {}", file.path().display());
+        }
+        Ok(*self.scheme.insert(scheme))
+    }
+
+    fn try_lock(&self, file: &DiskFile, range: &Range<u64>) -> Result<bool> {
+        if let Some(scheme) = self.scheme.filter(|_| range.end == range.start + 1) {
+            scheme.check_reach(file, range.start)?;
+        }
+        if !try_lock_bytes(file, Some(own_bytes(range)))? {
+            return Ok(false);
+        }
+        let taken = try_lock_bytes(file, self.scheme.and_then(|scheme| scheme.bytes(range)));
+        if taken != Ok(true) {
+            unlock(file, None, range);
+        }
+        taken
     }
 
     /// Takes the locks that an exclusive opener held without asking. Nobody else may have the table open yet.
     pub fn ask_the_system(&mut self, file: &DiskFile) -> Result<()> {
         self.ranges.clear();
+        unlock_bytes(file, self.scheme.and_then(|scheme| scheme.bytes(&WHOLE_TABLE)));
         let records = self.holds.keys().copied().map(record_range);
         let wanted: Vec<_> = records.chain(self.table_owner.map(|_| WHOLE_TABLE)).collect();
         wanted.into_iter().try_for_each(|range| self.cover(file, range).map(drop))
@@ -75,9 +106,9 @@ impl Locks {
     pub fn cover(&mut self, file: &DiskFile, wanted: Range<u64>) -> Result<bool> {
         let gaps = self.gaps(wanted);
         for (done, gap) in gaps.iter().enumerate() {
-            let taken = file.try_lock(FIRST_LOCK + gap.start, gap.end - gap.start, Sharing::Exclusive);
+            let taken = self.try_lock(file, gap);
             if taken != Ok(true) {
-                gaps[..done].iter().for_each(|gap| unlock(file, gap));
+                gaps[..done].iter().for_each(|gap| unlock(file, self.scheme, gap));
                 return taken;
             }
         }
@@ -88,10 +119,10 @@ impl Locks {
     /// Whether no other connection holds any of `wanted`.
     pub fn is_free(&self, file: &DiskFile, wanted: Range<u64>) -> Result<bool> {
         for gap in self.gaps(wanted) {
-            if !file.try_lock(FIRST_LOCK + gap.start, gap.end - gap.start, Sharing::Exclusive)? {
+            if !self.try_lock(file, &gap)? {
                 return Ok(false);
             }
-            unlock(file, &gap);
+            unlock(file, self.scheme, &gap);
         }
         Ok(true)
     }
@@ -104,7 +135,7 @@ impl Locks {
             && self.ranges.get(&range.start) == Some(&range.end)
         {
             self.ranges.remove(&range.start);
-            unlock(file, &range);
+            unlock(file, self.scheme, &range);
         }
     }
 
@@ -124,7 +155,7 @@ impl Locks {
             if end == u64::MAX || (end == start + 1 && held.clone().next().is_some()) {
                 return true;
             }
-            unlock(file, &(start..end));
+            unlock(file, self.scheme, &(start..end));
             uncovered.extend(held);
             false
         });
@@ -137,6 +168,19 @@ impl Locks {
     }
 }
 
-fn unlock(file: &DiskFile, range: &Range<u64>) {
-    file.unlock(FIRST_LOCK + range.start, range.end - range.start);
+fn own_bytes(range: &Range<u64>) -> Range<u64> {
+    FIRST_LOCK + range.start..FIRST_LOCK + range.end
+}
+
+fn try_lock_bytes(file: &DiskFile, bytes: Option<Range<u64>>) -> Result<bool> {
+    bytes.map_or(Ok(true), |bytes| file.try_lock(bytes.start, bytes.end - bytes.start, Sharing::Exclusive))
+}
+
+fn unlock_bytes(file: &DiskFile, bytes: Option<Range<u64>>) {
+    bytes.into_iter().for_each(|bytes| file.unlock(bytes.start, bytes.end - bytes.start));
+}
+
+fn unlock(file: &DiskFile, scheme: Option<Scheme>, range: &Range<u64>) {
+    unlock_bytes(file, scheme.and_then(|scheme| scheme.bytes(range)));
+    unlock_bytes(file, Some(own_bytes(range)));
 }

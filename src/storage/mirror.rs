@@ -8,14 +8,16 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::create::companions_of;
 use super::direct_file::DirectFile;
+use super::marker::format_of;
 use super::rework;
 use super::store::{Bookmark, Locked, Store};
 use super::table::{lock_open, open_existing};
 use crate::codes::AE_NO_MEMO_FILE;
 use crate::error::Result;
 use crate::fail;
-use crate::format::adt::Header;
+use crate::format::{Header, TableFormat};
 use crate::os::{Access, DiskFile, Os, paths, remove_if_present};
 
 /// Attempts to copy beside the writers. After these, they wait for the whole copy.
@@ -42,7 +44,8 @@ pub fn copy_file(os: &dyn Os, original: &DiskFile, size: u64, to: &Path) -> Resu
 /// Those of a table's files that exist, the table's own first.
 pub fn files_of(os: &dyn Os, table: &Path, index_files: &[PathBuf]) -> Vec<PathBuf> {
     let mut files = vec![table.to_owned()];
-    for file in ["adm", "adi"].map(|extension| paths::sibling(os, table, extension)).iter().chain(index_files) {
+    let format = DiskFile::open(os, table, Access::Read).and_then(|file| format_of(&file)).unwrap_or_default();
+    for file in companions_of(os, table, format).iter().chain(index_files) {
         let is_absent = os.stat(file).is_err_and(|cause| cause.kind() == std::io::ErrorKind::NotFound);
         if !is_absent && !files.contains(file) {
             files.push(file.clone());
@@ -66,14 +69,15 @@ pub struct Mirror {
 impl Mirror {
     /// Keeps exclusive openers away from a table, for as long as this lasts. One whose files are not all known
     /// and present is refused.
-    pub fn hold(&mut self, store: &mut Store, table: &Path) -> Result<()> {
+    pub fn hold(&mut self, store: &mut Store, table: &Path, format: Option<TableFormat>) -> Result<()> {
         if !self.tables.contains_key(table) {
             let file = open_existing(store, table)?;
-            lock_open(&file, false)?;
+            lock_open(store, &file, false)?;
             // A process may have died while it packed the table.
             rework::resume(store, &file, false)?;
-            let layout = Header::read(&mut DirectFile::new(&file)?, store.settings().ansi)?.layout;
-            let memos = paths::sibling(&**store.os(), table, "adm");
+            let Header { layout, memo_format, .. } =
+                Header::read(&mut DirectFile::new(&file)?, store.settings().ansi, format)?;
+            let memos = paths::sibling(&**store.os(), table, memo_format.extension());
             if layout.fields.iter().any(|field| field.kind.is_memo()) && store.os().stat(&memos).is_err() {
                 fail!(AE_NO_MEMO_FILE, "the memo file {} is missing", memos.display());
             }

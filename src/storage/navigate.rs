@@ -15,7 +15,6 @@ use crate::codes::{
 };
 use crate::error::Result;
 use crate::fail;
-use crate::format::adt;
 
 /// One consistent look at a table.
 pub(super) struct View<'a> {
@@ -318,11 +317,13 @@ impl Database {
         Ok(())
     }
 
-    /// Reads a record by its number, and returns whether it is live.
+    /// Reads a record by its number, and returns whether it is live, or deleted and shown.
     pub fn fetch(&mut self, id: CursorId, number: u32, row: &mut Row) -> Result<bool> {
         self.parts(id)?.cursor.walked = None;
         (row.number, row.at_bof, row.at_eof, row.is_new) = (number, false, false, false);
-        self.reread(id, row)
+        let exists = self.reread(id, row)?;
+        self.parts(id)
+            .map(|parts| exists && !(parts.cursor.sight.hides_deleted && parts.table.layout.is_deleted(&row.record)))
     }
 
     /// Reads the row again, and returns whether it is live. One that is not keeps its fields.
@@ -338,7 +339,7 @@ impl Database {
         } else if number == 0 || row.record.len() != parts.table.blank.len() {
             row.record.clone_from(&parts.table.blank);
         } else {
-            adt::mark_deleted(&mut row.record, 0);
+            parts.table.layout.set_deleted(&mut row.record, true);
         }
         Ok(is_live)
     }
@@ -368,8 +369,12 @@ impl Database {
         })
     }
 
+    /// The deleted records of a DBF count.
     pub fn count(&mut self, id: CursorId, order: Option<OrderId>) -> Result<u32> {
         let mut parts = self.parts(id)?;
+        if order.is_none() && parts.table.layout.format.is_dbf() {
+            return self.last_number(id);
+        }
         order.map_or(Ok(()), |order| parts.prepare(order))?;
         parts.view(|view, _, _| {
             let overlay = &view.table.overlay;

@@ -16,8 +16,7 @@ use super::{CursorId, Durability};
 use crate::codes::{AE_INVALID_PROPERTY, AE_VALUE_OVERFLOW};
 use crate::error::Result;
 use crate::fail;
-use crate::format::adt::{self, Counters, Header};
-use crate::format::{Layout, Source};
+use crate::format::{Counters, Header, Layout, Source};
 use crate::value::{FieldType, Value};
 
 /// Both ends belong to it.
@@ -79,7 +78,7 @@ impl AutoIncRange {
         (1..=slots).try_fold(0, |highest, number| {
             let record = file.bytes(header.slot_offset(number), header.layout.record_length)?;
             Ok(match header.layout.get(record, field) {
-                Ok(Value::Integer(value)) if !adt::is_deleted(record) => self.own(value as u64).max(highest),
+                Ok(Value::Integer(value)) if !header.layout.is_vacant(record) => self.own(value as u64).max(highest),
                 _ => highest,
             })
         })
@@ -90,9 +89,14 @@ pub fn auto_inc_field(layout: &Layout) -> Option<usize> {
     layout.fields.iter().position(|field| field.kind == FieldType::AutoInc)
 }
 
+/// From one AutoInc value to the next.
+fn step_of(layout: &Layout) -> u64 {
+    auto_inc_field(layout).map_or(1, |field| layout.fields[field].dbf.step.max(1).into())
+}
+
 /// What the header stores once `last` is taken.
-pub(super) fn counter_after(last: u64) -> u32 {
-    u32::try_from(last + 1).unwrap_or(u32::MAX)
+pub(super) fn counter_after(layout: &Layout, last: u64) -> u32 {
+    u32::try_from(last + step_of(layout)).unwrap_or(u32::MAX)
 }
 
 pub(super) fn last_taken(counters: &Counters) -> u64 {
@@ -100,8 +104,16 @@ pub(super) fn last_taken(counters: &Counters) -> u64 {
 }
 
 impl Table {
+    pub(super) fn counter_after(&self, last: u64) -> u32 {
+        counter_after(&self.layout, last)
+    }
+
     /// No other connection gets the value, even if this one rolls back.
-    fn next_auto_inc(&self, store: &mut Store) -> Result<u64> {
+    fn next_auto_inc(&mut self, store: &mut Store) -> Result<u64> {
+        if store.is_exposed(self.unit) {
+            let value = self.take_shared_auto_inc(store)?;
+            return store.update_note(self.unit, Note::AutoInc, |last| last.max(value)).map(|_| value);
+        }
         let range = self.auto_inc_range;
         let mut stored = last_taken(&store.read(self.unit, |pages, _| self.counters(pages))?);
         if stored > range.high.into() {
@@ -109,12 +121,14 @@ impl Table {
             stored = self.seat_counter(&mut draft, range)?;
             draft.commit(Durability::Full)?;
         }
-        let value = store.update_note(self.unit, Note::AutoInc, |last| range.after(last.max(stored)))?;
+        let skipped = step_of(&self.layout) - 1;
+        let next = |last: u64| range.after(if last == 0 { stored } else { stored.max(last + skipped) });
+        let value = store.update_note(self.unit, Note::AutoInc, next)?;
         range.check(value, self.path.display())
     }
 
     /// Keeps an AutoInc value that the record has, and otherwise gives it the next. Returns what the counter must pass.
-    pub(super) fn number_record(&self, store: &mut Store, record: &mut [u8], field: usize) -> Result<u64> {
+    pub(super) fn number_record(&mut self, store: &mut Store, record: &mut [u8], field: usize) -> Result<u64> {
         if let Value::Integer(given @ 1..) = self.layout.get(record, field)? {
             let own = self.auto_inc_range.own(given as u64);
             return store.update_note(self.unit, Note::AutoInc, |last| last.max(own)).map(|_| own);
@@ -136,9 +150,10 @@ impl Table {
     /// Returns the last value of the range that is taken.
     fn seat_counter(&self, draft: &mut Draft, range: AutoIncRange) -> Result<u64> {
         let file = &mut draft.pages(self.unit)?.file(self.data);
-        let counters = Counters::read(file)?;
+        let counters = self.header.counters(file)?;
         let last = range.highest_in(file, &self.header, counters.slots)?.max(range.own(last_taken(&counters)));
-        Counters { next_auto_inc: counter_after(last), ..counters }.write(file).map(|()| last)
+        let next_auto_inc = u32::try_from(last + 1).unwrap_or(u32::MAX);
+        self.header.write_counters(file, &Counters { next_auto_inc, ..counters }).map(|()| last)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::format::TableFormat;
 use crate::value::{FieldType, Value};
 
 /// One opening of a table, with its own position and locks.
@@ -18,6 +19,8 @@ pub struct OpenOptions {
     pub read_only: bool,
     /// Text is stored in the OEM code page.
     pub oem: bool,
+    /// When unset, the file decides.
+    pub format: Option<TableFormat>,
 }
 
 /// The record under a cursor. The caller owns it, and each move refills it.

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::audit::{Survey, check_tree};
+use super::create::companions_of;
 use super::direct_file::DirectFile;
 use super::mirror::read_pieces;
 use super::numbering::{AutoIncRange, counter_after};
@@ -19,10 +20,10 @@ use super::table::Table;
 use crate::codes::{AE_RECORD_ENCRYPTED, DEUCE_CANNOT_CREATE, DEUCE_NO_SUCH_FILE, DEUCE_RECOVERY_FAILED};
 use crate::error::{Error, Result};
 use crate::format::adi::IndexFile;
-use crate::format::adm::{MemoFile, MemoRef};
-use crate::format::adt::{self, Counters, Header, PREFIX_LENGTH};
+use crate::format::adm::MemoRef;
+use crate::format::adt::{self, PREFIX_LENGTH};
 use crate::format::btree::Entries;
-use crate::format::{Sink, Source, fingerprint};
+use crate::format::{Counters, Header, MemoFile, Sink, Source, TableFormat, fingerprint};
 use crate::os::{Access, DiskFile, Os, paths, remove_if_present, sync_folder_of};
 use crate::value::CodePage;
 
@@ -30,6 +31,9 @@ use crate::value::CodePage;
 #[derive(Serialize, Deserialize)]
 pub struct Description {
     code_page: CodePage,
+    /// Absent for an ADT, and when the file decides.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    format: Option<TableFormat>,
     index_files: Vec<String>,
     #[serde(default)]
     auto_inc_range: AutoIncRange,
@@ -39,13 +43,14 @@ pub struct Description {
 }
 
 impl Description {
-    pub fn for_repair(code_page: CodePage, auto_inc_range: AutoIncRange) -> Self {
-        Self { code_page, index_files: Vec::new(), auto_inc_range, is_repair: true }
+    pub fn for_repair(code_page: CodePage, format: Option<TableFormat>, auto_inc_range: AutoIncRange) -> Self {
+        Self { code_page, format, index_files: Vec::new(), auto_inc_range, is_repair: true }
     }
 
     pub fn of(table: &Table, store: &Store) -> Self {
         Self {
             code_page: table.layout.code_page,
+            format: Some(table.layout.format).filter(|format| format.is_dbf()),
             index_files: table.indexes.iter().map(|index| store.name_of(&index.path)).collect(),
             auto_inc_range: table.auto_inc_range,
             is_repair: false,
@@ -70,8 +75,11 @@ pub fn after_power_cut(store: &Store, path: &Path, description: &[u8], is_retry:
     let description: Description = serde_json::from_slice(description)
         .map_err(|cause| Error::new(DEUCE_RECOVERY_FAILED, format!("the journal has a malformed mark: {cause}")))?;
     let mut index_files: Vec<_> = description.index_files.iter().map(|name| store.path_of(name)).collect();
-    index_files.push(paths::sibling(&**store.os(), path, "adi"));
-    let own_files = [path.to_owned(), paths::sibling(&**store.os(), path, "adm")];
+    let format = description.format.unwrap_or_default();
+    let own_index = paths::sibling(&**store.os(), path, format.own_index_extension());
+    let companions = companions_of(&**store.os(), path, format).into_iter().filter(|file| *file != own_index);
+    let own_files: Vec<_> = [path.to_owned()].into_iter().chain(companions).collect();
+    index_files.push(own_index);
     for path in own_files.iter().chain(&index_files).filter(|path| is_retry && store.os().stat(path).is_ok()) {
         let file = DiskFile::open(&**store.os(), path, Access::Write)?;
         rewrite(&file, 0..file.size()?)?;
@@ -109,20 +117,21 @@ pub fn rebuild(
 ) -> Result<Vec<String>> {
     let disk = DiskFile::open(os, path, Access::Write)?;
     let file = &mut DirectFile::new(&disk)?;
-    let header = Header::read(file, description.code_page)?;
+    let header = Header::read(file, description.code_page, description.format)?;
     let indexes = read_indexes(os, &header, index_files)?;
     let maintained = || indexes.iter().flat_map(|index| &index.tags).filter(|tag| tag.is_maintained());
     let rules = maintained().map(CompiledTag::rule).collect::<Result<Vec<_>>>()?;
 
     let mut repairs = Vec::new();
-    let mut counters = Counters::read(file)?;
+    let mut counters = header.counters(file)?;
     let room = file.size()?.saturating_sub(header.first_record) / header.layout.record_length as u64;
     if u64::from(counters.slots) > room {
         repairs.push(format!("the header counted {} slots, and the file has {room}", counters.slots));
         before_loss()?;
         counters.slots = room as u32;
     }
-    if description.is_repair && u64::from(counters.slots) < room {
+    // Programs that pack a DBF need not shorten it.
+    if description.is_repair && u64::from(counters.slots) < room && header.dbf.is_none() {
         before_loss()?;
         // What no index knows may be left from a commit that failed.
         let slots = highest_indexed(&indexes, room)?.max(counters.slots);
@@ -132,7 +141,10 @@ pub fn rebuild(
     }
     drop_unwritten(file, &header, counters.slots, &mut repairs, before_loss)?;
     let mut survey = Survey::of(file, &header, Some(counters.slots), &rules)?;
-    drop_unreadable(file, &header, &mut survey, &mut repairs, before_loss)?;
+    if drop_unreadable(file, &header, &mut survey, &mut repairs, before_loss)? && header.dbf.is_some() {
+        // The placeholders have keys.
+        survey = Survey::of(file, &header, Some(counters.slots), &rules)?;
+    }
     // Damage can delete a record, or bring one back.
     if survey.deleted.len() != counters.free_count as usize {
         before_loss()?;
@@ -142,13 +154,15 @@ pub fn rebuild(
         relink(file, &header, &survey.deleted, &mut counters)?;
     }
     let last_auto_inc = description.auto_inc_range.highest_in(file, &header, counters.slots)?;
-    if last_auto_inc != 0 {
-        counters.next_auto_inc = counters.next_auto_inc.max(counter_after(last_auto_inc));
+    if last_auto_inc != 0 && last_auto_inc >= counters.next_auto_inc.into() {
+        counters.next_auto_inc = counter_after(&header.layout, last_auto_inc);
     }
     counters.last_row_version = counters.last_row_version.max(survey.last_row_version);
-    counters.write(file)?;
+    if counters != header.counters(file)? || header.dbf.as_ref().is_some_and(|facts| facts.counts_by_size) {
+        header.write_counters(file, &counters)?;
+    }
     if header.layout.fields.iter().any(|field| field.kind.is_memo()) {
-        let memo = DiskFile::open(os, &paths::sibling(os, path, "adm"), Access::Write)?;
+        let memo = DiskFile::open(os, &paths::sibling(os, path, header.memo_format.extension()), Access::Write)?;
         rebuild_memos(file, &header, &memo, &mut survey, &mut repairs, before_loss)?;
     }
     disk.sync()?;
@@ -172,6 +186,9 @@ fn read_indexes(os: &dyn Os, header: &Header, paths: &[PathBuf]) -> Result<Vec<I
         let disk = match DiskFile::open(os, path, Access::Write) {
             Err(error) if error.code == DEUCE_NO_SUCH_FILE => continue,
             _ if indexes.iter().any(|index| index.disk.path() == path) => continue,
+            _ if header.dbf.is_some() => {
+                crate::fail!(crate::codes::AE_NOT_IMPLEMENTED, "the indexes of a DBF are not supported")
+            }
             disk => disk?,
         };
         let file = IndexFile::read(&mut DirectFile::new(&disk)?)?;
@@ -210,6 +227,9 @@ fn has_stray_key(index: &Index, wanted: &[Option<Entries>]) -> Result<bool> {
 }
 
 fn set_deleted(file: &mut DirectFile, header: &Header, number: u32, next: u32) -> Result<()> {
+    if header.dbf.is_some() {
+        return file.write(header.slot_offset(number), &header.layout.placeholder());
+    }
     let mut prefix = [0; PREFIX_LENGTH];
     adt::mark_deleted(&mut prefix, next);
     file.write(header.slot_offset(number), &prefix)
@@ -235,17 +255,18 @@ fn drop_unwritten(
     Ok(())
 }
 
-/// A record that has no key cannot stay. Its bytes are kept in the list of repairs.
+/// A record that has no key cannot stay. Its bytes are kept in the list of repairs. False if there is none.
 fn drop_unreadable(
     file: &mut DirectFile,
     header: &Header,
     survey: &mut Survey,
     repairs: &mut Vec<String>,
     before_loss: BeforeLoss,
-) -> Result<()> {
+) -> Result<bool> {
     if let Some((number, error)) = survey.unreadable.iter().find(|(_, error)| error.code == AE_RECORD_ENCRYPTED) {
         return Err(error.clone().within(format_args!("record {number}")));
     }
+    let has_any = !survey.unreadable.is_empty();
     for (number, error) in survey.unreadable.drain(..) {
         let bytes = hex::encode(file.bytes(header.slot_offset(number), header.layout.record_length)?);
         repairs.push(format!("record {number} was deleted, because {error}; it held {bytes}"));
@@ -254,7 +275,7 @@ fn drop_unreadable(
         survey.deleted.push(number);
     }
     survey.deleted.sort_unstable();
-    Ok(())
+    Ok(has_any)
 }
 
 fn relink(file: &mut DirectFile, header: &Header, deleted: &[u32], counters: &mut Counters) -> Result<()> {
@@ -276,7 +297,7 @@ fn rebuild_memos(
     before_loss: BeforeLoss,
 ) -> Result<()> {
     let file = &mut DirectFile::new(disk)?;
-    let memo = MemoFile::open(file)?;
+    let memo = MemoFile::open(file, header.memo_format)?;
     let faults = memo.check(file, &mut survey.memos)?;
     let Some((_, first)) = faults.first() else { return Ok(()) };
     // A memo that shares its space may hold another's content.
@@ -294,8 +315,8 @@ fn rebuild_memos(
     for number in numbers {
         for field in header.layout.fields.iter().filter(|field| field.kind.is_memo()) {
             let offset = header.slot_offset(number) + field.offset as u64;
-            let old = MemoRef::read(table.bytes(offset, field.size)?);
-            let was_inside = u64::from(old.block) * u64::from(memo.block_size) + u64::from(old.stored_length) <= size;
+            let old = header.layout.memo_ref(table.bytes(offset, field.size)?);
+            let was_inside = u64::from(old.block) * u64::from(memo.block_size()) + u64::from(old.stored_length) <= size;
             let content = match was_inside.then(|| memo.read(file, old)) {
                 _ if old.is_null() => continue,
                 Some(Ok(content)) => content,
@@ -310,7 +331,7 @@ fn rebuild_memos(
                 }
             };
             let mut bytes = vec![0; field.size];
-            memo.store(file, MemoRef::default(), &content)?.write(&mut bytes);
+            header.layout.put_memo_ref(memo.store(file, MemoRef::default(), field, &content)?, &mut bytes);
             moved.push((offset, bytes));
         }
     }

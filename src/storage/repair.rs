@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::marker::marker_path;
 use super::mirror::{copy_file, files_of};
 use super::rebuild::{BeforeLoss, Description, rebuild};
-use super::{AutoIncRange, Database, ErrorLog, Seized, Settings, read_binding, tables_at};
+use super::{AutoIncRange, Database, ErrorLog, OpenOptions, Seized, Settings, read_binding, tables_at};
 use crate::error::Result;
 use crate::os::paths::{folder_of, has_extension, with_suffix};
 use crate::os::{Access, DiskFile, Os, remove_if_present, sync_folder_of};
-use crate::value::CodePage;
 
 /// What became of one table that had a fault.
 pub struct Repair {
@@ -29,8 +29,7 @@ impl Repair {
         os: &dyn Os,
         table: &Path,
         seized: Result<Seized>,
-        code_page: CodePage,
-        range: AutoIncRange,
+        description: &Description,
         index_files: &[PathBuf],
         before_loss: BeforeLoss,
     ) -> Self {
@@ -38,8 +37,9 @@ impl Repair {
         let outcome = seized.and_then(|_seized| {
             let mut files = files_of(os, table, index_files);
             copies = keep_copies(os, &files)?;
-            files.retain(|file| file != table && !has_extension(file, "adm"));
-            rebuild(os, table, &Description::for_repair(code_page, range), &files, &mut || {
+            let is_memo = |file: &Path| ["adm", "fpt", "dbt"].into_iter().any(|it| has_extension(file, it));
+            files.retain(|file| file != table && !is_memo(file) && *file != marker_path(os, table));
+            rebuild(os, table, description, &files, &mut || {
                 if !has_lost_data {
                     before_loss()?;
                     has_lost_data = true;
@@ -82,8 +82,9 @@ pub fn repair_free(os: Arc<dyn Os>, settings: Arc<Settings>, path: &Path) -> Res
     let mut database = Database::for_folder(os.clone(), settings.clone(), folder_of(first))?;
     let (mut repairs, range) = (Vec::new(), AutoIncRange::WHOLE);
     for table in tables.iter().filter(|table| matches!(read_binding(&*os, table), Ok(None))) {
-        if !database.check_table(table, false, &[], range).is_empty() {
-            let repair = Repair::of(&*os, table, database.seize(table), settings.ansi, range, &[], &mut || Ok(()));
+        if !database.check_table(table, OpenOptions::default(), &[], range).is_empty() {
+            let description = &Description::for_repair(settings.ansi, None, range);
+            let repair = Repair::of(&*os, table, database.seize(table), description, &[], &mut || Ok(()));
             repair.record_in(database.store.log());
             repairs.push(repair);
         }

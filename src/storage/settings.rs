@@ -48,6 +48,8 @@ pub struct Settings {
     pub on_queue_failure: QueueFailure,
     /// Forces share mode on or off. When unset, the folder and its location decide.
     pub share_mode: Option<bool>,
+    /// Programs other than Deuce may have free DBF tables open, so their locks are taken and nothing is cached.
+    pub foreign_writers: bool,
     /// For each connection.
     pub cache_bytes: usize,
     pub ansi: CodePage,
@@ -71,6 +73,7 @@ impl Default for Settings {
             durability: None,
             on_queue_failure: QueueFailure::Mark,
             share_mode: None,
+            foreign_writers: true,
             cache_bytes: if cfg!(target_pointer_width = "64") { 32 << 20 } else { 8 << 20 },
             ansi: CodePage::WESTERN,
             oem: CodePage::OEM_US,

@@ -7,6 +7,7 @@ use super::positions::Milestones;
 use super::{Condition, CursorId, OrderId, Row, ScopeEnd, SeekKey};
 use crate::error::Result;
 use crate::expr::{Filter, KeyRange};
+use crate::format::dbf;
 
 static OPEN: KeyRange = KeyRange { low: Vec::new(), high: Vec::new() };
 
@@ -21,6 +22,8 @@ struct OrderSight {
 
 #[derive(Default)]
 pub struct Sight {
+    /// Only ever set for a DBF.
+    pub hides_deleted: bool,
     filter: Option<Filter>,
     pub aof: Option<Aof>,
     orders: Vec<OrderSight>,
@@ -54,11 +57,14 @@ impl Sight {
     }
 
     pub fn hides_records(&mut self) -> bool {
-        self.filter.is_some() || self.active_aof().is_some()
+        self.hides_deleted || self.filter.is_some() || self.active_aof().is_some()
     }
 
     #[inline]
     pub fn admits(&mut self, number: u32, record: &[u8]) -> Result<bool> {
+        if self.hides_deleted && dbf::is_deleted(record) {
+            return Ok(false);
+        }
         if let Some(aof) = self.active_aof()
             && !aof.admits(number, record)?
         {
@@ -104,6 +110,13 @@ impl Parts<'_> {
 }
 
 impl Database {
+    /// A cursor starts without the deleted records of a DBF.
+    pub fn show_deleted(&mut self, id: CursorId, shows_deleted: bool) -> Result<()> {
+        let parts = self.parts(id)?;
+        parts.cursor.sight.hides_deleted = !shows_deleted && parts.table.layout.format.is_dbf();
+        Ok(())
+    }
+
     pub fn set_filter(&mut self, id: CursorId, condition: Option<&Condition>) -> Result<()> {
         let parts = self.parts(id)?;
         parts.cursor.sight.filter = condition.map(|it| it.compile(&parts.table.layout)).transpose()?;

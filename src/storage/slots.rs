@@ -1,19 +1,22 @@
 //! Finding slots for new records, and keeping the free list.
 //!
 //! A slot is reserved by holding its record lock, and by nothing in the file. So a rollback, or the
-//! death of the process, frees it without a write.
+//! death of the process, frees it without a write. A DBF has no free list: a slot that a later commit passes over gets
+//! a placeholder, which stays if its record never comes.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 
+use super::changes::ChangeLog;
 use super::locks::{WHOLE_TABLE, record_range};
+use super::overlay::Written;
 use super::store::{Draft, Note, Pages, Store};
 use super::table::Table;
 use crate::codes::DEUCE_CANNOT_WRITE;
 use crate::error::Result;
 use crate::fail;
-use crate::format::adt::{self, Counters, PREFIX_LENGTH};
-use crate::format::{Sink, Source};
+use crate::format::adt::{self, PREFIX_LENGTH};
+use crate::format::{Counters, Sink, Source};
 
 pub const RECORD_LIMIT: u32 = i32::MAX as u32;
 /// Free slots that others hold, passed over before the table is grown instead.
@@ -75,6 +78,11 @@ impl Table {
 
     /// A slot for a record that this same draft stores.
     pub fn slot_for_now(&mut self, draft: &mut Draft) -> Result<u32> {
+        if draft.is_exposed(self.unit) {
+            let last = self.counters(draft.pages(self.unit)?)?.slots;
+            let is_claimed = last < RECORD_LIMIT && self.locks.cover(draft.disk(self.data)?, record_range(last + 1))?;
+            return if is_claimed { Ok(last + 1) } else { Err(self.locked_by_another(format_args!("the end"))) };
+        }
         let mut may_be_held = draft.note(self.unit, Note::SlotsHeld)? != 0;
         let holds_none = self.locks.range_count() == 0 && self.locks.holds.is_empty();
         if may_be_held && holds_none && self.locks.is_free(draft.disk(self.data)?, WHOLE_TABLE)? {
@@ -86,7 +94,9 @@ impl Table {
     /// Returns one slot, and puts any others among the spare ones.
     fn find_slots(&mut self, draft: &mut Draft, taken: &mut Reservations, must_lock: bool) -> Result<u32> {
         let counters = self.counters(draft.pages(self.unit)?)?;
-        let wanted = taken.count.clamp(1, LARGEST_RESERVATION);
+        // Each slot that a DBF passes over becomes a record.
+        let is_thrifty = self.layout.format.is_dbf();
+        let wanted = if is_thrifty { 1 } else { taken.count.clamp(1, LARGEST_RESERVATION) };
         let claim = |table: &mut Self, draft: &Draft, numbers: Range<u32>| -> Result<bool> {
             let range = numbers.start.into()..numbers.end.into();
             Ok(!numbers.clone().any(|number| table.is_ours(number))
@@ -128,10 +138,25 @@ impl Table {
                 // Others' reservations can be long, and the slots that are passed over join the free list.
                 start = start.saturating_add(1 + attempt / 16 * (start - counters.slots) / 4);
             }
-            attempt = (attempt + 1).min(16);
+            attempt = (attempt + 1).min(if is_thrifty { 1 } else { 16 });
         }
         taken.count = taken.count.saturating_add(taken.spare.len() as u32);
         Ok(taken.spare.pop_front().unwrap_or_default())
+    }
+
+    /// Gives a placeholder to each slot of a DBF that the transaction's new records pass over.
+    pub fn fill_gaps(&mut self, pages: &mut Pages, log: &mut ChangeLog) -> Result<()> {
+        let (Some((&last, _)), true) = (self.overlay.rows.last_key_value(), self.layout.format.is_dbf()) else {
+            return Ok(());
+        };
+        let mut image = None;
+        for number in self.counters(pages)?.slots.saturating_add(1)..last {
+            if !self.overlay.rows.contains_key(&number) {
+                image = Some(image.map_or_else(|| log.keep(&self.layout.placeholder()), Ok)?);
+                self.overlay.rows.insert(number, Written { image, stored_crc: None });
+            }
+        }
+        Ok(())
     }
 
     /// What follows `number` on the free list, or `None` if it is not a free slot.

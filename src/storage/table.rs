@@ -3,25 +3,25 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::direct_file::DirectFile;
+use super::compatible::{MEMO_LATCH, announce_opening};
 use super::locks::Locks;
+use super::marker::read_marker;
 use super::order::{CompiledTag, Order};
 use super::overlay::Overlay;
 use super::slots::Reservations;
 use super::store::{FileId, Note, Pages, Store, UnitId};
 use super::{AutoIncRange, OpenOptions, OrderId, rework};
 use crate::codes::{
-    AE_CORRUPT_INDEX, AE_INDEX_COLLATION_MISMATCH, AE_INVALID_INDEX_HANDLE, AE_NO_MEMO_FILE, AE_RECORD_ENCRYPTED,
-    AE_TABLE_READONLY, DEUCE_ACCESS_REFUSED, DEUCE_DAMAGED_TABLE, DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT,
+    AE_CORRUPT_INDEX, AE_INDEX_COLLATION_MISMATCH, AE_INVALID_INDEX_HANDLE, AE_NO_MEMO_FILE, AE_NOT_IMPLEMENTED,
+    AE_RECORD_ENCRYPTED, AE_TABLE_READONLY, DEUCE_ACCESS_REFUSED, DEUCE_DAMAGED_TABLE, DEUCE_NO_SUCH_FILE,
+    DEUCE_OPEN_MODE_CONFLICT,
 };
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::adi::{Collation, IndexFile};
-use crate::format::adm::MemoFile;
-use crate::format::adt::{self, Binding, Counters, Header};
 use crate::format::btree::Walker;
-use crate::format::{Layout, Source};
-use crate::os::{Access, DiskFile, Os, Sharing, paths};
+use crate::format::{Counters, Header, Layout, MemoFile, MemoFormat, Source};
+use crate::os::{Access, DiskFile, Sharing, paths};
 use crate::value::FieldType;
 
 /// Held shared by each opener, or exclusively by the only one. Record locks follow it.
@@ -81,26 +81,20 @@ pub fn open_existing(store: &Store, path: &Path) -> Result<DiskFile> {
     }
 }
 
-pub fn lock_open(file: &DiskFile, exclusive: bool) -> Result<()> {
+pub fn lock_open(store: &Store, file: &DiskFile, exclusive: bool) -> Result<()> {
     let sharing = if exclusive && file.is_writable() { Sharing::Exclusive } else { Sharing::Shared };
     if !file.try_lock(OPEN_LOCK, 1, sharing)? {
         let cause =
             if exclusive { "is in use, so it cannot be opened exclusively" } else { "is open exclusively elsewhere" };
         fail!(DEUCE_OPEN_MODE_CONFLICT, "{} {cause}", file.path().display());
     }
-    Ok(())
-}
-
-/// The dictionary that a table names, read without joining any store. Only a good table has an answer.
-pub fn read_binding(os: &dyn Os, path: &Path) -> Result<Option<Binding>> {
-    let file = DiskFile::open(os, path, Access::Read)?;
-    adt::binding_of(&mut DirectFile::new(&file)?)
+    announce_opening(&**store.os(), store.settings(), file, exclusive).inspect_err(|_| file.unlock(OPEN_LOCK, 1))
 }
 
 impl Table {
     pub fn open(store: &mut Store, path: &Path, options: OpenOptions) -> Result<Self> {
         let disk = open_existing(store, path)?;
-        lock_open(&disk, options.exclusive)?;
+        lock_open(store, &disk, options.exclusive)?;
         rework::resume(store, &disk, !options.read_only)?;
         let (unit, data) = store.open_unit(disk)?;
         Self::load(store, path, options, unit, data).inspect_err(|_| store.close_unit(unit))
@@ -108,14 +102,19 @@ impl Table {
 
     fn load(store: &mut Store, path: &Path, options: OpenOptions, unit: UnitId, data: FileId) -> Result<Self> {
         let code_page = if options.oem { store.settings().oem } else { store.settings().ansi };
-        let header = store.read(unit, |pages, _| {
+        let mut header = store.read(unit, |pages, _| {
             let file = &mut pages.file(data);
-            let (header, slots) = (Header::read(file, code_page)?, Counters::read(file)?.slots);
-            if file.size()? < header.first_record + u64::from(slots) * header.layout.record_length as u64 {
-                fail!(DEUCE_DAMAGED_TABLE, "{} is too short for the {slots} records in its header", file.name());
+            let header = Header::read(file, code_page, options.format)?;
+            let slots = header.counters(file)?.slots;
+            // Another program may have appended since the size was cached.
+            if file.size()?.max(pages.disk(data)?.size()?) < header.slot_offset(slots.saturating_add(1)) {
+                fail!(DEUCE_DAMAGED_TABLE, "{} is too short for the {slots} records in its header", path.display());
             }
             Ok(header)
         })?;
+        if header.layout.format.is_dbf() {
+            header.binding = read_marker(&**store.os(), path)?;
+        }
         let layout = Arc::new(header.layout.clone());
         let fields_of = |wanted: fn(FieldType) -> bool| -> Vec<usize> {
             (0..layout.fields.len()).filter(|index| wanted(layout.fields[*index].kind)).collect()
@@ -125,7 +124,7 @@ impl Table {
             path: path.to_owned(),
             unit,
             data,
-            memo: if memo_fields.is_empty() { None } else { Some(open_memo(store, unit, path)?) },
+            memo: None,
             header,
             blank: layout.blank_record(),
             memo_fields,
@@ -147,6 +146,10 @@ impl Table {
             shape: None,
             next_order: 1,
         };
+        table.join_other_programs(store)?;
+        if !table.memo_fields.is_empty() {
+            table.memo = Some(open_memo(store, unit, path, table.header.memo_format)?);
+        }
         table.refresh(store)?;
         Ok(table)
     }
@@ -156,13 +159,23 @@ impl Table {
     }
 
     /// Lets others in, if only the transaction that has ended kept them out.
-    pub fn share_if_due(&mut self, disk: &DiskFile) {
+    pub fn share_if_due(&mut self, store: &mut Store) {
         if self.keeps_others_out && !self.is_exclusive {
             self.keeps_others_out = false;
-            let locked = self.locks.ask_the_system(disk);
-            disk.unlock(OPEN_LOCK, 1);
-            self.eviction = lock_open(disk, false).and(locked).err();
+            let mut share = || {
+                let locked = self.locks.ask_the_system(store.disk(self.data)?);
+                let joined = self.join_other_programs(store);
+                let disk = store.disk(self.data)?;
+                disk.unlock(OPEN_LOCK, 1);
+                lock_open(store, disk, false).and(locked).and(joined)
+            };
+            self.eviction = share().err();
         }
+    }
+
+    /// Where its structural index is, or would be.
+    pub fn own_index_path(&self, store: &Store) -> PathBuf {
+        paths::sibling(&**store.os(), &self.path, self.layout.format.own_index_extension())
     }
 
     #[inline]
@@ -180,7 +193,7 @@ impl Table {
     }
 
     pub fn counters(&self, pages: &mut Pages) -> Result<Counters> {
-        Counters::read(&mut pages.file(self.data))
+        self.header.counters(&mut pages.file(self.data))
     }
 
     pub fn slot_range(&self, number: u32) -> std::ops::Range<u64> {
@@ -188,17 +201,17 @@ impl Table {
         offset..offset + self.layout.record_length as u64
     }
 
-    /// Copies the committed content of a slot, and returns whether it is a live record.
+    /// Copies the committed content of a slot, and returns whether it is a record, as a deleted one of a DBF still is.
     #[inline]
     pub fn read_slot(&self, pages: &mut Pages, number: u32, record: &mut Vec<u8>) -> Result<bool> {
         record.clear();
         record.extend_from_slice(
             pages.file(self.data).bytes(self.header.slot_offset(number), self.layout.record_length)?,
         );
-        if adt::is_encrypted(record) {
+        if self.layout.is_encrypted(record) {
             fail!(AE_RECORD_ENCRYPTED, "record {number} of {} is encrypted", self.path.display());
         }
-        Ok(!adt::is_deleted(record))
+        Ok(!self.layout.is_vacant(record))
     }
 
     /// Learns of the tags that other connections made or dropped.
@@ -226,11 +239,13 @@ impl Table {
         }
         match open_existing(store, path) {
             Err(error) if error.code == DEUCE_NO_SUCH_FILE && is_permanent => {}
+            _ if self.layout.format.is_dbf() && path == self.own_index_path(store) && is_permanent => {}
+            _ if self.layout.format.is_dbf() => fail!(AE_NOT_IMPLEMENTED, "the indexes of a DBF are not supported"),
             disk => self.indexes.push(Index {
                 file: store.open_file(self.unit, disk?)?,
                 path: path.to_owned(),
                 is_permanent,
-                is_trusted: path == paths::sibling(&**store.os(), &self.path, "adi"),
+                is_trusted: path == self.own_index_path(store),
             }),
         }
         Ok(())
@@ -246,7 +261,10 @@ impl Table {
         }
         self.shape = None;
         let shape = store.note(self.unit, Note::Shape)?;
-        self.open_index(store, &paths::sibling(&**store.os(), &self.path, "adi"), true)?;
+        if self.notice_announcement(store)? {
+            self.join_other_programs(store)?;
+        }
+        self.open_index(store, &self.own_index_path(store), true)?;
         let mut orders = Vec::new();
         for index in &self.indexes {
             let tags = store.read_locked(self.unit, |pages, _| self.read_tags(pages, index))?;
@@ -346,6 +364,11 @@ impl Table {
                 return Ok(Some(Error::new(AE_TABLE_READONLY, cause)));
             }
         }
+        let own = self.own_index_path(store);
+        if self.layout.format.is_dbf() && self.index_file(&own).is_err() && store.os().stat(&own).is_ok() {
+            let cause = format!("{} cannot be maintained, so its table is read-only", own.display());
+            return Ok(Some(Error::new(AE_NOT_IMPLEMENTED, cause)));
+        }
         Ok(None)
     }
 
@@ -367,12 +390,15 @@ pub fn mismatch_in(orders: &[Order], path: &Path) -> Option<Error> {
     errors.find(|error| error.code == AE_CORRUPT_INDEX)
 }
 
-fn open_memo(store: &mut Store, unit: UnitId, table: &Path) -> Result<(FileId, MemoFile)> {
-    let path = paths::sibling(&**store.os(), table, "adm");
+fn open_memo(store: &mut Store, unit: UnitId, table: &Path, format: MemoFormat) -> Result<(FileId, MemoFile)> {
+    let path = paths::sibling(&**store.os(), table, format.extension());
     let disk = open_existing(store, &path).map_err(|error| match error.code {
         DEUCE_NO_SUCH_FILE => Error::new(AE_NO_MEMO_FILE, format!("the memo file {} is missing", path.display())),
         _ => error,
     })?;
     let file = store.open_file(unit, disk)?;
-    Ok((file, store.read(unit, |pages, _| MemoFile::open(&mut pages.file(file)))?))
+    if store.is_exposed(unit) {
+        store.set_latch(file, MEMO_LATCH)?;
+    }
+    Ok((file, store.read(unit, |pages, _| MemoFile::open(&mut pages.file(file), format))?))
 }

@@ -126,6 +126,11 @@ impl FieldType {
         matches!(self, Self::AutoInc | Self::RowVersion | Self::ModTime)
     }
 
+    /// Whether its text is in the table's code page.
+    pub fn has_code_page(self) -> bool {
+        matches!(self, Self::Character | Self::CiCharacter | Self::VarChar | Self::Memo)
+    }
+
     /// Whether the record holds a reference, and the memo file the value.
     pub fn is_memo(self) -> bool {
         matches!(self, Self::Memo | Self::Binary | Self::Image | Self::NMemo)
@@ -140,13 +145,35 @@ pub struct Field {
     /// Bytes in the record.
     pub size: usize,
     pub decimals: u16,
+    #[serde(default, skip_serializing_if = "DbfTraits::is_absent")]
+    pub dbf: DbfTraits,
+}
+
+/// What only the field of a DBF has. Bits are counted from the lowest of the record's first byte.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DbfTraits {
+    /// The type byte of its descriptor, which tells apart what other programs do: General from Blob, for one.
+    pub letter: u8,
+    pub null_bit: Option<u32>,
+    /// Set while a value of variable length is shorter than its field.
+    pub length_bit: Option<u32>,
+    /// Its text is never converted between ANSI and OEM.
+    pub is_untranslated: bool,
+    /// From one AutoInc value to the next. 0 counts as 1.
+    pub step: u8,
+}
+
+impl DbfTraits {
+    pub fn is_absent(&self) -> bool {
+        self.letter == 0
+    }
 }
 
 impl Field {
     /// The length as a definition gives it: without a count, and in UTF-16 units for Unicode text.
     pub fn declared_length(&self) -> usize {
         match self.kind {
-            FieldType::VarChar | FieldType::VarBinary => self.size.saturating_sub(2),
+            FieldType::VarChar | FieldType::VarBinary if self.dbf.is_absent() => self.size.saturating_sub(2),
             FieldType::NChar => self.size / 2,
             FieldType::NVarChar => self.size.saturating_sub(2) / 2,
             _ => self.size,

@@ -10,7 +10,7 @@ mod text;
 mod text_file;
 
 pub use code_page::CodePage;
-pub use field::{Field, FieldType};
+pub use field::{DbfTraits, Field, FieldType};
 use rust_decimal::Decimal;
 pub use text_file::decode_text;
 

@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use ace::expr::{Dialect, Filter, KeyMaker, Surroundings, from_stored, to_stored};
 use ace::format::adi::IndexFile;
-use ace::format::adt::Header;
-use ace::format::{Layout, MemoryFile};
+use ace::format::{Header, Layout, MemoryFile};
 use ace::os::RealOs;
 use ace::value::CodePage;
 
@@ -26,7 +25,7 @@ fn every_key_in_the_vendors_indexes_is_rebuilt_from_its_record() {
             continue;
         }
         let (mut table, mut index) = (load(&path.with_extension("adt")), load(&path));
-        let header = Header::read(&mut table, CodePage::WESTERN).unwrap();
+        let header = Header::read(&mut table, CodePage::WESTERN, None).unwrap();
         let layout = Arc::new(header.layout.clone());
         for tag in IndexFile::read(&mut index).unwrap().tags {
             let text = from_stored(&tag.spec.expression, &layout).unwrap();

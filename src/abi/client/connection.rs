@@ -198,13 +198,16 @@ impl Connection {
     #[inline]
     pub fn table(&mut self, handle: AdsHandle, wanted: Kind) -> Result<OpenTable<'_>> {
         match self.objects.get_mut(&handle).map(|entry| &mut entry.object) {
-            Some(Object::Table(table)) => Ok(OpenTable {
-                table,
-                session: &mut self.session,
-                options: &self.options,
-                dates: &mut self.dates,
-                scratch: &mut self.scratch,
-            }),
+            Some(Object::Table(table)) => {
+                table.follow_deleted_setting(&mut self.session)?;
+                Ok(OpenTable {
+                    table,
+                    session: &mut self.session,
+                    options: &self.options,
+                    dates: &mut self.dates,
+                    scratch: &mut self.scratch,
+                })
+            }
             _ => Err(wanted.refusal(handle)),
         }
     }
@@ -227,7 +230,8 @@ impl Connection {
     pub(super) fn adopt_table(&mut self, info: TableInfo, options: TableOptions) -> Result<AdsHandle> {
         let cursor = info.cursor;
         let mut table = Table::new(info.layout.clone(), Source::Stored(info), options);
-        let placed = self.session.go(cursor, None, Move::Top, &mut table.row);
+        let placed = table.follow_deleted_setting(&mut self.session);
+        let placed = placed.and_then(|()| self.session.go(cursor, None, Move::Top, &mut table.row));
         placed.and_then(|()| self.add(Object::Table(Box::new(table)))).inspect_err(|_| {
             // The first error is the one to report.
             let _ = self.session.close_table(cursor);

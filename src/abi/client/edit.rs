@@ -1,10 +1,9 @@
 //! The life of an edit, from the first change to the write, and the locks around it.
 
 use super::table::OpenTable;
-use crate::codes::{AE_INVALID_RECORD_LENGTH, AE_NO_PENDING_UPDATE, AE_PENDING_UPDATE};
+use crate::codes::{AE_INVALID_RECORD_LENGTH, AE_INVALID_RECORD_NUMBER, AE_NO_PENDING_UPDATE, AE_PENDING_UPDATE};
 use crate::error::Result;
 use crate::fail;
-use crate::format::adt;
 use crate::session::Tables;
 use crate::storage::Move;
 use crate::value::{FieldType, Value};
@@ -48,7 +47,10 @@ impl OpenTable<'_> {
         taken.iter().try_for_each(|&(position, _)| layout.get(image, position).map(drop))?;
         self.change(|open| {
             for (_, field) in taken {
-                open.table.row.record[field.range()].copy_from_slice(&image[field.range()]);
+                field.copy_from(field, image, &mut open.table.row.record);
+            }
+            if layout.format.is_dbf() {
+                layout.set_deleted(&mut open.table.row.record, layout.is_deleted(image));
             }
             Ok(())
         })
@@ -83,14 +85,35 @@ impl OpenTable<'_> {
 
     /// After a rollback. A record that it took away leaves the table unpositioned.
     pub(super) fn forget_and_read_again(&mut self) -> Result<()> {
-        let (was_new, was_deleted) = (self.table.row.is_new, adt::is_deleted(&self.table.row.record));
+        let (layout, row) = (self.table.layout.clone(), &self.table.row);
+        let (was_new, was_vacant, number) = (row.is_new, layout.is_vacant(&row.record), row.number);
         self.table.end_edit();
-        self.go(None, if was_new { Move::Record(0) } else { Move::Skip(0) })?;
-        if !was_deleted && adt::is_deleted(&self.table.row.record) { self.go(None, Move::Record(0)) } else { Ok(()) }
+        let again = if layout.format.is_dbf() && number != 0 { Move::Record(number) } else { Move::Skip(0) };
+        self.go(None, if was_new { Move::Record(0) } else { again })?;
+        if !was_vacant && layout.is_vacant(&self.table.row.record) { self.go(None, Move::Record(0)) } else { Ok(()) }
     }
 
-    /// A pending edit is dropped, also when the record cannot be deleted.
+    /// In a DBF the mark is an edit like any other.
+    fn set_deleted(&mut self, is_deleted: bool) -> Result<()> {
+        self.change(|open| {
+            open.table.layout.set_deleted(&mut open.table.row.record, is_deleted);
+            Ok(())
+        })
+    }
+
+    pub fn recall(&mut self) -> Result<()> {
+        match self.is_deleted()? {
+            _ if self.table.layout.format.is_dbf() => self.set_deleted(false),
+            true => fail!(AE_INVALID_RECORD_NUMBER, "the deleted record of an ADT cannot be recalled"),
+            false => Ok(()),
+        }
+    }
+
+    /// In an ADT a pending edit is dropped, also when the record cannot be deleted.
     pub fn delete(&mut self) -> Result<()> {
+        if self.table.layout.format.is_dbf() {
+            return self.set_deleted(true);
+        }
         let cursor = self.table.cursor()?;
         self.table.record()?;
         self.table.end_edit();
@@ -99,7 +122,7 @@ impl OpenTable<'_> {
     }
 
     pub fn is_deleted(&self) -> Result<bool> {
-        Ok(adt::is_deleted(self.table.record()?))
+        Ok(self.table.layout.is_deleted(self.table.record()?))
     }
 
     pub fn flush(&mut self) -> Result<()> {

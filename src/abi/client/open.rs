@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::fail;
 use crate::os::paths;
 use crate::session::{NewTable, Tables};
+use crate::storage::OpenOptions;
 
 /// A name without a folder goes to that of `AdsSetDefault`, if there is one.
 pub fn with_default_folder(name: &str) -> Cow<'_, str> {
@@ -71,8 +72,9 @@ impl Connection {
         let is_placed = self.options.is_dictionary || !preferences::get().default_folder.is_empty();
         let searched = search_places(&new.file, &options).into_iter().next().filter(|_| !is_placed);
         let file = searched.unwrap_or(self.table_name(&new.file)?.into_owned());
-        let (oem, free) = (options.checked()?.oem, options.flags & ADS_FREE_TABLE != 0);
-        let info = self.session.create_table(&NewTable { file, oem, free, ..new })?;
+        let (OpenOptions { oem, format, .. }, free) = (options.checked()?, options.flags & ADS_FREE_TABLE != 0);
+        let info =
+            self.session.create_table(&NewTable { file, oem, format: format.unwrap_or_default(), free, ..new })?;
         self.adopt_table(info, options)
     }
 
@@ -83,12 +85,10 @@ impl Connection {
 
     /// The oldest open table with this name in the dictionary, or in this file.
     pub fn find_table(&mut self, name: &str) -> Option<AdsHandle> {
-        let (path, with_extension) = (self.resolve(name), self.resolve(&format!("{name}.adt")));
+        let paths = ["", ".adt", ".dbf"].map(|extension| self.resolve(&format!("{name}{extension}")));
         self.table_handles().into_iter().find(|&handle| {
             let info = self.table(handle, Kind::Table).ok().and_then(|open| open.table.stored().cloned());
-            info.is_some_and(|it| {
-                it.path == path || it.path == with_extension || it.in_dictionary && it.name.eq_ignore_ascii_case(name)
-            })
+            info.is_some_and(|it| paths.contains(&it.path) || it.in_dictionary && it.name.eq_ignore_ascii_case(name))
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The settings that a host makes for its whole process.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use parking_lot::Mutex;
 
@@ -14,7 +14,6 @@ use crate::error::Result;
 pub struct Preferences {
     pub dates: Dates,
     pub decimals: u16,
-    pub shows_deleted: bool,
     pub is_exact: bool,
     /// 0 until the host chooses.
     pub server_types: u16,
@@ -29,7 +28,6 @@ pub struct Preferences {
 static PREFERENCES: Mutex<Preferences> = Mutex::new(Preferences {
     dates: Dates::DEFAULT,
     decimals: 2,
-    shows_deleted: true,
     server_types: 0,
     allows_local_server: true,
     respects_rights: false,
@@ -38,6 +36,8 @@ static PREFERENCES: Mutex<Preferences> = Mutex::new(Preferences {
     default_folder: String::new(),
 });
 static CHANGE_COUNT: AtomicU32 = AtomicU32::new(0);
+/// Apart from the others, since every call on a DBF reads it.
+pub static SHOWS_DELETED: AtomicBool = AtomicBool::new(true);
 
 pub fn get() -> Preferences {
     PREFERENCES.lock().clone()

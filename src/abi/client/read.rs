@@ -20,6 +20,7 @@ use crate::abi::pointers::FieldName;
 use crate::codes::{AE_INVALID_FIELD_TYPE, AE_NOT_IMPLEMENTED, AE_VALUE_OVERFLOW};
 use crate::error::{Error, Result};
 use crate::fail;
+use crate::format::TableFormat;
 use crate::value::FieldType::{self, *};
 use crate::value::{Field, Value};
 
@@ -94,6 +95,7 @@ impl Table {
     fn value(&self, position: usize) -> Result<Value> {
         let field = &self.layout.fields[position];
         if field.kind == Numeric
+            && field.dbf.null_bit.is_none()
             && let Ok(text) = str::from_utf8(&self.row.record[field.range()])
             && let Ok(number) = Decimal::from_str(text.trim_ascii())
         {
@@ -154,15 +156,28 @@ impl Table {
         Ok(day_and_ms(&self.value(self.readable(name, has_time)?)?).1)
     }
 
+    /// Only Visual FoxPro tells NULL from empty.
     pub fn is_null(&self, name: FieldName) -> Result<bool> {
+        match self.layout.format {
+            TableFormat::Vfp => Ok(self.layout.is_marked_null(&self.row.record, self.readable(name, |_| true)?)),
+            _ => self.is_empty(name),
+        }
+    }
+
+    pub fn is_empty(&self, name: FieldName) -> Result<bool> {
         let position = self.readable(name, |_| true)?;
         Ok(self
             .pending_memo(position)
-            .map_or_else(|| self.layout.is_null(&self.row.record, position), <[u8]>::is_empty))
+            .map_or_else(|| self.layout.is_empty(&self.row.record, position), <[u8]>::is_empty))
     }
 
     pub fn memo_type(&self, name: FieldName) -> Result<u16> {
         Ok(self.layout.fields[self.readable(name, FieldType::is_memo)?].kind.code())
+    }
+
+    #[inline]
+    pub(super) fn alphabet_of(&self, position: usize) -> &Alphabet {
+        if self.layout.fields[position].dbf.is_untranslated { Alphabet::ansi() } else { &self.alphabet }
     }
 
     /// For a memo, once it is loaded.
@@ -185,7 +200,7 @@ impl Table {
         Ok(match kind {
             Character | CiCharacter | NChar | Numeric if self.layout.is_null(&self.row.record, position) => None,
             NChar | NVarChar | NMemo => Some(Content::Wide(bytes.as_chunks().0)),
-            _ if is_text(kind) || kind == Numeric => Some(Content::Narrow(bytes, &self.alphabet)),
+            _ if is_text(kind) || kind == Numeric => Some(Content::Narrow(bytes, self.alphabet_of(position))),
             _ if is_binary(kind) && form == TextForm::Field => Some(Content::Binary(bytes)),
             _ => None,
         })

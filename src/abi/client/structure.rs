@@ -3,7 +3,7 @@
 use super::connection::{Connection, Kind};
 use super::table::{Source, TableOptions};
 use crate::abi::types::AdsHandle;
-use crate::codes::AE_INVALID_TABLE_HANDLE;
+use crate::codes::{AE_INVALID_TABLE_HANDLE, AE_NOT_IMPLEMENTED, AE_TABLE_NOT_EXCLUSIVE};
 use crate::error::Result;
 use crate::fail;
 use crate::format::FieldLists;
@@ -25,7 +25,27 @@ impl Connection {
         Ok(())
     }
 
+    /// Leaves the table on its first record.
+    pub fn recall_all(&mut self, table: AdsHandle) -> Result<()> {
+        let mut open = self.table(table, Kind::Table)?;
+        if open.table.layout.format.is_adt() {
+            fail!(AE_NOT_IMPLEMENTED, "the deleted records of an ADT cannot be recalled");
+        }
+        if open.table.stored().is_none_or(|info| !info.options.exclusive) {
+            fail!(AE_TABLE_NOT_EXCLUSIVE, "{} is not open exclusively", open.table.description());
+        }
+        open.write()?;
+        for number in 1..=open.session.last_number(open.table.cursor()?)? {
+            open.go(None, Move::Record(number))?;
+            if open.is_deleted()? {
+                open.recall()?;
+                open.write().or_else(|error| open.cancel().and(Err(error)))?;
+            }
+        }
+        open.go(None, Move::Top)
+    }
+
     pub fn restructure(&mut self, name: &str, options: &TableOptions, lists: &FieldLists, block: u32) -> Result<()> {
-        self.session.restructure(&self.table_name(name)?, options.checked()?.oem, lists, block)
+        self.session.restructure(&self.table_name(name)?, options.checked()?, lists, block)
     }
 }

@@ -6,11 +6,12 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::connection::ConnectOptions;
 use super::filters::Filters;
 use super::keys::KeyDraft;
-use super::preferences::ConnectionDates;
+use super::preferences::{ConnectionDates, SHOWS_DELETED};
 use super::result_set::ResultSet;
 use super::text::{Alphabet, Scratch};
 use crate::abi::constants::*;
@@ -20,8 +21,8 @@ use crate::abi::types::AdsHandle;
 use crate::codes::*;
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::format::Layout;
 use crate::format::adm::MemoRef;
+use crate::format::{Layout, TableFormat};
 use crate::session::{Session, TableInfo, Tables};
 use crate::storage::{CursorId, MemoEdit, Move, OpenOptions, OrderId, Row};
 use crate::value::Field;
@@ -41,10 +42,9 @@ pub struct TableOptions {
 impl TableOptions {
     /// Refuses what is wrong, and what Deuce cannot do.
     pub fn checked(&self) -> Result<OpenOptions> {
-        match self.table_type {
-            ADS_DATABASE_TABLE | ADS_ADT => {}
-            ADS_NTX | ADS_CDX | ADS_VFP => fail!(AE_NOT_IMPLEMENTED, "only ADT tables are supported, not DBF"),
-            other => fail!(AE_INVALID_TABLETYPE, "{other} is not a table type"),
+        let format = TableFormat::from_code(self.table_type.into());
+        if format.is_none() && self.table_type != ADS_DATABASE_TABLE {
+            fail!(AE_INVALID_TABLETYPE, "{} is not a table type", self.table_type);
         }
         match self.char_type {
             ADS_DEFAULT | ADS_ANSI | ADS_OEM if self.collation.is_empty() => {}
@@ -64,7 +64,12 @@ impl TableOptions {
         if has(ADS_TEMP_TABLE) {
             fail!(AE_NOT_IMPLEMENTED, "temporary tables are not supported");
         }
-        Ok(OpenOptions { exclusive: has(ADS_EXCLUSIVE), read_only: has(ADS_READONLY), oem: self.char_type == ADS_OEM })
+        Ok(OpenOptions {
+            exclusive: has(ADS_EXCLUSIVE),
+            read_only: has(ADS_READONLY),
+            oem: self.char_type == ADS_OEM,
+            format,
+        })
     }
 }
 
@@ -94,6 +99,8 @@ pub struct Table {
     pub(super) alphabet: Alphabet,
     pub(super) indexes: Vec<AdsHandle>,
     pub(super) is_editing: bool,
+    /// As the session was last told.
+    pub(super) shows_deleted: bool,
     pub(super) pending_memos: Vec<MemoEdit>,
     /// The memo read last, since a host asks for its length and then reads it in pieces.
     pub(super) cached_memo: Option<MemoEdit>,
@@ -114,12 +121,30 @@ impl Table {
             source,
             indexes: Vec::new(),
             is_editing: false,
+            shows_deleted: false,
             pending_memos: Vec::new(),
             cached_memo: None,
             filters: Filters::default(),
             key_drafts: Vec::new(),
             move_count: 0,
         }
+    }
+
+    /// `AdsShowDeleted` concerns the tables that are open too, so each call looks at it first.
+    #[inline]
+    pub(super) fn follow_deleted_setting(&mut self, session: &mut Session) -> Result<()> {
+        if self.layout.format.is_dbf() && self.shows_deleted != SHOWS_DELETED.load(Ordering::Relaxed) {
+            // A table that a failed pack has closed must still let its handle be closed.
+            if session.show_deleted(self.cursor()?, !self.shows_deleted).is_ok() {
+                self.shows_deleted = !self.shows_deleted;
+            }
+        }
+        Ok(())
+    }
+
+    /// A Visual FoxPro table may be opened as `ADS_CDX`, and an older one as `ADS_VFP`.
+    pub fn table_type(&self) -> u16 {
+        self.stored().and_then(|info| info.options.format).unwrap_or(self.layout.format).code()
     }
 
     /// `None` for a cursor.
@@ -272,7 +297,12 @@ impl OpenTable<'_> {
     pub fn count(&mut self, order: Option<OrderId>) -> Result<u32> {
         match &self.table.source {
             Source::Stored(info) => {
-                Ok(self.session.count(info.cursor, order)? + u32::from(self.table.row.is_new && order.is_none()))
+                let (count, row) = (self.session.count(info.cursor, order)?, &self.table.row);
+                Ok(match row.is_new && order.is_none() {
+                    // Its slot may be counted already.
+                    true if self.table.layout.format.is_dbf() && row.number != 0 => count.max(row.number),
+                    is_more => count + u32::from(is_more),
+                })
             }
             Source::Result(result) => Ok(result.count()),
         }

@@ -15,6 +15,7 @@ use crate::abi::types::AdsHandle;
 use crate::codes::*;
 use crate::error::{Error, Result};
 use crate::fail;
+use crate::format::TableFormat;
 use crate::format::adm::MEMO_LIMIT;
 use crate::storage::MemoEdit;
 use crate::value::FieldType::{self, *};
@@ -82,6 +83,8 @@ fn check_memo_length(length: usize) -> Result<()> {
 /// One variant for each family of setters.
 pub enum Input<'a> {
     Null,
+    /// NULL, except where a Visual FoxPro table tells the two apart.
+    Empty,
     Logical(bool),
     Number(Value),
     Julian(i32),
@@ -137,7 +140,7 @@ impl Input<'_> {
     /// The value as it stands, with no field to give it a type.
     pub(super) fn to_parameter(&self, dates: Dates) -> Result<Value> {
         match *self {
-            Self::Null => Ok(Value::Null),
+            Self::Null | Self::Empty => Ok(Value::Null),
             Self::Logical(flag) => Ok(Value::Logical(flag)),
             Self::Number(ref number) => Ok(number.clone()),
             Self::Julian(day) => date_value(Some(day)),
@@ -161,7 +164,7 @@ impl Input<'_> {
 
     fn fits(&self, kind: FieldType) -> bool {
         match self {
-            Self::Null | Self::Field(_) | Self::Raw(_) => true,
+            Self::Null | Self::Empty | Self::Field(_) | Self::Raw(_) => true,
             Self::Logical(_) => kind == Logical,
             Self::Number(_) => is_number(kind),
             Self::Julian(_) | Self::Date(_) => has_date(kind),
@@ -186,7 +189,7 @@ impl Table {
                 Err(cause) => fail!(AE_INVALID_DATA, "the text for a binary field is not base64: {cause}"),
             },
             Input::String(Text::Ansi(bytes)) | Input::Field(Text::Ansi(bytes))
-                if is_binary(kind) || is_text(kind) && !is_wide && self.alphabet.is_ansi =>
+                if is_binary(kind) || is_text(kind) && !is_wide && self.alphabet_of(position).is_ansi =>
             {
                 Value::Bytes(bytes.to_vec())
             }
@@ -218,6 +221,7 @@ impl Table {
     }
 
     fn set_memo(&mut self, position: usize, content: Vec<u8>) {
+        self.layout.mark_null(&mut self.row.record, position, false);
         self.pending_memos.retain(|memo| memo.field != position);
         self.pending_memos.push(MemoEdit { field: position, content });
     }
@@ -226,6 +230,10 @@ impl Table {
     fn store(&mut self, position: usize, value: Value) -> Result<Option<Error>> {
         let (layout, record) = (&self.layout, &mut self.row.record);
         let field = &layout.fields[position];
+        let is_half = matches!((field.kind, &value), (Timestamp, Value::Date(_) | Value::Time(_)));
+        if is_half && record[field.range()].iter().all(|byte| *byte == b' ') {
+            record[field.range()].fill(0);
+        }
         match (field.kind, value) {
             (kind, value) if kind.is_memo() => {
                 let content = match value {
@@ -274,6 +282,10 @@ impl OpenTable<'_> {
         if field.kind == AutoInc && !self.options.takes_auto_inc {
             fail!(AE_INVALID_FIELD_TYPE, "field {} is AutoInc, which only the table sets", field.name);
         }
+        let is_null = matches!(input, Input::Null);
+        if is_null && self.table.layout.format == TableFormat::Vfp && field.dbf.null_bit.is_none() {
+            fail!(AE_NOT_VFP_NULLABLE_FIELD, "field {} cannot be NULL; AdsSetEmpty makes it blank", field.name);
+        }
         if let Input::Binary(piece) = input {
             return self.change(|open| open.set_piece(position, piece));
         }
@@ -282,7 +294,9 @@ impl OpenTable<'_> {
             (Value::Null, Input::Time(_)) if field.kind != Time => Value::Time(0),
             (value, _) => value,
         };
-        self.change(|open| open.table.store(position, value))?.map_or(Ok(()), Err)
+        let warning = self.change(|open| open.table.store(position, value))?;
+        self.table.layout.mark_null(&mut self.table.row.record, position, is_null);
+        warning.map_or(Ok(()), Err)
     }
 
     /// Sets a field of another record than the current one. `Ok(Some(_))` is as for [`Table::store`].
@@ -300,7 +314,9 @@ impl OpenTable<'_> {
 
     fn set_piece(&mut self, position: usize, piece: Piece) -> Result<()> {
         if let Some(memo) = self.table.pending_memos.iter_mut().find(|memo| memo.field == position) {
-            return piece.place_in(&mut memo.content);
+            piece.place_in(&mut memo.content)?;
+            self.table.layout.mark_null(&mut self.table.row.record, position, false);
+            return Ok(());
         }
         let mut content = Vec::new();
         if piece.offset > 0 {

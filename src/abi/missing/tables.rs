@@ -12,7 +12,5 @@ missing! {
     AdsCreateMemTable(connection: AdsHandle, name: *mut u8, table_type: u16, char_type: u16, fields: *mut u8, size: u32, table: *mut AdsHandle);
     AdsCreateMemTable90(connection: AdsHandle, name: *mut u8, table_type: u16, char_type: u16, fields: *mut u8, size: u32, collation: *mut u8, table: *mut AdsHandle);
     AdsLockRecordImplicitly(table: AdsHandle, record: u32);
-    AdsRecallAllRecords(table: AdsHandle);
-    AdsRecallRecord(table: AdsHandle);
     AdsSetTableCharType(table: AdsHandle, char_type: u16);
 }

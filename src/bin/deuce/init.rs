@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use ace::error::Error;
 use ace::os::paths::{folder_of, has_extension};
 use ace::session::Session;
+use ace::storage::OpenOptions;
 use zeroize::Zeroizing;
 
 use crate::engine::{Engine, dictionary_path, password};
@@ -23,7 +24,7 @@ Examples:
 pub struct Options {
     #[arg(value_name = "PATH.add", value_parser = dictionary_path)]
     path: String,
-    /// Add the .adt tables of its folder. From then on they open only through the dictionary
+    /// Add the .adt and .dbf tables of its folder. From then on they open only through the dictionary
     #[arg(long)]
     add_tables: bool,
     /// Those tables store their text in the OEM code page
@@ -53,7 +54,13 @@ pub fn run(options: Options) -> Outcome {
     let mut failures = 0;
     for file in &files {
         let name = file.file_stem().unwrap_or_default().to_string_lossy();
-        match site.add_table(&name, &file.to_string_lossy(), options.oem, &[], "") {
+        match site.add_table(
+            &name,
+            &file.to_string_lossy(),
+            OpenOptions { oem: options.oem, ..OpenOptions::default() },
+            &[],
+            "",
+        ) {
             Ok(()) => say!("added the table {name}")?,
             Err(error) => {
                 failures += 1;
@@ -79,7 +86,8 @@ fn new_password(user: &str) -> Outcome<Zeroizing<String>> {
 fn table_files(engine: &Engine, folder: &Path) -> Outcome<Vec<PathBuf>> {
     let names = engine.os.list(folder);
     let names = names.map_err(|cause| Error::file(ace::codes::DEUCE_CANNOT_READ, "list", folder, &cause))?;
-    let mut files: Vec<_> = names.into_iter().map(PathBuf::from).filter(|name| has_extension(name, "adt")).collect();
+    let is_table = |name: &PathBuf| has_extension(name, "adt") || has_extension(name, "dbf");
+    let mut files: Vec<_> = names.into_iter().map(PathBuf::from).filter(is_table).collect();
     files.sort();
     Ok(files)
 }

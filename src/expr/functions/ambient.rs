@@ -13,7 +13,6 @@ use crate::expr::datum::Datum;
 use crate::expr::evaluate::Row;
 use crate::expr::tree::{Builder, Kind, Node, Operation, Shape};
 use crate::fail;
-use crate::format::adt;
 use crate::os::Os;
 use crate::value::Value;
 
@@ -65,7 +64,7 @@ const GUID_FORMATS: [&str; 7] = ["MIME", "FILE", "NUMBERS", "DELIMITED", "BRACKE
 impl Ambient {
     pub fn evaluate(&self, row: Row) -> Result<Datum<'static>> {
         match self {
-            Self::IsDeleted => Ok(Datum::Logical(adt::is_deleted(row.record))),
+            Self::IsDeleted => Ok(Datum::Logical(row.layout.is_deleted(row.record))),
             Self::RecordNumber => match row.number {
                 Some(number) => Ok(Datum::Whole(number.into())),
                 None => Err(refusal("RECNO")),

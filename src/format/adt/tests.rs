@@ -8,7 +8,7 @@ fn table(definition: &str) -> (Layout, MemoryFile) {
 }
 
 fn read(file: &mut MemoryFile) -> Result<Header> {
-    Header::read(file, CodePage::WESTERN)
+    Header::read(file, CodePage::WESTERN, Some(TableFormat::Adt))
 }
 
 #[test]
@@ -35,7 +35,10 @@ fn a_new_table_has_the_documented_bytes() {
     assert_eq!(table("a,RowVersion;b,ModTime").1.content[0x050..=0x058], [0, 0, 0, 0, 0, 0, 0, 0, 0x70]);
 
     let header = read(&mut file).unwrap();
-    assert_eq!(header, Header { first_record: 1000, layout, binding: None, has_memo: true });
+    assert_eq!(
+        header,
+        Header { first_record: 1000, layout, binding: None, has_memo: true, memo_format: MemoFormat::Adm, dbf: None }
+    );
     assert_eq!((header.slot_offset(1), header.slot_offset(u32::MAX)), (1000, 1000 + 33 * 4_294_967_294));
 }
 
@@ -43,13 +46,13 @@ fn a_new_table_has_the_documented_bytes() {
 fn counters_change_only_their_own_bytes() {
     let mut file = MemoryFile { content: vec![0xAA; 400], ..Default::default() };
     let counters = Counters { slots: 3, free_head: 1, free_count: 2, next_auto_inc: 4, last_row_version: 1 << 32 };
-    counters.write(&mut file).unwrap();
+    write_counters(&mut file, &counters).unwrap();
     let mut expected = vec![0xAA; 400];
     for (offset, number) in [(0x018, 3), (0x028, 1), (0x030, 2), (0x050, 4), (0x168, 0), (0x16C, 1)] {
         put(&mut expected, offset, &[number, 0, 0, 0]);
     }
     assert_eq!(file.content, expected);
-    assert_eq!(Counters::read(&mut file), Ok(counters));
+    assert_eq!(read_counters(&mut file), Ok(counters));
 }
 
 #[test]

@@ -62,13 +62,18 @@ impl Alteration {
     /// Each field is given with its origin. Its offset does not matter.
     pub fn to(old: &Arc<Layout>, columns: impl IntoIterator<Item = (Field, Option<usize>)>) -> Result<Self> {
         let (fields, origins): (Vec<_>, _) = columns.into_iter().unzip();
-        Ok(Self { old: old.clone(), new: Layout::of(fields, old.code_page)?.into(), origins, first_auto_inc: 1 })
+        Ok(Self {
+            old: old.clone(),
+            new: Layout::of(fields, old.code_page, old.format)?.into(),
+            origins,
+            first_auto_inc: 1,
+        })
     }
 
     pub fn parse(old: &Arc<Layout>, lists: &FieldLists) -> Result<Self> {
         let mut first_auto_inc = 1;
         let mut define = |text: &str| -> Result<Field> {
-            let (mut layout, first) = Layout::parse_with_first_auto_inc(text, old.code_page)?;
+            let (mut layout, first) = Layout::parse_with_first_auto_inc(text, old.code_page, old.format)?;
             let field = layout.fields.swap_remove(0);
             if field.kind == FieldType::AutoInc {
                 first_auto_inc = first;

@@ -2,7 +2,7 @@
 
 use rust_decimal::Decimal;
 
-use super::{COUNT_LENGTH, Layout, MONEY_DECIMALS, NULL_COUNT, NULL_DOUBLE, naming};
+use super::{COUNT_LENGTH, Layout, MONEY_DECIMALS, NULL_COUNT, NULL_DOUBLE, naming, xbase};
 use crate::codes::{AE_INVALID_FIELD_TYPE, AE_NOT_IMPLEMENTED, AE_UNICODE_CONVERSION, DEUCE_DAMAGED_TABLE};
 use crate::error::{Error, Result};
 use crate::fail;
@@ -14,15 +14,24 @@ use crate::value::{Field, FieldType, Value};
 const SPILL_LINK_LENGTH: usize = 4;
 
 impl Layout {
-    /// A field that does not exist is NULL.
+    /// Whether the field has no value, as a blank number or date of a DBF has none. One that does not exist is NULL.
     pub fn is_null(&self, record: &[u8], field: usize) -> bool {
-        self.fields.get(field).is_none_or(|field| is_null(field.kind, &record[field.range()]))
+        self.fields.get(field).is_none_or(|field| match self.format.is_dbf() {
+            true => self.lacks_value_in_dbf(record, field),
+            false => is_null(field.kind, &record[field.range()]),
+        })
     }
 
     /// Not for memos, whose value the record does not hold.
     pub fn get(&self, record: &[u8], field: usize) -> Result<Value> {
         let field = self.field(field)?;
-        self.decode(field, &record[field.range()]).map_err(|error| naming(field, error))
+        let bytes = &record[field.range()];
+        let value = match self.format.is_dbf() {
+            true => self.decode_in_dbf(record, field),
+            false if !field.kind.is_memo() && is_null(field.kind, bytes) => Ok(Value::Null),
+            false => self.decode_value(field, bytes),
+        };
+        value.map_err(|error| naming(field, error))
     }
 
     /// The bytes of a text or raw field, without its count; fixed-width text keeps its padding. Of an
@@ -31,6 +40,12 @@ impl Layout {
         let Some(field) = self.fields.get(field) else { return &[] };
         let bytes = &record[field.range()];
         let unit_length = match field.kind {
+            FieldType::VarChar | FieldType::VarBinary | FieldType::NVarChar
+                if xbase::is_set(record, field.dbf.null_bit) =>
+            {
+                return &[];
+            }
+            _ if field.dbf.length_bit.is_some() => return xbase::variable_content(record, field),
             FieldType::VarChar | FieldType::VarBinary | FieldType::ObsoleteVarChar => 1,
             FieldType::NVarChar => 2,
             _ => return bytes,
@@ -56,10 +71,7 @@ impl Layout {
         }
     }
 
-    fn decode(&self, field: &Field, bytes: &[u8]) -> Result<Value> {
-        if !field.kind.is_memo() && is_null(field.kind, bytes) {
-            return Ok(Value::Null);
-        }
+    pub(super) fn decode_value(&self, field: &Field, bytes: &[u8]) -> Result<Value> {
         Ok(match field.kind {
             FieldType::Logical => Value::Logical(b"TtYy1".contains(&bytes[0])),
             FieldType::Numeric => Value::Decimal(self.text(bytes).to_decimal()?),
@@ -104,7 +116,7 @@ impl Layout {
         })
     }
 
-    fn text(&self, bytes: &[u8]) -> Value {
+    pub(super) fn text(&self, bytes: &[u8]) -> Value {
         Value::Text(self.code_page.decode(bytes).into_owned())
     }
 }

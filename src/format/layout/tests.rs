@@ -243,7 +243,7 @@ fn definitions_follow_the_manual() {
     let third = [("i", 11, 4, 0), ("w", 27, 3, 0), ("id", 15, 4, 0), ("v", 23, 7, 0), ("p", 18, 8, 4)];
     assert_eq!(found, [first, second, third].concat());
     assert_eq!(["empid", "TWO WORDS", "É", "x"].map(|name| layout.find(name)), [Some(0), Some(2), Some(3), None]);
-    assert_eq!(Layout::parse_with_first_auto_inc("a,AutoInc,67", CodePage::WESTERN).unwrap().1, 67);
+    assert_eq!(Layout::parse_with_first_auto_inc("a,AutoInc,67", CodePage::WESTERN, Default::default()).unwrap().1, 67);
     assert_eq!(single("Char,65530").record_length, 65_535);
 }
 

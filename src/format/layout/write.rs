@@ -5,25 +5,27 @@ use std::borrow::Cow;
 use rust_decimal::Decimal;
 
 use super::read::not_a_memo;
-use super::{COUNT_LENGTH, Layout, MONEY_DECIMALS, NULL_COUNT, NULL_DOUBLE, naming};
+use super::{COUNT_LENGTH, Layout, MONEY_DECIMALS, NULL_COUNT, NULL_DOUBLE, naming, xbase};
 use crate::codes::{
     AE_COLUMN_CANNOT_BE_NULL, AE_DATA_TOO_LONG, AE_DATA_TRUNCATED, AE_INVALID_FIELD_TYPE, AE_INVALID_VALUE,
     AE_NOT_IMPLEMENTED, AE_PRECISION_LOST, AE_VALUE_OVERFLOW,
 };
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::format::adt;
 use crate::value::{Field, FieldType, Value};
 
 const UTF16_SPACE: &[u8] = b" \0";
 
 impl Layout {
-    /// A live record with every field NULL, and any AutoInc or RowVersion 0.
+    /// A live record with every field NULL, or in a DBF blank, and any AutoInc or RowVersion 0.
     pub fn blank_record(&self) -> Vec<u8> {
         let mut record = vec![0; self.record_length];
-        adt::mark_live(&mut record);
+        self.set_deleted(&mut record, false);
         for field in &self.fields {
-            write_null(field.kind, &mut record[field.range()]);
+            match self.format.is_dbf() {
+                true => xbase::write_blank(&mut record, field),
+                false => write_null(field.kind, &mut record[field.range()]),
+            }
         }
         record
     }
@@ -32,7 +34,11 @@ impl Layout {
     /// changes nothing. A memo field takes only NULL, which clears its reference.
     pub fn set(&self, record: &mut [u8], field: usize, value: &Value) -> Result<()> {
         let field = self.field(field)?;
-        self.encode(field, &mut record[field.range()], value).map_err(|error| naming(field, error))
+        let encoded = match self.format.is_dbf() {
+            true => self.encode_in_dbf(record, field, value),
+            false => self.encode(field, &mut record[field.range()], value),
+        };
+        encoded.map_err(|error| naming(field, error))
     }
 
     /// Like `set`, but a number for a Numeric, Money or integer field is first rounded to the field's
@@ -69,7 +75,7 @@ impl Layout {
         bytes.map_err(|error| naming(field, error))
     }
 
-    fn encode(&self, field: &Field, slot: &mut [u8], value: &Value) -> Result<()> {
+    pub(super) fn encode(&self, field: &Field, slot: &mut [u8], value: &Value) -> Result<()> {
         if matches!(value, Value::Null) {
             if matches!(field.kind, FieldType::AutoInc | FieldType::RowVersion) {
                 fail!(AE_COLUMN_CANNOT_BE_NULL, "it cannot be NULL");
@@ -79,7 +85,7 @@ impl Layout {
         }
         match field.kind {
             FieldType::Logical => slot[0] = if value.to_logical()? { b'T' } else { b'F' },
-            FieldType::Numeric => write_numeric(slot, value, field.decimals)?,
+            FieldType::Numeric => write_numeric(slot, value, field.decimals, true)?,
             FieldType::ShortInt | FieldType::Integer | FieldType::LongInt => {
                 write_signed(slot, value.to_integer()?, value)?;
             }
@@ -132,7 +138,7 @@ impl Layout {
     }
 
     /// Bytes count as text that is already in the table's code page.
-    fn text_bytes<'v>(&self, value: &'v Value) -> Result<Cow<'v, [u8]>> {
+    pub(super) fn text_bytes<'v>(&self, value: &'v Value) -> Result<Cow<'v, [u8]>> {
         match value {
             Value::Text(text) => self.code_page.encode(text),
             Value::Bytes(bytes) => Ok(Cow::Borrowed(bytes)),
@@ -140,7 +146,7 @@ impl Layout {
         }
     }
 
-    fn binary_bytes<'v>(&self, value: &'v Value) -> Result<Cow<'v, [u8]>> {
+    pub(super) fn binary_bytes<'v>(&self, value: &'v Value) -> Result<Cow<'v, [u8]>> {
         match value {
             Value::Text(_) | Value::Bytes(_) => self.text_bytes(value),
             Value::Guid(bytes) => Ok(Cow::Borrowed(bytes)),
@@ -181,7 +187,7 @@ fn write_signed(slot: &mut [u8], number: i128, value: &Value) -> Result<()> {
     write_integer(slot, number, number.abs() < 1 << (slot.len() * 8 - 1), value)
 }
 
-fn write_integer(slot: &mut [u8], number: i128, is_in_range: bool, value: &Value) -> Result<()> {
+pub(super) fn write_integer(slot: &mut [u8], number: i128, is_in_range: bool, value: &Value) -> Result<()> {
     if !is_in_range {
         fail!(AE_VALUE_OVERFLOW, "{value} is out of range");
     }
@@ -197,7 +203,8 @@ fn with_decimals_up_to(value: &Value, decimals: u16) -> Result<Decimal> {
     Ok(number)
 }
 
-fn write_numeric(slot: &mut [u8], value: &Value, decimals: u16) -> Result<()> {
+/// In an ADT one position belongs to the sign, even of a positive number.
+pub(super) fn write_numeric(slot: &mut [u8], value: &Value, decimals: u16, reserves_sign: bool) -> Result<()> {
     let number = with_decimals_up_to(value, decimals)?;
     let (width, decimals, scale) = (slot.len(), usize::from(decimals), number.scale() as usize);
     let digits = format!("{:0scale$}", number.mantissa().unsigned_abs());
@@ -206,11 +213,11 @@ fn write_numeric(slot: &mut [u8], value: &Value, decimals: u16) -> Result<()> {
         0 => whole.to_owned(),
         _ => format!("{}.{fraction:0<decimals$}", whole.trim_start_matches('0')),
     };
-    // One position belongs to the sign, even of a positive number.
-    if unsigned.len() >= width {
-        fail!(AE_DATA_TOO_LONG, "{value} does not fit {width} positions with a sign and {decimals} decimals");
-    }
     let sign = if number.mantissa() < 0 { "-" } else { "" };
+    if unsigned.len() + sign.len().max(reserves_sign.into()) > width {
+        let sign = if reserves_sign { "a sign and " } else { "" };
+        fail!(AE_DATA_TOO_LONG, "{value} does not fit {width} positions with {sign}{decimals} decimals");
+    }
     let zero = if unsigned.starts_with('.') && sign.len() + unsigned.len() < width { "0" } else { "" };
     slot.copy_from_slice(format!("{:>width$}", [sign, zero, &unsigned].concat()).as_bytes());
     Ok(())
@@ -223,13 +230,13 @@ fn write_raw(slot: &mut [u8], content: &[u8], value: &Value) -> Result<()> {
     write_padded(slot, content, &[0])
 }
 
-fn without_padding<'b>(bytes: &'b [u8], pad: &[u8]) -> &'b [u8] {
+pub(super) fn without_padding<'b>(bytes: &'b [u8], pad: &[u8]) -> &'b [u8] {
     let padding = bytes.rchunks(pad.len()).take_while(|unit| *unit == pad).count();
     &bytes[..bytes.len() - padding * pad.len()]
 }
 
 /// `pad` is one unit of the content: a byte, or two for UTF-16.
-fn write_padded(slot: &mut [u8], content: &[u8], pad: &[u8]) -> Result<()> {
+pub(super) fn write_padded(slot: &mut [u8], content: &[u8], pad: &[u8]) -> Result<()> {
     if content.len() > slot.len() {
         let (length, room) = (content.len() / pad.len(), slot.len() / pad.len());
         fail!(AE_DATA_TRUNCATED, "a value of length {length} does not fit its length of {room}");

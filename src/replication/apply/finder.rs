@@ -78,7 +78,7 @@ impl Finder {
             }
         }
         let (is_unique, mut index) = usable.into_iter().max_by_key(|(is_unique, _)| *is_unique).unzip();
-        if index.is_none() && !expression.is_empty() {
+        if index.is_none() && !expression.is_empty() && layout.format.is_adt() {
             let maker = KeyMaker::compile(&expression, layout)?;
             let definition = OrderDefinition { tag: own_tag, expression, ..OrderDefinition::default() };
             index = Some((site.database.create_order(cursor, None, &definition, 0, &mut site.keeper)?, maker));
@@ -94,10 +94,9 @@ impl Finder {
     /// Keys fold case and cut text, so the values decide.
     pub fn is_same(&self, one: &[u8], other: &[u8]) -> bool {
         self.identity.iter().all(|&column| {
-            let range = self.layout.fields[column].range();
             let is_same_value =
                 || matches!((self.layout.get(one, column), self.layout.get(other, column)), (Ok(a), Ok(b)) if a == b);
-            one[range.clone()] == other[range.clone()] || is_same_value()
+            self.layout.is_same_in(one, other, column) || is_same_value()
         })
     }
 
@@ -110,6 +109,31 @@ impl Finder {
         limit: u32,
         row: &mut Row,
     ) -> Result<u32> {
+        self.search(database, cursor, sought, limit, row, false)
+    }
+
+    /// Puts a deleted record of a DBF in `row`, if one has the identity of `sought`.
+    pub fn find_deleted(
+        &mut self,
+        database: &mut Database,
+        cursor: CursorId,
+        sought: &[u8],
+        row: &mut Row,
+    ) -> Result<bool> {
+        database.show_deleted(cursor, true)?;
+        let count = self.search(database, cursor, sought, 1, row, true);
+        database.show_deleted(cursor, false).and(count).map(|count| count > 0)
+    }
+
+    fn search(
+        &mut self,
+        database: &mut Database,
+        cursor: CursorId,
+        sought: &[u8],
+        limit: u32,
+        row: &mut Row,
+        is_deleted: bool,
+    ) -> Result<u32> {
         let order = self.index.as_ref().map(|(order, _)| *order);
         match &self.index {
             Some((order, maker)) => {
@@ -120,7 +144,7 @@ impl Finder {
         }
         let mut count = 0;
         while self.other.number != 0 {
-            if self.is_same(sought, &self.other.record) {
+            if self.layout.is_deleted(&self.other.record) == is_deleted && self.is_same(sought, &self.other.record) {
                 count += 1;
                 if count == 1 {
                     row.record.clone_from(&self.other.record);

@@ -10,6 +10,7 @@ use crate::dictionary::same_name;
 use crate::error::Result;
 use crate::expr::KeyMaker;
 use crate::fail;
+use crate::format::Layout;
 use crate::os::paths::resolve;
 use crate::replication::Site;
 use crate::replication::lineage::Lineage;
@@ -69,8 +70,9 @@ fn create_table(site: &mut Site, plan: &Plan, structure: &Structure) -> Result<(
             "no file can be named after table \"{name}\"; create the table at the target first"
         );
     }
-    let path = resolve(&**site.os(), site.store().folder(), &format!("{name}.adt"));
-    let files = NewFiles::of_layout(&plan.layout, 1, structure.memo_block_size)?;
+    let layout = Layout::of(plan.layout.fields.clone(), plan.layout.code_page, plan.layout.format)?;
+    let path = resolve(&**site.os(), site.store().folder(), &format!("{name}.{}", layout.format.table_extension()));
+    let files = NewFiles::of_layout(&layout, 1, structure.memo_block_size)?;
     // An attempt that was cut short may have left this very file.
     if site.os().stat(&path).is_ok() && !files.is_at(&**site.os(), &path) {
         fail!(

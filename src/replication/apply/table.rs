@@ -105,7 +105,9 @@ impl TargetTable {
     pub fn lock(&mut self, work: &mut Work) -> Result<()> {
         let locked = work.site.database.edit(self.cursor, &mut self.row);
         let is_gone = locked.as_ref().is_err_and(|error| error.code == crate::codes::AE_INVALID_RECORD_NUMBER);
-        if is_gone || (locked.is_ok() && !self.finder.is_same(&self.sought, &self.row.record)) {
+        let record = &self.row.record;
+        let is_changed = || self.columns.target.is_deleted(record) || !self.finder.is_same(&self.sought, record);
+        if is_gone || (locked.is_ok() && is_changed()) {
             fail!(AE_LOCK_FAILED, "another user changed the row before it could be locked");
         }
         locked
@@ -130,8 +132,26 @@ impl TargetTable {
         written
     }
 
+    /// Begins to recall the deleted record of a DBF that has the image's identity. False if there is none.
+    fn begin_recall(&mut self, work: &mut Work, image: &[u8]) -> Result<bool> {
+        let (database, layout) = (&mut work.site.database, &self.columns.target);
+        self.columns.carry_identity(image, &mut self.sought)?;
+        if !self.finder.find_deleted(database, self.cursor, &self.sought, &mut self.row)? {
+            return Ok(false);
+        }
+        database.edit(self.cursor, &mut self.row)?;
+        if !layout.is_deleted(&self.row.record) || !self.finder.is_same(&self.sought, &self.row.record) {
+            fail!(AE_LOCK_FAILED, "another user changed the row before it could be locked");
+        }
+        layout.set_deleted(&mut self.row.record, false);
+        Ok(true)
+    }
+
+    /// A recall arrives as an insert. In a DBF it becomes a recall again, since a deleted record keeps its unique keys.
     pub fn insert(&mut self, work: &mut Work, item: &RowItem, lineage: Lineage) -> Result<()> {
-        work.site.database.begin_record(self.cursor, &mut self.row)?;
+        if self.columns.target.format.is_adt() || !self.begin_recall(work, item.after)? {
+            work.site.database.begin_record(self.cursor, &mut self.row)?;
+        }
         self.columns.carry_whole(item.after, item.memos, &mut self.row.record, &mut self.memos)?;
         work.delivery.to.counts.inserts += 1;
         self.write(work, item.path, lineage)

@@ -120,7 +120,7 @@ impl Job<'_> {
             places.insert(register.clone(), self.place(&register)?);
         }
         for table in &view.tables {
-            mirror.hold(store, &table.path)?;
+            mirror.hold(store, &table.path, table.entry.format)?;
             for file in files_of(self.os, &table.path, &table.index_files) {
                 places.insert(file.clone(), self.place(&file)?);
             }

@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::format::Layout;
-use crate::format::adt::PREFIX_LENGTH;
 use crate::replication::catalog::{Article, Subscription};
 use crate::replication::queue::{Memo, memos_in, put_memo};
 use crate::replication::stream::{Item, Plan, RowItem};
-use crate::value::Field;
 
 pub struct Projection {
     pub plan: Plan,
@@ -21,13 +19,9 @@ impl Projection {
     pub fn new(full: &Arc<Layout>, article: &Article, subscription: &Subscription) -> Self {
         let kept: Vec<_> =
             (0..full.fields.len()).filter(|field| article.sends_column(&full.fields[*field].name)).collect();
-        let mut layout = Layout { fields: Vec::new(), record_length: PREFIX_LENGTH, code_page: full.code_page };
-        for field in kept.iter().map(|field| &full.fields[*field]) {
-            layout.fields.push(Field { offset: layout.record_length, ..field.clone() });
-            layout.record_length += field.size;
-        }
+        let kept = (kept.len() < full.fields.len()).then_some(kept);
         let plan = Plan {
-            layout: layout.into(),
+            layout: kept.as_ref().map_or_else(|| full.clone(), |kept| full.select(kept).into()),
             table: article.target_table.clone(),
             identity: article.sent_identity(),
             on_conflict: subscription.on_conflict,
@@ -36,7 +30,7 @@ impl Projection {
             logs_data: subscription.logs_failed_data(),
             later: Vec::new(),
         };
-        Self { plan, full: full.clone(), kept: (kept.len() < full.fields.len()).then_some(kept) }
+        Self { plan, full: full.clone(), kept }
     }
 
     pub fn is_whole(&self) -> bool {
@@ -48,9 +42,13 @@ impl Projection {
     pub fn with<T>(&self, row: RowItem, work: impl FnOnce(RowItem) -> Result<T>) -> Result<T> {
         let Some(kept) = &self.kept else { return work(row) };
         let project = |image: &[u8]| -> Vec<u8> {
-            let ranges =
-                std::iter::once(0..PREFIX_LENGTH).chain(kept.iter().map(|field| self.full.fields[*field].range()));
-            ranges.filter_map(|range| image.get(range)).flatten().copied().collect()
+            let Some(prefix) = image.get(..self.full.prefix_length()) else { return Vec::new() };
+            let mut record = prefix.to_vec();
+            record.resize(self.plan.layout.record_length, 0);
+            for (field, from) in self.plan.layout.fields.iter().zip(kept) {
+                field.copy_from(&self.full.fields[*from], image, &mut record);
+            }
+            record
         };
         let mut memos = Vec::new();
         for memo in memos_in(row.memos).flatten() {

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::fail;
 use crate::storage::{AutoIncRange, CursorId, OpenOptions, auto_inc_field};
 
-const EXCLUSIVE: OpenOptions = OpenOptions { exclusive: true, read_only: false, oem: false };
+const EXCLUSIVE: OpenOptions = OpenOptions { exclusive: true, read_only: false, oem: false, format: None };
 
 impl View {
     pub fn auto_inc_range(&self) -> Result<AutoIncRange> {

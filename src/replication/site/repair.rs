@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::os::random_id;
 use crate::replication::Position;
 use crate::replication::records::Applied;
-use crate::storage::Repair;
+use crate::storage::{Description, OpenOptions, Repair};
 
 impl Site {
     /// Sound tables, and files that are not this dictionary's, are left alone.
@@ -19,10 +19,15 @@ impl Site {
         let (mut repairs, range) = (Vec::new(), self.view()?.auto_inc_range()?);
         for Listed { entry, path, index_files, .. } in &self.view()?.tables {
             let is_ours = self.bound_id(path).is_ok_and(|id| id.is_none_or(|id| id == entry.object_id));
-            if is_ours && !self.database.check_table(path, entry.oem, index_files, range).is_empty() {
+            if is_ours
+                && !self
+                    .database
+                    .check_table(path, entry.options(OpenOptions::default()), index_files, range)
+                    .is_empty()
+            {
                 let (code_page, seized) = (if entry.oem { settings.oem } else { settings.ansi }, self.seize(path));
-                let repair =
-                    Repair::of(&*os, path, seized, code_page, range, index_files, &mut || self.mark_loss_in(path));
+                let description = &Description::for_repair(code_page, entry.format, range);
+                let repair = Repair::of(&*os, path, seized, description, index_files, &mut || self.mark_loss_in(path));
                 repair.record_in(self.log());
                 repairs.push(repair);
             }

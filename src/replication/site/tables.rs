@@ -13,8 +13,7 @@ use crate::codes::{
 use crate::dictionary::Dictionary;
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::format::Layout;
-use crate::format::adt::Binding;
+use crate::format::{Binding, Layout};
 use crate::os::paths::{folder_of, relative, resolve, sibling};
 use crate::storage::{CursorId, Database, Finding, NewFiles, OpenOptions, OrderInfo, Seized, read_binding};
 
@@ -37,7 +36,6 @@ impl Site {
         Ok(self.view()?.table_at(path).map(|table| table.entry.name.clone()))
     }
 
-    /// The dictionary decides the character set.
     pub fn open_table(&mut self, name: &str, options: OpenOptions) -> Result<CursorId> {
         let mut view = self.view()?;
         if self.os().stat(&view.table(name)?.path).is_err() {
@@ -49,7 +47,7 @@ impl Site {
         if !self.database.is_open(&table.path) {
             self.claim_table(table)?;
         }
-        let cursor = self.database.open(&table.path, OpenOptions { oem: table.entry.oem, ..options })?;
+        let cursor = self.database.open(&table.path, table.entry.options(options))?;
         let mut complete = || {
             self.database.open_listed_indexes(cursor, &table.index_files)?;
             self.database.restrict(cursor, restriction_of(&view.dictionary, &table.entry.name))?;
@@ -78,7 +76,7 @@ impl Site {
         Binding { dictionary: if is_plain { format!(".\\{way}") } else { way }, object_id }
     }
 
-    /// The object id under which the table's header gives it to this dictionary. A dictionary that no longer
+    /// The object id under which the table's header, or its marker, gives it to this dictionary. A dictionary that no longer
     /// exists has no claim.
     pub(super) fn bound_id(&self, table: &Path) -> Result<Option<u32>> {
         let os = &**self.os();
@@ -139,12 +137,20 @@ impl Site {
         Ok(seized)
     }
 
-    /// A relative `file` starts at the dictionary's folder, and the index files at the table's.
-    pub fn add_table(&mut self, name: &str, file: &str, oem: bool, index_files: &[&str], comment: &str) -> Result<()> {
+    /// A relative `file` starts at the dictionary's folder, and the index files at the table's. Of `how`, the format and
+    /// the character set count.
+    pub fn add_table(
+        &mut self,
+        name: &str,
+        file: &str,
+        how: OpenOptions,
+        index_files: &[&str],
+        comment: &str,
+    ) -> Result<()> {
         let os = self.os().clone();
         let mut path = resolve(&*os, self.store().folder(), file);
         if path.extension().is_none() {
-            path = sibling(&*os, &path, "adt");
+            path = sibling(&*os, &path, how.format.unwrap_or_default().table_extension());
         }
         let mut indexes: Vec<PathBuf> = Vec::new();
         for index in index_files.iter().map(|file| resolve(&*os, folder_of(&path), file)) {
@@ -153,14 +159,15 @@ impl Site {
         }
         let stored: Vec<_> = [&path].into_iter().chain(&indexes).map(|path| self.store().name_of(path)).collect();
         let list = |dictionary: &mut Dictionary| {
-            let entry = dictionary.add_table(name, &stored[0], oem, comment)?;
+            let entry = dictionary.add_table(name, &stored[0], how.oem, comment)?;
+            how.format.filter(|format| format.is_dbf()).map_or(Ok(()), |it| dictionary.set_table_format(name, it))?;
             stored[1..].iter().try_for_each(|index| dictionary.add_index_file(name, index)).map(|()| entry.object_id)
         };
         list(&mut Dictionary::clone(&*self.dictionary()?))?;
         self.require_unlisted(&path)?;
         self.free_tables_beside(&path)?.map_or(Ok(()), |mut free| free.flush())?;
         self.bound_id(&path)?;
-        let trial = self.database.open(&path, OpenOptions { oem, read_only: true, exclusive: false })?;
+        let trial = self.database.open(&path, OpenOptions { read_only: true, exclusive: false, ..how })?;
         let opened = self.database.open_listed_indexes(trial, &indexes);
         let opened = opened.and_then(|()| self.database.require_matching(trial, &indexes));
         self.database.close(trial).and(opened)?;
@@ -194,7 +201,13 @@ impl Site {
             self.seize(path)?;
         }
         self.database.create_table(path, files)?;
-        self.add_table(name, &stored, oem, &[], "")
+        self.add_table(
+            name,
+            &stored,
+            OpenOptions { oem, format: Some(files.format), ..OpenOptions::default() },
+            &[],
+            "",
+        )
     }
 
     pub fn remove_table(&mut self, name: &str, delete_files: bool) -> Result<()> {
@@ -227,7 +240,12 @@ impl Site {
                 Ok(Some(id)) if id != entry.object_id => {
                     findings.push(Finding::new(path, "it was added under another name"))
                 }
-                Ok(_) => findings.extend(self.database.check_table(path, entry.oem, index_files, range)),
+                Ok(_) => findings.extend(self.database.check_table(
+                    path,
+                    entry.options(OpenOptions::default()),
+                    index_files,
+                    range,
+                )),
             }
         }
         findings.extend(self.check_queue()?);

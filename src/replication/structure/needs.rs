@@ -24,7 +24,7 @@ fn holds(field: &Field, other: &Field) -> bool {
     field.kind == other.kind
         && match field.kind {
             FieldType::Numeric => digits(field).0 >= digits(other).0 && digits(field).1 >= digits(other).1,
-            kind => kind.is_memo() || field.size >= other.size,
+            kind => kind.fixed_size().is_some() || field.declared_length() >= other.declared_length(),
         }
 }
 

@@ -25,7 +25,7 @@ const KEY_LIKE_DIGITS: usize = 48;
 
 type Setter = fn(&mut Settings, &Entry) -> Result<()>;
 
-const SETTERS: [(&str, Setter); 13] = [
+const SETTERS: [(&str, Setter); 14] = [
     ("durability", |settings, entry| {
         let choices = [("full", Some(Durability::Full)), ("normal", Some(Durability::Normal)), ("auto", None)];
         entry.choice(&choices).map(|choice| settings.durability = choice)
@@ -39,6 +39,7 @@ const SETTERS: [(&str, Setter); 13] = [
         let flag = if is_auto { Ok(None) } else { entry.flag().map(Some) };
         flag.map(|flag| settings.share_mode = flag).map_err(|_| entry.wrong_value("one of yes, no, auto"))
     }),
+    ("foreign_writers", |settings, entry| entry.flag().map(|flag| settings.foreign_writers = flag)),
     ("cache_mb", |settings, entry| {
         entry.number(1..=CACHE_LIMIT_MB).map(|mb| settings.cache_bytes = (mb << 20) as usize)
     }),

@@ -3,11 +3,9 @@
 use super::staging::Staging;
 use crate::codes::{AE_INVALID_INDEX_TYPE, AE_RECORD_ENCRYPTED, AE_RESTRUCTURE_FAILED, DEUCE_DUPLICATES_BLOCK_INDEX};
 use crate::error::{Error, Result};
-use crate::format::Alteration;
-use crate::format::Source;
 use crate::format::adi::{self, IndexFile, TagSpec};
-use crate::format::adt::{self, Counters, Header};
 use crate::format::btree::Entries;
+use crate::format::{Alteration, Header, Source};
 use crate::storage::OrderDefinition;
 use crate::storage::direct_file::DirectFile;
 use crate::storage::order::{CompiledTag, KeyRule};
@@ -56,12 +54,12 @@ fn plan(old: &CompiledTag, file: FileId, alteration: &Alteration, is_restructure
 
 fn sorted_entries(records: &mut DirectFile, header: &Header, rule: &KeyRule, is_unique: bool) -> Result<Entries> {
     let (mut entries, mut key) = (Entries::new(rule.maker.key_length()), Vec::new());
-    for number in 1..=Counters::read(records)?.slots {
+    for number in 1..=header.counters(records)?.slots {
         let record = records.bytes(header.slot_offset(number), header.layout.record_length)?;
-        if adt::is_deleted(record) {
+        if header.layout.is_vacant(record) {
             continue;
         }
-        if adt::is_encrypted(record) {
+        if header.layout.is_encrypted(record) {
             fail!(AE_RECORD_ENCRYPTED, "record {number} is encrypted");
         }
         if rule.key(record, &mut key).map_err(|error| error.within(format_args!("record {number}")))? {
@@ -97,7 +95,7 @@ impl Table {
         tags: &[PlannedTag],
         page_size: usize,
     ) -> Result<()> {
-        let header = Header::read(records, self.layout.code_page)?;
+        let header = Header::read(records, self.layout.code_page, Some(self.layout.format))?;
         for index in &self.indexes {
             let tags = || tags.iter().filter(|tag| tag.file == index.file);
             let old_size = IndexFile::read(&mut DirectFile::new(store.disk(index.file)?)?)?.page_size;

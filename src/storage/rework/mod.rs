@@ -25,8 +25,7 @@ use super::{CursorId, Durability};
 use crate::codes::{AE_ILLEGAL_COMMAND_DURING_TRANS, AE_RESTRUCTURE_FAILED, AE_TABLE_NOT_EXCLUSIVE, AE_TABLE_READONLY};
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::format::adm::MemoFile;
-use crate::format::{Alteration, Sink};
+use crate::format::{Alteration, MemoFile, SEAL_LENGTH, Sink, Source};
 
 /// A size of 0 keeps the one that the file has.
 #[derive(Clone, Debug)]
@@ -119,8 +118,10 @@ impl Parts<'_> {
         if let (Rework::Zap | Rework::Restructure { .. }, Some(restriction)) = (work, &self.table.restriction) {
             return Err(restriction.clone());
         }
-        if let (Some(restriction), Rework::Zap | Rework::Restructure { .. }) = (&self.table.restriction, work) {
-            return Err(restriction.clone());
+        if matches!(work, Rework::Restructure { .. })
+            && self.table.header.dbf.as_ref().is_some_and(|it| it.is_in_container)
+        {
+            fail!(AE_RESTRUCTURE_FAILED, "it belongs to a Visual FoxPro database, whose .dbc would no longer fit it");
         }
         // A tag that makes the table read-only is no obstacle, since it is built again.
         self.table.unwritable_file(self.store)?.map_or(Ok(()), Err)
@@ -129,7 +130,7 @@ impl Parts<'_> {
 
 impl Table {
     /// Builds the new files, and returns the seal that stands for them.
-    fn stage(&self, store: &Store, work: &Rework) -> Result<[u8; 16]> {
+    fn stage(&self, store: &Store, work: &Rework) -> Result<[u8; SEAL_LENGTH]> {
         let unaltered = Alteration::none(&self.layout);
         let (alteration, memo_block_size, page_size) = match work {
             Rework::Zap => (&unaltered, 0, 0),
@@ -141,17 +142,11 @@ impl Table {
         let mut staging = Staging::begin(store.os(), &self.path)?;
         let new_table = match work {
             Rework::Reindex { .. } => None,
-            _ => Some(self.stage_records(
-                store,
-                &mut staging,
-                alteration,
-                memo_block_size,
-                matches!(work, Rework::Zap),
-            )?),
+            _ => Some(self.stage_records(store, &mut staging, alteration, memo_block_size, work)?),
         };
         let records = &mut DirectFile::new(new_table.as_ref().map_or_else(|| store.disk(self.data), Ok)?)?;
         self.stage_indexes(store, &mut staging, records, &tags, page_size)?;
-        staging.seal()
+        staging.seal(self.layout.format, records.bytes(0, SEAL_LENGTH)?)
     }
 
     fn take_over(&mut self, store: &mut Store, work: &Rework) -> Result<()> {
@@ -169,7 +164,8 @@ impl Table {
         }
         self.locks.holds.clear();
         if let Some((file, memo)) = &mut self.memo {
-            *memo = store.read(self.unit, |pages, _| MemoFile::open(&mut pages.file(*file)))?;
+            *memo =
+                store.read(self.unit, |pages, _| MemoFile::open(&mut pages.file(*file), self.header.memo_format))?;
         }
         self.reload_orders(store)
     }

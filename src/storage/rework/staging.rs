@@ -9,8 +9,7 @@ use super::staged_file::{BUFFER_BYTES, StagedFile};
 use crate::codes::{DEUCE_INTERNAL, DEUCE_NO_SUCH_FILE, DEUCE_RECOVERY_FAILED};
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::format::adt::{self, SIGNATURE};
-use crate::format::fingerprint;
+use crate::format::{SEAL_LENGTH, TableFormat, adt, fingerprint};
 use crate::os::paths::{folder_of, relative, resolve, with_suffix};
 use crate::os::{Access, DiskFile, Os, Sharing, random_id, read_file, remove_if_present, sync_folder_of};
 use crate::storage::store::Store;
@@ -27,6 +26,11 @@ struct Manifest {
     /// What each staged file replaces, in the order of their numbers.
     replaced: Vec<String>,
     removed: Vec<String>,
+    #[serde(default)]
+    format: TableFormat,
+    /// What takes the seal's place at last. An ADT always starts alike.
+    #[serde(default, with = "hex")]
+    start: Vec<u8>,
 }
 
 fn manifest_path(table: &Path) -> PathBuf {
@@ -38,9 +42,9 @@ fn staged_path(table: &Path, number: usize) -> PathBuf {
 }
 
 /// It ties a table to one manifest, and to staged files that are whole.
-fn seal_for(manifest: &[u8], staged: &[DiskFile]) -> Result<[u8; 16]> {
+fn seal_for(format: TableFormat, manifest: &[u8], staged: &[DiskFile]) -> Result<[u8; SEAL_LENGTH]> {
     let sizes = staged.iter().map(|file| file.size().map(u64::to_le_bytes)).collect::<Result<Vec<_>>>()?;
-    Ok(adt::seal(fingerprint(&[manifest, sizes.as_flattened()].concat())))
+    Ok(format.seal(fingerprint(&[manifest, sizes.as_flattened()].concat())))
 }
 
 fn open_staged(os: &dyn Os, table: &Path, manifest: &Manifest) -> Result<Vec<DiskFile>> {
@@ -79,8 +83,9 @@ impl Staging {
         self.manifest.removed.push(self.name_of(path));
     }
 
-    /// Every staged file has been finished.
-    pub fn seal(self) -> Result<[u8; 16]> {
+    /// Every staged file has been finished. The new table begins with `start`.
+    pub fn seal(mut self, format: TableFormat, start: &[u8]) -> Result<[u8; SEAL_LENGTH]> {
+        (self.manifest.format, self.manifest.start) = (format, start.to_vec());
         let staged = open_staged(&*self.os, &self.table, &self.manifest)?;
         self.reserve_growth(&staged)?;
         let bytes =
@@ -88,7 +93,7 @@ impl Staging {
         self.file.write_at(0, &bytes)?;
         self.file.sync()?;
         sync_folder_of(&*self.os, &self.table)?;
-        seal_for(&bytes, &staged)
+        seal_for(format, &bytes, &staged)
     }
 
     /// One more file holds the space by which the others will grow, so that a full disk refuses the work in time.
@@ -116,8 +121,8 @@ pub fn discard(os: &dyn Os, table: &Path) {
     let _ = paths.try_for_each(|path| remove_if_present(os, &path));
 }
 
-fn signature_of(table: &DiskFile) -> Result<[u8; 16]> {
-    let mut signature = [0; 16];
+fn signature_of(table: &DiskFile) -> Result<[u8; SEAL_LENGTH]> {
+    let mut signature = [0; SEAL_LENGTH];
     table.read_at(0, &mut signature).map(|_| signature)
 }
 
@@ -131,7 +136,7 @@ pub fn resume(store: &mut Store, table: &DiskFile, may_forget: bool) -> Result<(
     // The journal must not replay the seal over the finished table.
     store.lock()?.checkpoint()?;
     table.lock(FINISH_LOCK, 1, Sharing::Exclusive)?;
-    let resumed = signature_of(table).and_then(|signature| match adt::is_sealed(&signature) {
+    let resumed = signature_of(table).and_then(|signature| match TableFormat::of_seal(&signature).is_some() {
         true => finish(&*os, table),
         // The signature may be back without being on the disk.
         false if may_forget => table.sync().map(|()| discard(&*os, table.path())),
@@ -151,12 +156,12 @@ pub fn finish(os: &dyn Os, table: &DiskFile) -> Result<()> {
     }
     for (name, source) in manifest.replaced.iter().zip(&staged) {
         match resolve(os, folder, name) {
-            own if own == path => copy(source, table, SIGNATURE.len() as u64)?,
+            own if own == path => copy(source, table, SEAL_LENGTH as u64)?,
             other => copy(source, &DiskFile::open(os, &other, Access::Create)?, 0)?,
         }
     }
     sync_folder_of(os, path)?;
-    table.write_at(0, SIGNATURE)?;
+    table.write_at(0, if manifest.format.is_adt() { adt::SIGNATURE } else { &manifest.start })?;
     table.sync()?;
     drop(staged);
     discard(os, path);
@@ -166,9 +171,11 @@ pub fn finish(os: &dyn Os, table: &DiskFile) -> Result<()> {
 fn read_staged(os: &dyn Os, table: &DiskFile) -> Result<(Manifest, Vec<DiskFile>)> {
     let read = || {
         let bytes = read_file(os, &manifest_path(table.path()), MANIFEST_LIMIT_BYTES)?;
-        let Ok(manifest) = serde_json::from_slice(&bytes) else { return Ok(None) };
+        let Ok(manifest) = serde_json::from_slice::<Manifest>(&bytes) else { return Ok(None) };
         let staged = open_staged(os, table.path(), &manifest)?;
-        Ok::<_, Error>((seal_for(&bytes, &staged)? == signature_of(table)?).then_some((manifest, staged)))
+        Ok::<_, Error>(
+            (seal_for(manifest.format, &bytes, &staged)? == signature_of(table)?).then_some((manifest, staged)),
+        )
     };
     match read() {
         Ok(Some(found)) => Ok(found),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::control::{Lock, Slot, Word};
-use super::journal::{Chunk, ChunkReader, Header, LAST, Step};
+use super::journal::{Chunk, ChunkReader, EXPOSED, Header, LAST, Step};
 use super::lock::Activity;
 use super::{FileId, Locked, Store, UnitId};
 use crate::codes::DEUCE_NO_SUCH_FILE;
@@ -104,10 +104,16 @@ impl Locked<'_> {
 
     /// Applies whole commits, none beyond `limit`, until `wanted` is reached.
     fn apply_commits(&mut self, wanted: u64, limit: u64) -> Result<()> {
-        let mut reader = ChunkReader::new(self.header()?, self.control()?.get(Word::APPLIED)?, limit);
-        let mut entered = Vec::new();
+        let mut commit_start = Some(self.control()?.get(Word::APPLIED)?);
+        let mut reader = ChunkReader::new(self.header()?, commit_start.unwrap_or_default(), limit);
+        let (mut entered, mut overtaken) = (Vec::new(), Vec::new());
         while let Some(chunk) = reader.next(self.journal()?)? {
-            self.apply_chunk(&chunk, &mut entered)?;
+            if let Some(start) = commit_start {
+                let is_orphan = chunk.flags & EXPOSED != 0 && self.own_commit != Some(start);
+                overtaken = if is_orphan { self.overtaken_units(start, limit)? } else { Vec::new() };
+            }
+            self.apply_chunk(&chunk, &mut entered, &overtaken)?;
+            commit_start = (chunk.flags & LAST != 0).then_some(chunk.end);
             if chunk.flags & LAST != 0 && chunk.end >= wanted {
                 break;
             }
@@ -115,13 +121,17 @@ impl Locked<'_> {
         Ok(())
     }
 
-    pub(super) fn apply_chunk(&mut self, chunk: &Chunk, entered: &mut Vec<Entered>) -> Result<()> {
+    /// Writes nothing to the units that are `spared`.
+    pub(super) fn apply_chunk(&mut self, chunk: &Chunk, entered: &mut Vec<Entered>, spared: &[String]) -> Result<()> {
         self.announce(Activity::Applying)?;
         let mut destination = Destination::Nowhere;
         for step in chunk.steps() {
             match (step?, &destination) {
                 (Step::File { unit: None, .. }, _) => destination = Destination::Nowhere,
-                (Step::File { unit: Some(unit), name }, _) => destination = self.enter(unit, name, entered)?,
+                (Step::File { unit: Some(unit), name }, _) => {
+                    let file = self.enter(unit, name, entered)?;
+                    destination = if spared.iter().any(|it| it == unit) { Destination::Nowhere } else { file };
+                }
                 (Step::Write(write), Destination::Open(file)) => {
                     let cache = &mut self.pages.get(*file)?.cache;
                     cache.patch(write.offset, write.bytes);

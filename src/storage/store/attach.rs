@@ -27,6 +27,8 @@ impl Store {
             builder: ChunkBuilder::default(),
             pages: Pages::new(settings.cache_bytes),
             units: Vec::new(),
+            exposed: Vec::new(),
+            own_commit: None,
             is_locked: false,
             is_drafting: false,
             waiting_since: None,

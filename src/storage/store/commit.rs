@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::path::Path;
 
 use super::control::{Lock, Word};
-use super::journal::{BARRIER, CHUNK_BYTES, ChunkReader, Header, LAST, PROMISED, Step, Write};
+use super::journal::{BARRIER, CHUNK_BYTES, ChunkReader, EXPOSED, Header, LAST, PROMISED, Step, Write};
 use super::lock::Activity;
 use super::{FileId, Locked, Pages, Store, UnitId};
 use crate::error::{Error, Result};
@@ -36,6 +36,7 @@ impl Store {
     pub fn draft(&mut self) -> Result<Draft<'_>> {
         let mut draft = Draft { store: self.lock()?, marks: Vec::new(), side: None, is_barrier: false };
         draft.is_drafting = true;
+        draft.pages.latch_for_writing();
         if !draft.load_pending(None)? {
             draft.settle()?;
         }
@@ -191,7 +192,12 @@ impl Draft<'_> {
         }
         let start = self.control()?.get(Word::END)?;
         self.announce(Activity::Journalling)?;
-        let flags = flags | if self.is_barrier { BARRIER } else { 0 };
+        let store: &mut Store = &mut self.store;
+        let is_exposed =
+            files.iter().any(|file| store.pages.get(*file).is_ok_and(|it| store.exposed.contains(&it.unit)));
+        store.own_commit = Some(start);
+        self.is_barrier |= is_exposed;
+        let flags = flags | if self.is_barrier { BARRIER } else { 0 } | if is_exposed { EXPOSED } else { 0 };
         let published =
             self.write_chunks(&files, start, flags).and_then(|end| self.control()?.set(Word::END, end).map(|()| end));
         self.store.pages.end_draft();
@@ -288,7 +294,7 @@ impl Locked<'_> {
             let (applied, durable) = (control.get(Word::APPLIED)?, control.get(Word::DURABLE)?);
             if applied == start && durable <= end && self.builder.bytes().len() as u64 == end - start {
                 let builder = std::mem::take(&mut self.builder);
-                let result = self.apply_chunk(&builder.chunk(), &mut Vec::new());
+                let result = self.apply_chunk(&builder.chunk(), &mut Vec::new(), &[]);
                 self.builder = builder;
                 return result;
             }

@@ -39,7 +39,11 @@ impl Block {
     fn add(&mut self, found: &[u8], guard: Guard, offset: usize, piece: &[u8]) {
         let (old_length, end) = (guard.length, offset + piece.len());
         let present = |range: std::ops::Range<usize>| range.start.min(found.len())..range.end.min(found.len());
-        self.is_whole |= found.get(..old_length).is_some_and(|old| crc32c::crc32c(old) == guard.before);
+        if let Some(old) = found.get(..old_length).filter(|old| crc32c::crc32c(old) == guard.before) {
+            // Another program may have replaced what the earlier writes put here.
+            self.bytes[..old_length].copy_from_slice(old);
+            self.is_whole = true;
+        }
         self.bytes[offset..end].copy_from_slice(piece);
         self.length = old_length.max(end);
 

@@ -30,6 +30,8 @@ pub const LAST: u32 = 1;
 pub const PROMISED: u32 = 2;
 /// The commit must be applied before another is built.
 pub const BARRIER: u32 = 4;
+/// Other programs may write the commit's files.
+pub const EXPOSED: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Header {

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::Store;
 use super::control::{Lock, Word};
-use super::journal::{ChunkReader, Step, strike_out};
+use super::journal::{ChunkReader, EXPOSED, Step, strike_out};
 use crate::codes::DEUCE_INTERNAL;
 use crate::error::Result;
 use crate::fail;
@@ -17,6 +17,13 @@ pub(super) enum Activity {
     Journalling = 1,
     Applying = 2,
     ResettingJournal = 3,
+}
+
+/// What a commit that does not exist may have added to a file.
+struct Growth {
+    old_size: u64,
+    /// A larger file holds another program's bytes too, and must not be cut.
+    limit: u64,
 }
 
 /// The store, while this connection holds its commit lock.
@@ -51,6 +58,7 @@ impl Store {
 
     pub(in crate::storage) fn unlock(&mut self) {
         self.pages.end_draft();
+        self.leave_exposed();
         (self.is_locked, self.is_drafting) = (false, false);
         if let Some(control) = &self.control {
             control.unlock(Lock::Commit);
@@ -77,7 +85,7 @@ impl Locked<'_> {
     fn undo_unpublished(&mut self) -> Result<()> {
         let (header, control, journal) = (self.header()?, self.control()?, self.journal()?);
         let end = control.get(Word::END)?;
-        let mut old_sizes: BTreeMap<(String, String), u64> = BTreeMap::new();
+        let mut grown: BTreeMap<(String, String), Growth> = BTreeMap::new();
         let mut reader = ChunkReader::open_ended(journal, header, end)?;
         while let Some(chunk) = reader.next(journal)? {
             let mut file = None;
@@ -85,13 +93,21 @@ impl Locked<'_> {
                 match (step?, file) {
                     (Step::File { unit, name }, _) => file = unit.map(|unit| (unit, name)),
                     (Step::Write(write), Some((unit, name))) if write.inside < write.bytes.len() => {
-                        old_sizes.entry((unit.into(), name.into())).or_insert(write.offset + write.inside as u64);
+                        let (offset, bytes) = (write.offset + write.inside as u64, &write.bytes[write.inside..]);
+                        let first = Growth { old_size: offset, limit: u64::MAX };
+                        let growth = grown.entry((unit.into(), name.into())).or_insert(first);
+                        if chunk.flags & EXPOSED != 0 && growth.limit != 0 {
+                            let mut found = vec![0; bytes.len()];
+                            let file = DiskFile::open(&*self.os, &self.path_of(name), Access::Read)?;
+                            let count = file.read_at(offset, &mut found)?;
+                            growth.limit = if found[..count] == bytes[..count] { write.end() } else { 0 };
+                        }
                     }
                     _ => {}
                 }
             }
         }
-        for ((unit, name), size) in old_sizes {
+        for ((unit, name), Growth { old_size: size, limit }) in grown {
             let file = DiskFile::open(&*self.os, &self.path_of(&name), Access::Write)?;
             // Readers may know the larger size, so to them this is a commit.
             let slot = control.slot_of(&unit)?;
@@ -99,7 +115,7 @@ impl Locked<'_> {
                 slot.map_or(Ok(()), |slot| control.set(slot.changes(), change(control.get(slot.changes())?)))
             };
             count(|version| version | 1)?;
-            if file.size()? > size {
+            if (size + 1..=limit).contains(&file.size()?) {
                 file.set_size(size)?;
             }
             // Else a power cut could bring the bytes back, and recovery would take them for another program's. An

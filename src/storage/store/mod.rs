@@ -20,6 +20,7 @@ mod checkpoint;
 mod commit;
 mod control;
 mod doubt;
+mod exposure;
 mod follow;
 mod history;
 mod journal;
@@ -37,6 +38,7 @@ pub use commit::{Draft, Mark, SIDE_LIMIT_BYTES};
 pub use control::Note;
 use control::{Control, Lock, Word};
 pub(super) use doubt::rewrite;
+pub use exposure::Latch;
 pub use follow::Bookmark;
 use journal::{ChunkBuilder, Header};
 pub use lock::Locked;
@@ -73,6 +75,10 @@ pub struct Store {
     builder: ChunkBuilder,
     pages: Pages,
     units: Vec<Option<Unit>>,
+    /// Those that other programs may have open too.
+    exposed: Vec<UnitId>,
+    /// Where the commit starts that was made under the lock that we still hold.
+    own_commit: Option<u64>,
     is_locked: bool,
     is_drafting: bool,
     /// The position at which commits were first seen waiting to be applied, and when.

@@ -9,12 +9,12 @@ use rustc_hash::FxHashMap;
 
 use super::cache::{CachedFile, PAGE, pieces};
 use super::journal::{BLOCK, Write};
-use super::{FileId, UnitId};
+use super::{FileId, Latch, UnitId};
 use crate::codes::{AE_ALLOCATION_FAILED, DEUCE_CANNOT_READ, DEUCE_INTERNAL};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{Packer, Sink, Source};
-use crate::os::DiskFile;
+use crate::os::{DiskFile, Sharing};
 
 /// The most that one commit may write to tables, memo files and indexes together.
 pub const COMMIT_LIMIT_BYTES: u64 = if cfg!(target_pointer_width = "64") { 4 << 30 } else { 768 << 20 };
@@ -32,6 +32,12 @@ struct DraftPage {
 
 type SparePages = Vec<Box<DraftPage>>;
 
+/// A page as it was before the draft, and each range that was written to it.
+struct Traced {
+    original: Box<[u8; PAGE]>,
+    ranges: Vec<Range<usize>>,
+}
+
 struct PendingWrite {
     offset: u64,
     bytes: Range<usize>,
@@ -46,6 +52,9 @@ pub struct OpenFile {
     pending: Vec<PendingWrite>,
     /// The size before the draft's first write, and after its last.
     sizes: Option<(u64, u64)>,
+    pub latch: Option<Latch>,
+    /// Present if the bytes between two writes to a page must be left alone.
+    traced: Option<FxHashMap<u64, Traced>>,
 }
 
 pub struct Pages {
@@ -59,6 +68,9 @@ pub struct Pages {
     cached_count: usize,
     budget_pages: usize,
     scratch: Vec<u8>,
+    /// The latches that are held, and how further ones are taken.
+    latched: Vec<(FileId, u64)>,
+    latch_sharing: Sharing,
     /// Set when anything comes from the disk, where a writer may be at work.
     pub touched_disk: bool,
 }
@@ -89,19 +101,53 @@ impl Pages {
             cached_count: 0,
             budget_pages: (budget_bytes / PAGE).max(32),
             scratch: Vec::new(),
+            latched: Vec::new(),
+            latch_sharing: Sharing::Shared,
             touched_disk: false,
         }
     }
 
     pub fn add(&mut self, unit: UnitId, name: String, disk: DiskFile) -> FileId {
         let cache = CachedFile::new(disk);
-        let file = OpenFile { cache, unit, name, drafted: FxHashMap::default(), pending: Vec::new(), sizes: None };
+        let (drafted, pending) = Default::default();
+        let file = OpenFile { cache, unit, name, drafted, pending, sizes: None, latch: None, traced: None };
         FileId(super::insert_in_gap(&mut self.files, file))
     }
 
     pub fn remove(&mut self, id: FileId) {
         self.overlaid.retain(|other| *other != id);
+        self.latched.retain(|(other, _)| *other != id);
         self.files[id.0] = None;
+    }
+
+    pub(super) fn write_exactly(&mut self, id: FileId) -> Result<()> {
+        self.get(id)?.traced.get_or_insert_default();
+        Ok(())
+    }
+
+    pub(super) fn latch_for_writing(&mut self) {
+        self.latch_sharing = Sharing::Exclusive;
+    }
+
+    /// Waits for the file's latch, if it has one that concerns us.
+    #[inline]
+    pub(super) fn latch(&mut self, id: FileId) -> Result<()> {
+        let Some(Latch { offset, binds_readers }) = self.get(id)?.latch else { return Ok(()) };
+        let sharing = if self.disk(id)?.is_writable() { self.latch_sharing } else { Sharing::Shared };
+        if (binds_readers || sharing == Sharing::Exclusive) && self.latched.iter().all(|(other, _)| *other != id) {
+            self.disk(id)?.lock(offset, 1, sharing)?;
+            self.latched.push((id, offset));
+            self.get(id)?.cache.forget();
+        }
+        // Taken before any page, the size promises no more than the pages have, whatever others append.
+        self.get(id)?.cache.size().map(drop)
+    }
+
+    pub(super) fn release_latches(&mut self) {
+        self.latch_sharing = Sharing::Shared;
+        while let Some((id, offset)) = self.latched.pop() {
+            self.disk(id).into_iter().for_each(|disk| disk.unlock(offset, 1));
+        }
     }
 
     #[inline]
@@ -148,6 +194,7 @@ impl Pages {
             self.spare.extend(file.drafted.drain().map(|(_, page)| page).take(room));
             file.drafted.shrink_to(SPARE_PAGES);
             file.pending.clear();
+            file.traced.iter_mut().for_each(FxHashMap::clear);
             file.sizes = None;
         }
         self.pending_bytes.clear();
@@ -169,7 +216,12 @@ impl Pages {
         let file = self.get(id)?;
         let old_size = file.sizes.map_or(0, |(old_size, _)| old_size);
         let mut pages: Vec<_> = file.drafted.drain().filter(|(_, page)| !page.written.is_empty()).collect();
-        pages.sort_unstable_by_key(|(number, _)| std::cmp::Reverse(*number));
+        if let Some(traced) = &mut file.traced {
+            let split =
+                |(number, page): (u64, Box<DraftPage>)| Some(traced.remove(&number)?.split(number, &page, old_size));
+            pages = pages.into_iter().filter_map(split).flatten().collect();
+        }
+        pages.sort_unstable_by_key(|(number, page)| std::cmp::Reverse((*number, page.written.start)));
         let (spare, run) = (std::mem::take(&mut self.spare), std::mem::take(&mut self.scratch));
         Ok(Writes { pages, old_size, spare, run, guards: Vec::new() })
     }
@@ -189,6 +241,7 @@ impl Pages {
             self.cached_count = if kept > self.budget_pages / 8 * 7 { self.budget_pages } else { kept };
         }
         self.touched_disk = true;
+        self.latch(id)?;
         self.cached_count += self.get(id)?.cache.load(number)?;
         Ok(())
     }
@@ -196,6 +249,7 @@ impl Pages {
     /// The size with pending commits, but without the draft.
     fn committed_size(&mut self, id: FileId) -> Result<u64> {
         self.touched_disk = true;
+        self.latch(id)?;
         let file = self.get(id)?;
         Ok(file.pending.iter().map(PendingWrite::end).fold(file.cache.size()?, u64::max))
     }
@@ -252,8 +306,11 @@ impl Pages {
         self.overlay(id);
         self.get(id)?.sizes = Some((old_size, size.max(offset + bytes.len() as u64)));
         for (number, start, piece) in pieces(offset, bytes) {
-            let page = self.draft_page(id, number)?;
             let range = start..start + piece.len();
+            if self.get(id)?.traced.is_some() {
+                self.trace(id, number, range.clone())?;
+            }
+            let page = self.draft_page(id, number)?;
             let (known, written) = match page.written.clone() {
                 old if old.is_empty() => (0..0, range.clone()),
                 old => (blocks(&old), old.start.min(range.start)..old.end.max(range.end)),
@@ -267,6 +324,43 @@ impl Pages {
             page.bytes[range].copy_from_slice(piece);
         }
         Ok(())
+    }
+
+    /// Comes before the write.
+    fn trace(&mut self, id: FileId, number: u64, range: Range<usize>) -> Result<()> {
+        let original = self.draft_page(id, number)?.bytes;
+        let traced = self.get(id)?.traced.get_or_insert_default().entry(number);
+        let ranges = &mut traced.or_insert_with(|| Traced { original: original.into(), ranges: Vec::new() }).ranges;
+        match ranges.last_mut().filter(|last| last.end == range.start) {
+            Some(last) => last.end = range.end,
+            None => {
+                ranges.push(range);
+                // It will be a page of its own.
+                self.drafted_count += 1;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Traced {
+    /// One page for each written range, as it is once that range and those before it are written.
+    fn split(mut self, number: u64, page: &DraftPage, old_size: u64) -> Vec<(u64, Box<DraftPage>)> {
+        self.ranges.sort_unstable_by_key(|range| range.start);
+        self.ranges.dedup_by(|next, kept| {
+            let is_joined = next.start <= kept.end;
+            kept.end = if is_joined { kept.end.max(next.end) } else { kept.end };
+            is_joined
+        });
+        let step = |written: Range<usize>| {
+            let mut old_crcs = [0; PAGE / BLOCK];
+            for block in blocks(&written) {
+                old_crcs[block] = crc32c::crc32c(block_within(&self.original, number, block, old_size));
+            }
+            self.original[written.clone()].copy_from_slice(&page.bytes[written.clone()]);
+            (number, Box::new(DraftPage { bytes: *self.original, written, old_crcs }))
+        };
+        self.ranges.into_iter().map(step).collect()
     }
 }
 

@@ -27,8 +27,8 @@ use crate::fail;
 use crate::os::paths::{folder_of, has_extension, resolve};
 use crate::os::{DiskFile, random_id, sync_folder_of};
 use crate::storage::database::FREE_STEM;
-use crate::storage::rebuild;
-use crate::storage::table::{lock_open, read_binding};
+use crate::storage::table::lock_open;
+use crate::storage::{read_binding, rebuild};
 
 /// A dying process gives up its locks one by one.
 const LOCK_TRIES: usize = 20;
@@ -170,7 +170,7 @@ impl Store {
     fn keep_others_out(&self, unit: &str) -> Result<Option<DiskFile>> {
         let Some(file) = self.open_if_present(unit)? else { return Ok(None) };
         let mut tries_left = LOCK_TRIES;
-        while let Err(error) = lock_open(&file, true) {
+        while let Err(error) = lock_open(self, &file, true) {
             tries_left -= 1;
             if error.code != DEUCE_OPEN_MODE_CONFLICT || tries_left == 0 {
                 return Err(error.within("recovery must wait until the table is closed"));

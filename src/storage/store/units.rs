@@ -112,6 +112,7 @@ impl Store {
 
     pub fn close_unit(&mut self, id: UnitId) {
         let Some(unit) = self.units[id.0].take() else { return };
+        self.exposed.retain(|other| *other != id);
         if let (Some(slot), Ok(control)) = (unit.slot, self.control()) {
             // Without the stamp, the next opener merely checkpoints.
             let _ =
@@ -158,6 +159,7 @@ impl Store {
             for file in &unit.files {
                 self.pages.get(*file)?.cache.forget();
             }
+            self.pages.latch(unit.files[0])?;
         }
         Ok(unit.generation)
     }
@@ -171,7 +173,7 @@ impl Store {
     /// result counts. Its second argument is equal between two calls only if the content is.
     #[inline]
     pub fn read<T>(&mut self, unit: UnitId, mut work: impl FnMut(&mut Pages, u64) -> Result<T>) -> Result<T> {
-        if !self.is_locked && self.control.as_ref().is_some_and(Control::is_mapped) {
+        if !self.is_locked && self.control.as_ref().is_some_and(Control::is_mapped) && !self.is_exposed(unit) {
             self.adopt_orphans()?;
             for _ in 0..OPTIMISTIC_READS {
                 let Some(version) = self.steady_version(unit)? else { break };
@@ -205,10 +207,15 @@ impl Store {
             let generation = store.adopt(unit, Some(store.version(unit)?))?;
             work(&mut store.pages, generation)
         };
-        if self.is_locked || self.control.is_none() {
+        if self.is_locked {
             return run(self);
         }
-        if self.is_writable() && !self.control()?.is_mapped() {
+        if self.control.is_none() {
+            let outcome = run(self);
+            self.leave_exposed();
+            return outcome;
+        }
+        if self.is_writable() && (!self.control()?.is_mapped() || self.is_exposed(unit)) {
             self.adopt_orphans()?;
         }
         if let Some(mut store) = self.lock_shared()? {

@@ -44,7 +44,7 @@ fn new_folder() -> TempDir {
     let folder = TempDir::new().unwrap();
     let mut database = database(folder.path(), &Settings::default());
     let path = table_in(folder.path());
-    database.create_table(&path, &NewFiles::new(FIELDS, CodePage::WESTERN, 0).unwrap()).unwrap();
+    database.create_table(&path, &NewFiles::new(FIELDS, CodePage::WESTERN, Default::default(), 0).unwrap()).unwrap();
     let id = database.open(&path, OpenOptions::default()).unwrap();
     for (tag, expression, condition) in [("ID", "id", ""), ("NAME", "name", ""), ("HIGH", "id", "id > 100")] {
         let (unique, descending) = (tag == "ID", tag == "NAME");

@@ -95,7 +95,7 @@ fn a_table_that_someone_has_open_is_recovered_only_once_it_is_closed() {
     let Cut { remains, latest, .. } = cut_power(0, Durability::Full);
     let (os, before) = (RealOs::shared(), moment(remains.path()));
     let reader = crate::os::DiskFile::open(&*os, &table_in(remains.path()), crate::os::Access::Read).unwrap();
-    crate::storage::table::lock_open(&reader, false).unwrap();
+    reader.lock(crate::storage::table::OPEN_LOCK, 1, crate::os::Sharing::Shared).unwrap();
     let refusal = Database::for_folder(os, Arc::default(), &remains.path().canonicalize().unwrap()).err().unwrap();
     assert!(refusal.message.contains("items.adt is in use"), "{refusal}");
     assert!(moment(remains.path()) == before);

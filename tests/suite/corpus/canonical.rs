@@ -32,6 +32,7 @@ pub fn value(kind: Kind, cell: &Cell) -> Value {
         Cell::Integer(value) => json!(value),
         Cell::Double(value) => json!(value),
         Cell::Money(value) => json!(rust_decimal::Decimal::new(*value, 4).to_string()),
+        Cell::Numeric(value) => json!(value.to_string()),
         Cell::Date(julian) => json!(day(*julian)),
         Cell::Time(time_ms) => json!(time(*time_ms)),
         Cell::TimeStamp(julian, time_ms) => json!(format!("{}T{}", day(*julian), time(*time_ms))),

@@ -2,6 +2,7 @@
 
 mod canonical;
 mod model;
+mod xbase;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -53,7 +53,7 @@ impl Model {
     pub fn assert_matches(&self, table: &Table) {
         let rows = table.rows();
         assert!(rows.keys().eq(self.rows.keys()), "records {:?}, not {:?}", rows.keys(), self.rows.keys());
-        assert_eq!(table.count() as usize, rows.len());
+        assert_eq!(table.count() as usize, table.forwards(table.handle).count());
         for (record, row) in &rows {
             assert_eq!(row, &self.rows[record], "record {record}");
         }
@@ -154,7 +154,7 @@ impl Model {
         let (random, field) = (&mut self.random, &self.fields[index]);
         let in_unique_key = self.unique.iter().any(|key| key.0.iter().any(|segment| segment.0 == index));
         match (random.u8(..8), random.choice(self.rows.values())) {
-            (0, _) if !in_unique_key => return Cell::Null,
+            (0, _) if !in_unique_key && (field.is_nullable || field.has_blank()) => return Cell::Null,
             (1, Some(other)) if field.kind != Kind::AutoInc => return other[index].clone(),
             _ => {}
         }
@@ -164,6 +164,12 @@ impl Model {
         match field.kind {
             Kind::AutoInc => Cell::Null,
             Kind::Character | Kind::CICharacter => Cell::Text(letters(time_ms as usize % (field.length as usize + 1))),
+            Kind::VarChar => Cell::Text(letters(1 + time_ms as usize % field.length as usize)),
+            Kind::Numeric => {
+                let digits = (field.length - u32::from(field.decimals > 0)).min(12);
+                let units = random.i64(1 - 10_i64.pow(digits - 1)..10_i64.pow(digits));
+                Cell::Numeric(rust_decimal::Decimal::new(units, field.decimals.into()))
+            }
             Kind::Memo => Cell::Text(letters(memo_length)),
             Kind::Binary | Kind::Image => Cell::Bytes((0..memo_length).map(|_| random.u8(..)).collect()),
             Kind::Logical => Cell::Logical(random.bool()),

@@ -80,8 +80,13 @@ fn take_step(session: &mut Session, step: usize) -> Result<()> {
     match step {
         0 => session.execute("EXECUTE PROCEDURE sp_PackTable('items', 32)", &[]).map(drop),
         1 => session.execute("EXECUTE PROCEDURE sp_Reindex('items', 1024)", &[]).map(drop),
-        2 => session.restructure("items", false, &lists("more,Memo,(2)", "", "id,code,LongInt;name,name,Char,90"), 0),
-        3 => session.restructure("items", false, &lists("", "note;more", ""), 0),
+        2 => session.restructure(
+            "items",
+            OpenOptions::default(),
+            &lists("more,Memo,(2)", "", "id,code,LongInt;name,name,Char,90"),
+            0,
+        ),
+        3 => session.restructure("items", OpenOptions::default(), &lists("", "note;more", ""), 0),
         _ => session.execute("EXECUTE PROCEDURE sp_ZapTable('items')", &[]).map(drop),
     }
 }

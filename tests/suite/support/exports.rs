@@ -68,13 +68,18 @@ exports! {
     AdsGotoBottom(Handle);
     AdsGotoRecord(Handle, u32);
     AdsGotoTop(Handle);
+    AdsIsEmpty(Handle, Text, *mut u16);
     AdsIsIndexDescending(Handle, *mut u16);
     AdsIsIndexUnique(Handle, *mut u16);
     AdsIsNull(Handle, Text, *mut u16);
+    AdsIsNullable(Handle, Text, *mut u16);
+    AdsIsRecordDeleted(Handle, *mut u16);
     AdsOpenTable(Handle, Text, Text, u16, u16, u16, u16, u32, *mut Handle);
     AdsRollbackTransaction(Handle);
     AdsSetBinary(Handle, Text, u16, u32, u32, Text, u32);
     AdsSetDouble(Handle, Text, f64);
+    AdsSetEmpty(Handle, Text);
+    AdsSetField(Handle, Text, Text, u32);
     AdsSetJulian(Handle, Text, i32);
     AdsSetLogical(Handle, Text, u16);
     AdsSetLong(Handle, Text, i32);

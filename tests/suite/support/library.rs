@@ -7,10 +7,15 @@ use std::path::Path;
 use std::ptr::{null, without_provenance};
 use std::{fs, thread};
 
+use rust_decimal::Decimal;
+
 use super::exports::{EXPORTS, Handle};
 
 const ADS_LOCAL_SERVER: u16 = 1;
-const ADS_ADT: u16 = 3;
+pub const ADS_NTX: u16 = 1;
+pub const ADS_CDX: u16 = 2;
+pub const ADS_ADT: u16 = 3;
+pub const ADS_VFP: u16 = 4;
 const ADS_ANSI: u16 = 1;
 const ADS_PROPRIETARY_LOCKING: u16 = 1;
 const ADS_IGNORERIGHTS: u16 = 2;
@@ -25,6 +30,7 @@ const TAG_LIMIT: u16 = 50;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Logical = 1,
+    Numeric = 2,
     Date = 3,
     Character = 4,
     Memo = 5,
@@ -39,6 +45,7 @@ pub enum Kind {
     CurDouble = 17,
     Money = 18,
     CICharacter = 20,
+    VarChar = 23,
 }
 
 impl Kind {
@@ -46,6 +53,7 @@ impl Kind {
         use Kind::*;
         let all = [
             Logical,
+            Numeric,
             Date,
             Character,
             Memo,
@@ -60,6 +68,7 @@ impl Kind {
             CurDouble,
             Money,
             CICharacter,
+            VarChar,
         ];
         all.into_iter().find(|&kind| kind as u16 == code).unwrap_or_else(|| panic!("field type {code}"))
     }
@@ -73,6 +82,7 @@ pub enum Cell {
     Integer(i32),
     Double(f64),
     Money(i64),
+    Numeric(Decimal),
     Date(i32),
     Time(i32),
     TimeStamp(i32, i32),
@@ -89,6 +99,15 @@ pub struct Field {
     pub kind: Kind,
     pub length: u32,
     pub decimals: u16,
+    pub is_nullable: bool,
+}
+
+impl Field {
+    /// Whether a DBF has no value in it while it is blank.
+    pub fn has_blank(&self) -> bool {
+        use Kind::*;
+        matches!(self.kind, Numeric | Date | Logical | TimeStamp | Memo | Binary | Image)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -163,11 +182,15 @@ impl Connection {
 
     /// Each index is a tag, its key, and whether it is unique.
     pub fn create_table(&self, name: &str, fields: &str, indexes: &[(&str, &str, bool)]) {
+        self.create_table_of_type(name, ADS_ADT, fields, indexes);
+    }
+
+    pub fn create_table_of_type(&self, name: &str, table_type: u16, fields: &str, indexes: &[(&str, &str, bool)]) {
         let table = get!(AdsCreateTable(
             self.0,
             c_text!(name),
             null(),
-            ADS_ADT,
+            table_type,
             ADS_ANSI,
             ADS_PROPRIETARY_LOCKING,
             ADS_IGNORERIGHTS,
@@ -190,11 +213,15 @@ impl Connection {
     }
 
     pub fn table(&self, name: &str) -> Table<'_> {
+        self.table_of_type(name, ADS_ADT)
+    }
+
+    pub fn table_of_type(&self, name: &str, table_type: u16) -> Table<'_> {
         let handle = get!(AdsOpenTable(
             self.0,
             c_text!(name),
             null(),
-            ADS_ADT,
+            table_type,
             ADS_ANSI,
             ADS_PROPRIETARY_LOCKING,
             ADS_IGNORERIGHTS,
@@ -206,8 +233,14 @@ impl Connection {
             kind: Kind::from_code(get!(AdsGetFieldType(handle, numbered(index.into())))),
             length: get!(AdsGetFieldLength(handle, numbered(index.into()))),
             decimals: get!(AdsGetFieldDecimals(handle, numbered(index.into()))),
+            is_nullable: yes(get!(AdsIsNullable(handle, numbered(index.into())))),
         };
-        Table { handle, fields: (0..count).map(field).collect(), connection: PhantomData }
+        Table {
+            handle,
+            fields: (0..count).map(field).collect(),
+            is_dbf: table_type != ADS_ADT,
+            connection: PhantomData,
+        }
     }
 
     /// Runs `EXECUTE PROCEDURE` with a call such as `sp_CreatePublication('stock')`.
@@ -251,6 +284,7 @@ impl Drop for Connection {
 pub struct Table<'connection> {
     pub handle: Handle,
     pub fields: Vec<Field>,
+    pub is_dbf: bool,
     connection: PhantomData<&'connection Connection>,
 }
 
@@ -305,9 +339,13 @@ impl Table<'_> {
         })
     }
 
-    /// By record number.
+    pub fn is_deleted(&self) -> bool {
+        yes(get!(AdsIsRecordDeleted(self.handle)))
+    }
+
+    /// Those that are not deleted, by record number.
     pub fn rows(&self) -> BTreeMap<u32, Row> {
-        self.forwards(self.handle).map(|record| (record, self.row())).collect()
+        self.forwards(self.handle).filter(|_| !self.is_deleted()).map(|record| (record, self.row())).collect()
     }
 
     /// In order of their values, for comparing tables whose record numbers differ.
@@ -323,7 +361,11 @@ impl Table<'_> {
 
     pub fn cell(&self, index: usize) -> Cell {
         let (table, field) = (self.handle, numbered(index));
-        if yes(get!(AdsIsNull(table, field))) {
+        let is_null = match &self.fields[index] {
+            own if self.is_dbf && own.has_blank() => yes(get!(AdsIsEmpty(table, field))),
+            own => (own.is_nullable || !self.is_dbf) && yes(get!(AdsIsNull(table, field))),
+        };
+        if is_null {
             return Cell::Null;
         }
         let text = |length: u32| {
@@ -345,6 +387,13 @@ impl Table<'_> {
             Kind::Character | Kind::CICharacter => {
                 Cell::Text(without_padding(&text(self.fields[index].length)).to_vec())
             }
+            Kind::VarChar => Cell::Text(text(self.fields[index].length)),
+            Kind::Numeric => {
+                let digits = String::from_utf8(text(self.fields[index].length)).unwrap();
+                let mut number: Decimal = digits.trim().parse().unwrap();
+                number.rescale(self.fields[index].decimals.into());
+                Cell::Numeric(number)
+            }
             Kind::Memo => Cell::Text(text(get!(AdsGetMemoLength(table, field)))),
             Kind::Binary | Kind::Image => {
                 let mut length: u32 = get!(AdsGetBinaryLength(table, field));
@@ -359,6 +408,8 @@ impl Table<'_> {
     pub fn set(&self, index: usize, cell: &Cell) {
         let (table, field) = (self.handle, numbered(index));
         match *cell {
+            Cell::Null if !self.fields[index].is_nullable => call!(AdsSetEmpty(table, field)),
+            Cell::Numeric(value) => call!(AdsSetField(table, field, c_text!(value), value.to_string().len() as u32)),
             Cell::Null => call!(AdsSetNull(table, field)),
             Cell::Logical(value) => call!(AdsSetLogical(table, field, value.into())),
             Cell::Integer(value) => call!(AdsSetLong(table, field, value)),
