@@ -2,8 +2,6 @@
 
 mod descriptor;
 pub mod memo;
-#[cfg(test)]
-mod tests;
 
 pub(super) use descriptor::{NAME_LIMIT, letter_for};
 

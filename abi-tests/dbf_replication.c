@@ -1,0 +1,122 @@
+/* DBF tables in a dictionary, as sources and as targets. */
+#include "support_dbf.h"
+
+#define FIELDS "id,Numeric,5;name,Character,8;born,Date;note,Memo"
+
+static void make_shop_of(const char *site, UNSIGNED16 type, const char *fields) {
+    ADSHANDLE connection = make_site(site);
+    if (fields) OK(try_create_items(connection, type, fields));
+    OK(AdsDisconnect(connection));
+}
+
+static Head link_sites(const char *from, const char *to) {
+    ADSHANDLE connection = connect_site(from);
+    SQL(connection, "EXECUTE PROCEDURE sp_CreatePublication('stock')");
+    publish(connection, "items", "id");
+    subscribe(connection, "branch", dictionary_of(to));
+    return (Head){connection, open_table(connection, "items")};
+}
+
+static const char *live_rows_at(const char *site) {
+    ADSHANDLE connection = connect_site(site);
+    const char *rows = live_rows_in(open_table(connection, "items"));
+    OK(AdsDisconnect(connection));
+    return rows;
+}
+
+static void a_marker_keeps_free_connections_out(void) {
+    make_shop_of("head", ADS_NTX, FIELDS);
+    ADSHANDLE folder = connect_folder("head"), dictionary = connect_site("head"), items = 0;
+    FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, try_open_as(folder, "items", ADS_NTX, 0, &items));
+    CHECK_CONTAINS(last_error(), "shop.add");
+    FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, try_create_items(folder, ADS_CDX, FIELDS));
+    UNSIGNED16 type = 0;
+    items = open_as(dictionary, "items", ADS_DEFAULT, 0);
+    OK(AdsGetTableType(items, &type));
+    CHECK_NUMBER(ADS_NTX, type);
+    insert_row(items, "1|a|*|one");
+    OK(AdsCloseTable(items));
+    output_of(DEUCE("backup", dictionary_of("head"), "backup"));
+    CHECK(same_bytes(read_file("head/items.dbf.bound"), read_file("backup/items.dbf.bound")));
+
+    OK(AdsDDRemoveTable(dictionary, U8("items"), 0));
+    items = open_as(folder, "items", ADS_NTX, 0);
+    CHECK_TEXT("1|a|NULL|one", rows_in(items));
+    FAILS(7028, AdsDDAddTable(dictionary, U8("items"), U8("items"), ADS_NTX, ADS_ANSI, NULL, NULL));
+    OK(AdsCloseTable(items));
+    OK(AdsDDAddTable(dictionary, U8("items"), U8("items"), ADS_NTX, ADS_ANSI, NULL, NULL));
+    FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, try_open_as(folder, "items", ADS_NTX, 0, &items));
+    OK(AdsDDRemoveTable(dictionary, U8("items"), 1));
+    for (const char **name = names_in("head"); *name; name++) CHECK(!strstr(*name, "items"));
+}
+
+static void delete_and_recall_replicate_between_any_formats(void) {
+    static const UNSIGNED16 pairs[][2] = {{ADS_CDX, ADS_NTX}, {ADS_NTX, ADS_ADT}};
+    for (size_t i = 0; i < COUNT(pairs); i++) {
+        const char *from = format("from%d", (int)i), *to = format("to%d", (int)i);
+        make_shop_of(from, pairs[i][0], FIELDS);
+        make_shop_of(to, pairs[i][1], FIELDS);
+        Head head = link_sites(from, to);
+        insert_row(head.items, "1|a|01/02/2003|one");
+        insert_row(head.items, "2|b|*|two");
+        delete_row(head.items, "1");
+        DRAIN(head);
+        CHECK_TEXT("2|b|NULL|two", live_rows_at(to));
+        /* What happens to a deleted record arrives with its recall. */
+        update_row(head.items, "1", "name", "renamed");
+        OK(AdsBeginTransaction(head.connection));
+        recall_record(head.items, 1);
+        update_row(head.items, "2", "note", "NULL");
+        OK(AdsCommitTransaction(head.connection));
+        DRAIN(head);
+        CHECK_TEXT("1|renamed|01/02/2003|one 2|b|NULL|NULL", live_rows_at(to));
+        CHECK_TEXT("1|renamed|01/02/2003|one 2|b|NULL|NULL", rows_at(to, "items"));
+        delete_row(head.items, "2");
+        DRAIN(head);
+        output_of(DEUCE("verify", dictionary_of(from), "branch"));
+        CHECK_SOUND(from);
+        CHECK_SOUND(to);
+    }
+}
+
+static void an_adt_feeds_a_dbf(void) {
+    make_shop_of("head", ADS_ADT, "id,Integer;name,Character,12;born,Date;note,Memo");
+    make_shop_of("branch", ADS_CDX, FIELDS);
+    Head head = link_sites("head", "branch");
+    insert_row(head.items, "1|NULL|01/02/2003|one");
+    insert_row(head.items, "2|b|NULL|NULL");
+    delete_row(head.items, "1");
+    insert_row(head.items, "1|again|NULL|NULL");
+    DRAIN(head);
+    CHECK_ITEMS("branch", "1|again|NULL|NULL 2|b|NULL|NULL");
+    output_of(STEER("verify"));
+    insert_row(head.items, "3|far too long|NULL|NULL");
+    DRAIN_FAILS(head);
+    CHECK_STATE("blocked");
+}
+
+static void a_snapshot_makes_a_foxpro_table_and_nulls_travel(void) {
+    make_shop_of("head", ADS_VFP, "id,Integer;secret,VarChar,5,NULL;v,VarChar,3,NULL;n,Integer,NULL;m,Memo,NULL");
+    make_shop_of("branch", ADS_VFP, NULL);
+    Head head = link_sites("head", "branch");
+    SQL(head.connection, "EXECUTE PROCEDURE sp_ModifyArticleProperty('stock', 'items', 'EXCLUDE_COLUMNS', 'secret')");
+    insert_row(head.items, "1|x|NULL|0|NULL");
+    insert_row(head.items, "2|NULL|abc|NULL|two");
+    insert_row(head.items, "3|x|*|*|*");
+    delete_row(head.items, "3");
+    output_of(STEER("snapshot"));
+    CHECK_TEXT("1|NULL|0|NULL 2|abc|NULL|two", live_rows_at("branch"));
+    CHECK_NUMBER(0x32, read_file("branch/items.dbf").data[0]);
+    /* Only bits change. */
+    update_row(head.items, "1", "n", "NULL");
+    update_row(head.items, "1", "v", "");
+    update_row(head.items, "1", "m", "");
+    update_row(head.items, "2", "n", "0");
+    update_row(head.items, "2", "m", "NULL");
+    DRAIN(head);
+    CHECK_TEXT("1||NULL| 2|abc|0|NULL", live_rows_at("branch"));
+    output_of(STEER("verify"));
+}
+
+RUN_CASES(CASE(a_marker_keeps_free_connections_out), CASE(delete_and_recall_replicate_between_any_formats),
+          CASE(an_adt_feeds_a_dbf), CASE(a_snapshot_makes_a_foxpro_table_and_nulls_travel))
