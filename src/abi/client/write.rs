@@ -309,6 +309,7 @@ impl OpenTable<'_> {
         std::mem::swap(record, &mut self.table.row.record);
         let stored = self.table.store(position, value);
         std::mem::swap(record, &mut self.table.row.record);
+        self.table.layout.mark_null(record, position, matches!(input, Input::Null));
         stored
     }
 
