@@ -53,6 +53,8 @@ static void an_autoinc_value_is_in_the_header_at_once(void) {
 #else
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static int open_as_other(const char *path) {
@@ -171,10 +173,74 @@ static void a_commit_spares_the_record_between_two_of_its_own(void) {
     join_thread(writer);
 }
 
+/* The library calls these two in place of the C library's, which lets a case die at a chosen point of a commit. */
+static int dies_at_sync;
+static off_t fatal_size;
+
+int fdatasync(int file) {
+    if (dies_at_sync) _exit(0);
+    return (int)syscall(SYS_fdatasync, file);
+}
+
+ssize_t pwrite64(int file, const void *bytes, size_t count, off_t offset) {
+    ssize_t written = syscall(SYS_pwrite64, file, bytes, count, offset);
+    struct stat table;
+    if (fatal_size && stat("items.dbf", &table) == 0 && table.st_size >= fatal_size) _exit(0);
+    return written;
+}
+
+static void a_dead_writers_commit_is_finished_unless_another_wrote_since(void) {
+    ADSHANDLE connection = connect_folder(".");
+    if (is_second_process()) {
+        ADSHANDLE items = open_as(connection, "items", ADS_CDX, ADS_SHARED);
+        OK(AdsBeginTransaction(connection));
+        const char *name = format("%.4sx", get_text(items, "name"));
+        update_row(items, "1", "name", name);
+        update_row(items, "3", "name", name);
+        dies_at_sync = 1;
+        FAIL("the commit gave %d", (int)AdsCommitTransaction(connection));
+    }
+    ADSHANDLE items = make_items(connection, ADS_CDX, FIELDS);
+    for (int id = 1; id <= 3; id++) insert_row(items, format("%d|a", id));
+    run_second_process(__func__);
+    OK(AdsLockRecord(items, 1));
+    CHECK_TEXT("1|ax 2|a 3|ax", rows_in(items));
+    OK(AdsUnlockRecord(items, 1));
+
+    run_second_process(__func__);
+    write_as_other(offset_of(1), "    1other");
+    OK(AdsLockRecord(items, 1));
+    CHECK_TEXT("1|other 2|a 3|ax", rows_in(items));
+    CHECK_CONTAINS(log_of("."), "recovery_skipped_file");
+}
+
+static void a_dead_writers_append_is_undone_unless_another_appended_since(void) {
+    ADSHANDLE connection = connect_folder(".");
+    if (is_second_process()) {
+        ADSHANDLE items = open_as(connection, "items", ADS_CDX, ADS_SHARED);
+        fatal_size = (off_t)read_file("items.dbf").length + RECORD_LENGTH;
+        insert_row(items, "9|lost");
+        FAIL("the append was completed");
+    }
+    ADSHANDLE items = make_items(connection, ADS_CDX, FIELDS);
+    insert_row(items, "1|a");
+    run_second_process(__func__);
+    insert_row(items, "2|b");
+    CHECK_NUMBER(offset_of(3) + 1, read_file("items.dbf").length);
+
+    run_second_process(__func__);
+    write_as_other(offset_of(4), "    4other\x1A");
+    write_as_other(4, "\x04");
+    insert_row(items, "5|c");
+    CHECK_TEXT("1|a 2|b 4|other 5|c", live_rows_in(items));
+}
+
 #define UNIX_CASES                                                                                  \
     CASE(locks_are_those_of_clipper_and_foxpro), CASE(an_exclusive_opening_is_respected_both_ways), \
         CASE(a_commit_waits_for_the_header_and_the_memo_file),                                      \
-        CASE(a_commit_spares_the_record_between_two_of_its_own),
+        CASE(a_commit_spares_the_record_between_two_of_its_own),                                    \
+        CASE(a_dead_writers_commit_is_finished_unless_another_wrote_since),                         \
+        CASE(a_dead_writers_append_is_undone_unless_another_appended_since),
 #endif
 
 RUN_CASES(UNIX_CASES CASE(the_others_writes_are_seen_and_kept), CASE(what_follows_the_end_mark_is_no_record),
