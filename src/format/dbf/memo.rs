@@ -67,7 +67,7 @@ pub fn write_reference(memo: MemoRef, field_bytes: &mut [u8]) {
 pub fn requested_block_size(requested: u32) -> Result<u32> {
     match requested {
         0 => Ok(DEFAULT_BLOCK_SIZE),
-        ..=MULTIPLE_LIMIT => Ok(requested * 512),
+        1..=MULTIPLE_LIMIT => Ok(requested * 512),
         size if size <= PLAIN_SIZE_LIMIT || (size.is_multiple_of(512) && size / 512 <= MULTIPLE_LIMIT) => Ok(size),
         _ => fail!(AE_INVALID_MEMO_BLOCK_SIZE, "a memo block size is 1 to {PLAIN_SIZE_LIMIT}, not {requested}"),
     }
