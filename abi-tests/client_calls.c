@@ -90,6 +90,44 @@ static void records_have_a_checksum_and_a_blank_image(void) {
     CHECK(memcmp(blank, text, size) == 0);
 }
 
+static int has_bit(ADSHANDLE table, const char *field, UNSIGNED32 operation) {
+    OK(AdsAccessVfpSystemField(table, U8(field), text, operation, &flag));
+    return flag;
+}
+
+static void the_hidden_bits_of_an_image_are_read_and_set(void) {
+    enum { GET_NULL = 1, SET_NULL, SET_FULL, GET_FULL };
+    ADSHANDLE table = 0;
+    UNSIGNED32 size = 0, offset = 0;
+    OK(AdsCreateTable(connect_folder("."), U8("bits"), NULL, ADS_VFP, ADS_ANSI, ADS_PROPRIETARY_LOCKING,
+                      ADS_IGNORERIGHTS, 0, U8("n,Integer,NULL;v,VarCharFox,2,NULL;c,Character,1"), &table));
+    OK(AdsGetRecordLength(table, &size));
+    OK(AdsGetNullRecord(table, text, size));
+    CHECK(has_bit(table, "v", GET_NULL) && !has_bit(table, "c", GET_NULL));
+    CHECK(!has_bit(table, "v", GET_FULL) && has_bit(table, "c", GET_FULL));
+    OK(AdsGetFieldOffset(table, U8("v"), &offset));
+    text[offset] = text[offset + 1] = 'x';
+    flag = 0;
+    OK(AdsAccessVfpSystemField(table, U8("v"), text, SET_NULL, &flag));
+    flag = 1;
+    OK(AdsAccessVfpSystemField(table, U8("v"), text, SET_FULL, &flag));
+    FAILS(AE_INVALID_PROPERTY_ID, AdsAccessVfpSystemField(table, U8("v"), text, 5, &flag));
+    OK(AdsAppendRecord(table));
+    OK(AdsSetRecord(table, text, size));
+    OK(AdsWriteRecord(table));
+    CHECK(is_null(table, "n"));
+    CHECK_TEXT("xx", get_text(table, "v"));
+    OK(AdsCloseTable(table));
+
+    Bytes file = read_file("bits.dbf");
+    file.data[1] = 7;
+    file.data[2] = file.data[3] = 11;
+    write_file("bits.dbf", file);
+    OK(AdsOpenTable(0, U8("bits"), NULL, ADS_VFP, ADS_ANSI, ADS_PROPRIETARY_LOCKING, ADS_IGNORERIGHTS, 0, &table));
+    OK(AdsGetLastTableUpdate(table, text, room()));
+    CHECK_TEXT("11/11/2007", text);
+}
+
 static void text_comes_from_any_code_page(void) {
     ADSHANDLE connection = connect_folder("."), items = make_table(connection, "items", "name,NChar,2");
     WCHAR wide[3];
@@ -121,4 +159,4 @@ RUN_CASES(CASE(encryption_can_be_asked_about_and_cleared_but_not_enabled),
 
           CASE(auto_inc_can_be_set_while_it_is_not_enforced), CASE(dates_convert_and_the_clock_is_told),
           CASE(records_have_a_checksum_and_a_blank_image), CASE(text_comes_from_any_code_page),
-          CASE(a_reset_rolls_back_and_closes_everything))
+          CASE(the_hidden_bits_of_an_image_are_read_and_set), CASE(a_reset_rolls_back_and_closes_everything))

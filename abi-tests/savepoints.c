@@ -74,6 +74,31 @@ static void a_table_that_was_closed_or_in_another_folder_is_taken_back_too(void)
     CHECK_TEXT("2|kept", rows_in(open_table(connect_folder("."), "items")));
 }
 
+static void a_dbf_gets_no_record_for_what_is_taken_back(void) {
+    ADSHANDLE connection = connect_folder("."), items = 0;
+    const UNSIGNED16 lock_types[] = {ADS_PROPRIETARY_LOCKING, ADS_COMPATIBLE_LOCKING};
+    for (size_t at = 0; at < COUNT(lock_types); at++) {
+        OK(AdsCreateTable(connection, U8("items"), NULL, ADS_CDX, ADS_ANSI, lock_types[at], 0, 0, U8(MEMO_FIELDS),
+                          &items));
+        OK(AdsCloseTable(items));
+        OK(AdsOpenTable(connection, U8("items"), NULL, ADS_CDX, ADS_ANSI, lock_types[at], 0, ADS_SHARED, &items));
+        OK(AdsBeginTransaction(connection));
+        insert_row(items, "1|a|kept");
+        SAVE(connection, "one");
+        OK(AdsDeleteRecord(items));
+        insert_row(items, "2|b|lost");
+        insert_row(items, "3|c|lost");
+        OK(UNDO(connection, "one"));
+        insert_row(items, "4|d|new");
+        OK(AdsCommitTransaction(connection));
+        OK(AdsShowDeleted(0));
+        CHECK_TEXT("1|a|kept 4|d|new", rows_in(items));
+        OK(AdsGotoRecord(items, 2));
+        CHECK_NUMBER(4, get_number(items, "id"));
+        OK(AdsCloseTable(items));
+    }
+}
+
 enum { ID_COUNT = 12, MARK_COUNT = 4, STEP_COUNT = 1500 };
 
 /* The version of each id, or 0 if it has no row. */
@@ -140,4 +165,4 @@ static void random_writes_and_returns_match_a_model(void) {
 
 RUN_CASES(CASE(what_is_taken_back_reaches_neither_the_table_nor_the_branch), CASE(a_savepoint_belongs_to_its_level),
           CASE(a_table_that_was_closed_or_in_another_folder_is_taken_back_too),
-          CASE(random_writes_and_returns_match_a_model))
+          CASE(a_dbf_gets_no_record_for_what_is_taken_back), CASE(random_writes_and_returns_match_a_model))

@@ -3,10 +3,12 @@
 use std::cell::Cell;
 use std::time::Duration;
 
+use super::client::Connection;
 use super::guard::guard;
 use super::host;
 use super::pointers::null_pointer;
 use super::types::{ADS_CALLBACK, ADS_CALLBACK_101, ADS_PROGRESS_CALLBACK};
+use crate::error::Result;
 use crate::storage::Progress;
 
 /// Between calls, apart from the first and the last.
@@ -47,7 +49,7 @@ impl Callback {
 }
 
 /// Whether this thread is inside the host's callback, and so in the middle of another call.
-pub fn is_running() -> bool {
+pub(super) fn is_running() -> bool {
     IS_RUNNING.get()
 }
 
@@ -64,11 +66,16 @@ fn progress(callback: Option<Callback>) -> Progress {
     })
 }
 
-pub fn index_progress() -> Progress {
-    progress(REGISTERED.get())
+/// Does work that builds indexes, and tells this thread's callback of it.
+pub(super) fn indexing<T>(connection: &mut Connection, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+    let progress = progress(REGISTERED.get());
+    connection.session.watch(&progress);
+    let outcome = work(connection);
+    connection.session.watch(&Progress::default());
+    outcome.inspect(|_| progress.finish())
 }
 
-pub fn copy_progress() -> Progress {
+pub(super) fn copy_progress() -> Progress {
     progress(REGISTERED.get().filter(|callback| !callback.is_obsolete()))
 }
 
@@ -90,19 +97,16 @@ fn clear(is_obsolete: bool) -> u32 {
     })
 }
 
-/// Partial: it is kept, but never called.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsRegisterCallbackFunction(callback: ADS_CALLBACK, callback_id: u32) -> u32 {
     register(callback.map(|function| Callback::Narrow(function, callback_id)))
 }
 
-/// Partial: it is kept, but never called.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsRegisterCallbackFunction101(callback: ADS_CALLBACK_101, callback_id: i64) -> u32 {
     register(callback.map(|function| Callback::Wide(function, callback_id)))
 }
 
-/// Partial: it is kept, but never called.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsRegisterProgressCallback(callback: ADS_PROGRESS_CALLBACK) -> u32 {
     register(callback.map(Callback::Progress))

@@ -1,6 +1,6 @@
 //! Tables as files: finding, cloning and deleting them.
 
-use super::client::{Connection, Find, Kind, connection_for, with_connection, with_owner};
+use super::client::{Find, Kind, connection_for, with_connection, with_owner, with_table};
 use super::guard::guard;
 use super::pointers::{Buffer, Out, answer_handle, path_text};
 use super::types::AdsHandle;
@@ -132,7 +132,5 @@ pub unsafe extern "system" fn AdsDeleteFile(connection: AdsHandle, name: *const 
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetLastTableUpdate(table: AdsHandle, buffer: *mut u8, length: *mut u16) -> u32 {
-    let date =
-        |owner: &mut Connection| Ok(owner.dates().format.text(owner.table(table, Kind::Table)?.table.last_update()?));
-    guard(|| unsafe { Buffer::new(buffer, length) }?.put_terminated(&with_owner(table, Kind::Table, date)?))
+    guard(|| unsafe { Buffer::new(buffer, length) }?.put_terminated(&with_table(table, |open| open.last_update())?))
 }

@@ -1,5 +1,6 @@
 //! Creating, opening, closing, finding and describing indexes.
 
+use super::callbacks::indexing;
 use super::client::{Kind, NewIndex, file_name_part, key_type, with_index, with_owner, with_table};
 use super::constants::{ADS_COMPOUND, ADS_CUSTOM, ADS_DESCENDING, ADS_UNIQUE};
 use super::guard::guard;
@@ -77,7 +78,7 @@ pub unsafe extern "system" fn AdsCreateIndex90(
                 &[tag, condition, while_condition, collation].map(|text| text_or_empty(text));
             let (file, expression) = (&path_text(file).unwrap_or_default(), &text(expression)?);
             let new = NewIndex { file, tag, expression, condition, while_condition, options, page_size, collation };
-            with_owner(table, Kind::Any, |connection| connection.create_index(table, &new))
+            with_owner(table, Kind::Any, |connection| indexing(connection, |it| it.create_index(table, &new)))
         })
     }
 }

@@ -3,8 +3,16 @@
 use super::client::{Connection, Kind, with_each_or, with_owner, with_table};
 use super::constants::ADS_PRESERVE_ERR;
 use super::guard::{guard, guard_keeping_error};
-use super::pointers::{Buffer, answer, answer_flag, bytes};
+use super::pointers::{Buffer, FieldName, Out, answer, answer_flag, bytes};
 use super::types::AdsHandle;
+use crate::codes::AE_INVALID_PROPERTY_ID;
+use crate::fail;
+
+/// The operations of `AdsAccessVfpSystemField`, which the vendor does not publish.
+const GET_NULL_FLAG: u32 = 1;
+const SET_NULL_FLAG: u32 = 2;
+const SET_FULL_FLAG: u32 = 3;
+const GET_FULL_FLAG: u32 = 4;
 
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsAppendRecord(table: AdsHandle) -> u32 {
@@ -71,17 +79,46 @@ pub unsafe extern "system" fn AdsSetRecord(table: AdsHandle, image: *const u8, l
     guard(|| with_table(table, |open| open.set_record(unsafe { bytes(image, length as usize) }?)))
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "system" fn AdsClearRecordBuffer(table: AdsHandle, buffer: *mut u8, mut length: u32) -> u32 {
+unsafe fn put_blank(table: AdsHandle, buffer: *mut u8, mut length: u32, is_null: bool) -> u32 {
     guard(|| {
-        let image = with_table(table, |open| open.table.blank_image(length as usize))?;
+        let image = with_table(table, |open| open.table.blank_image(length as usize, is_null))?;
         unsafe { Buffer::new(buffer, &raw mut length) }?.put(&image)
     })
 }
 
 #[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsClearRecordBuffer(table: AdsHandle, buffer: *mut u8, length: u32) -> u32 {
+    unsafe { put_blank(table, buffer, length, false) }
+}
+
+#[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetNullRecord(table: AdsHandle, buffer: *mut u8, length: u32) -> u32 {
-    unsafe { AdsClearRecordBuffer(table, buffer, length) }
+    unsafe { put_blank(table, buffer, length, true) }
+}
+
+/// Reads or sets one of a field's hidden bits in the host's image of a Visual FoxPro record. A field without them is
+/// full, and never NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsAccessVfpSystemField(
+    table: AdsHandle,
+    field: *const u8,
+    image: *mut u8,
+    operation: u32,
+    flag: *mut u16,
+) -> u32 {
+    guard(|| unsafe {
+        let (layout, field) =
+            with_table(table, |open| Ok((open.table.layout.clone(), open.table.position(FieldName::new(field)?)?)))?;
+        let (out, mut record) = (Out::new(flag)?, bytes(image, layout.record_length)?.to_vec());
+        match operation {
+            GET_NULL_FLAG => return out.set(layout.is_marked_null(&record, field).into()),
+            GET_FULL_FLAG => return out.set((!layout.is_marked_short(&record, field)).into()),
+            SET_NULL_FLAG => layout.mark_null(&mut record, field, flag.read_unaligned() != 0),
+            SET_FULL_FLAG => layout.mark_short(&mut record, field, flag.read_unaligned() == 0),
+            _ => fail!(AE_INVALID_PROPERTY_ID, "{operation} is not an operation on the bits of a field"),
+        }
+        Buffer::new(image, &mut (record.len() as u32))?.put(&record)
+    })
 }
 
 /// Partial: equal records have equal numbers, but not the vendor's.

@@ -2,6 +2,7 @@
 
 use std::ptr::null;
 
+use super::callbacks::indexing;
 use super::client::{Kind, TableOptions, connection_for, with_connection, with_owner};
 use super::constants::ADS_DATABASE_TABLE;
 use super::guard::guard;
@@ -14,7 +15,7 @@ use crate::format::FieldLists;
 use crate::storage::Rework;
 
 fn rework(table: AdsHandle, work: Rework) -> Result<()> {
-    with_owner(table, Kind::Table, |connection| connection.rework(table, &work))
+    with_owner(table, Kind::Table, |connection| indexing(connection, |it| it.rework(table, &work)))
 }
 
 fn check_reserved(options: u32) -> Result<()> {
@@ -29,13 +30,11 @@ pub extern "system" fn AdsZapTable(table: AdsHandle) -> u32 {
     guard(|| rework(table, Rework::Zap))
 }
 
-/// Partial: as `AdsPackTable120`.
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsPackTable(table: AdsHandle) -> u32 {
     AdsPackTable120(table, 0, 0)
 }
 
-/// Partial: no progress callback.
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsPackTable120(table: AdsHandle, memo_block_size: u32, options: u32) -> u32 {
     guard(|| check_reserved(options).and_then(|()| rework(table, Rework::Pack { memo_block_size })))
@@ -53,7 +52,7 @@ pub extern "system" fn AdsReindex(table: AdsHandle) -> u32 {
     AdsReindex61(table, 0)
 }
 
-/// Partial: no progress callback. A full-text tag is refused.
+/// Partial: a full-text tag is refused.
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsReindex61(table: AdsHandle, page_size: u32) -> u32 {
     guard(|| rework(table, Rework::Reindex { page_size: page_size as usize }))

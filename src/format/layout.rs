@@ -1,6 +1,7 @@
 //! The shape of a table's records.
 
 mod alteration;
+mod conversion;
 mod definition;
 mod read;
 #[cfg(test)]

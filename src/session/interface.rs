@@ -38,6 +38,10 @@ pub trait Tables {
     fn count(&mut self, cursor: CursorId, order: Option<OrderId>) -> Result<u32>;
     /// The highest record number in use, by a live record or a deleted one.
     fn last_number(&mut self, cursor: CursorId) -> Result<u32>;
+    /// As the header has it.
+    fn next_auto_inc(&mut self, cursor: CursorId) -> Result<u32>;
+    /// The local day on which the table was last written.
+    fn last_update(&mut self, cursor: CursorId) -> Result<i32>;
     /// Puts all that was committed on the disk.
     fn flush(&mut self, cursor: CursorId) -> Result<()>;
 
@@ -54,6 +58,8 @@ pub trait Tables {
 
     /// Starts a new, blank record with its AutoInc value.
     fn append(&mut self, cursor: CursorId, row: &mut Row) -> Result<()>;
+    /// Like `append`, but the AutoInc value is the caller's to set. Without one, the write gives it the next.
+    fn append_unnumbered(&mut self, cursor: CursorId, row: &mut Row) -> Result<()>;
     /// Gives an appended record its number before it is written.
     fn reserve(&mut self, cursor: CursorId, row: &mut Row) -> Result<()>;
     /// Comes before the first change to an existing record: locks it, and reads it again.
@@ -112,6 +118,8 @@ pub struct NewTable {
     pub object_name: Option<String>,
     /// In the vendor's form: `id,Integer;name,Character,30`.
     pub fields: String,
+    /// Stands in for `fields`, with the first AutoInc value.
+    pub layout: Option<(Layout, u32)>,
     pub oem: bool,
     pub format: TableFormat,
     /// 0 for the default.

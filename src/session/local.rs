@@ -272,7 +272,10 @@ impl Session {
 
     pub(super) fn create(&mut self, table: &NewTable) -> Result<TableInfo> {
         let code_page = if table.oem { self.settings.oem } else { self.settings.ansi };
-        let files = NewFiles::new(&table.fields, code_page, table.format, table.memo_block_size)?;
+        let files = match &table.layout {
+            Some((layout, first_auto_inc)) => NewFiles::of_layout(layout, *first_auto_inc, table.memo_block_size)?,
+            None => NewFiles::new(&table.fields, code_page, table.format, table.memo_block_size)?,
+        };
         let path = file_path(&*self.os, self.folder(), &table.file, table.format.table_extension());
         let options = OpenOptions { exclusive: true, read_only: false, oem: table.oem, format: Some(table.format) };
         if self.is_dictionary() && !table.free {

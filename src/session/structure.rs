@@ -5,9 +5,14 @@ use super::{Session, TableInfo, Tables};
 use crate::codes::AE_ILLEGAL_COMMAND_DURING_TRANS;
 use crate::error::Result;
 use crate::fail;
-use crate::storage::{CursorId, OpenOptions, Rework};
+use crate::storage::{CursorId, OpenOptions, Progress, Rework};
 
 impl Session {
+    /// From now on `progress` hears of the indexes that are built for the tables that are open.
+    pub fn watch(&mut self, progress: &Progress) {
+        self.homes().for_each(|(_, database, _)| database.progress = progress.clone());
+    }
+
     /// Returns the size of a memo block afterwards.
     pub(super) fn rework_open(&mut self, cursor: CursorId, work: &Rework) -> Result<u32> {
         let Located { database, id, .. } = self.locate(cursor)?;

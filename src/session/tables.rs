@@ -39,6 +39,14 @@ impl Tables for Session {
         self.locate(cursor).and_then(|at| at.database.last_number(at.id))
     }
 
+    fn next_auto_inc(&mut self, cursor: CursorId) -> Result<u32> {
+        self.locate(cursor).and_then(|at| at.database.next_auto_inc(at.id))
+    }
+
+    fn last_update(&mut self, cursor: CursorId) -> Result<i32> {
+        self.locate(cursor).and_then(|at| at.database.last_update(at.id))
+    }
+
     fn flush(&mut self, cursor: CursorId) -> Result<()> {
         self.locate(cursor)?.database.flush()
     }
@@ -68,6 +76,10 @@ impl Tables for Session {
 
     fn append(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
         self.locate_to_write(cursor).and_then(|at| at.database.append(at.id, row))
+    }
+
+    fn append_unnumbered(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
+        self.locate_to_write(cursor).and_then(|at| at.database.begin_record(at.id, row))
     }
 
     fn reserve(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {

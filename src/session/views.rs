@@ -22,6 +22,7 @@ pub trait Views {
 
     fn is_visible(&mut self, cursor: CursorId, order: Option<OrderId>, row: &Row) -> Result<bool>;
     fn count_seen(&mut self, cursor: CursorId, order: Option<OrderId>, respect: Respect) -> Result<u32>;
+    fn numbers_seen(&mut self, cursor: CursorId, order: Option<OrderId>, respect: Respect) -> Result<Vec<u32>>;
     /// Which of the counted records this is, from 1.
     fn position(
         &mut self,
@@ -69,6 +70,7 @@ impl Views for Session {
         fn reverse_order(order: OrderId, is_reversed: bool) -> ();
         fn is_visible(order: Option<OrderId>, row: &Row) -> bool;
         fn count_seen(order: Option<OrderId>, respect: Respect) -> u32;
+        fn numbers_seen(order: Option<OrderId>, respect: Respect) -> Vec<u32>;
         fn position(order: Option<OrderId>, respect: Respect, number: u32) -> Option<u32>;
         fn relative_position(order: OrderId, row: &Row) -> f64;
         fn go_to_fraction(order: OrderId, fraction: f64, row: &mut Row) -> ();

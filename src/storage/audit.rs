@@ -9,7 +9,7 @@ use super::database::{Database, Parts};
 use super::order::{CompiledTag, KeyRule};
 use super::store::Pages;
 use super::table::Table;
-use super::{AutoIncRange, OpenOptions, Settings, read_binding};
+use super::{AutoIncRange, OpenOptions, Progress, Settings, read_binding};
 use crate::codes::{AE_RECORD_ENCRYPTED, DEUCE_CANNOT_READ, DEUCE_DAMAGED_INDEX, DEUCE_DAMAGED_TABLE};
 use crate::error::{Error, Result};
 use crate::fail;
@@ -56,6 +56,16 @@ pub struct Survey {
 impl Survey {
     /// `slots` overrides the count in the header.
     pub fn of(file: &mut impl Source, header: &Header, slots: Option<u32>, rules: &[&KeyRule]) -> Result<Self> {
+        Self::watched(file, header, slots, rules, &Progress::default())
+    }
+
+    pub fn watched(
+        file: &mut impl Source,
+        header: &Header,
+        slots: Option<u32>,
+        rules: &[&KeyRule],
+        progress: &Progress,
+    ) -> Result<Self> {
         let layout = &header.layout;
         let slots = slots.map_or_else(|| header.counters(file).map(|counters| counters.slots), Ok)?;
         let mut survey = Self {
@@ -66,6 +76,7 @@ impl Survey {
         let fields: Vec<_> = layout.fields.iter().enumerate().filter(|(_, field)| is_derived(field.kind)).collect();
         let mut keys = vec![(false, Vec::new()); rules.len()];
         for number in 1..=slots {
+            progress.index_record(number, slots)?;
             let record = file.bytes(header.slot_offset(number), layout.record_length)?;
             if layout.is_vacant(record) {
                 survey.deleted.push(number);

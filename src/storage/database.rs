@@ -8,7 +8,7 @@ use super::sight::Sight;
 use super::store::{Store, insert_in_gap};
 use super::table::Table;
 use super::walk::{Place, Walk};
-use super::{CursorId, OpenOptions, OrderId, OrderInfo, Settings};
+use super::{CursorId, OpenOptions, OrderId, OrderInfo, Progress, Settings};
 use crate::codes::{AE_INVALID_TABLE_HANDLE, AE_TABLE_READONLY, DEUCE_OPEN_MODE_CONFLICT, DEUCE_TOO_MANY_TABLES};
 use crate::error::{Error, Result};
 use crate::fail;
@@ -74,6 +74,8 @@ pub struct Database {
     /// Two records and two keys, reused.
     pub(super) scratch: [Vec<u8>; 4],
     pub escalation_threshold: usize,
+    /// Hears of the indexes that are built.
+    pub progress: Progress,
 }
 
 /// A cursor with all that it works on.
@@ -104,6 +106,7 @@ impl Database {
             cursors: Vec::new(),
             in_transaction: false,
             scratch: Default::default(),
+            progress: Progress::default(),
             escalation_threshold: ESCALATION_THRESHOLD,
         }
     }

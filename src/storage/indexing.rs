@@ -8,7 +8,7 @@ use super::database::{Database, Parts};
 use super::order::KeyRule;
 use super::store::{Draft, Note};
 use super::table::{Table, mismatch_in};
-use super::{CursorId, Durability, OrderDefinition, OrderId};
+use super::{CursorId, Durability, OrderDefinition, OrderId, Progress};
 use crate::codes::{
     AE_AUTOOPEN_INDEX, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INVALID_INDEX_ORDER_NAME, DEUCE_DUPLICATES_BLOCK_INDEX,
 };
@@ -20,11 +20,18 @@ use crate::os::{Access, replace_file};
 use crate::{expr, fail};
 
 impl Table {
-    fn entries_for(&self, draft: &mut Draft, definition: &OrderDefinition, rule: &KeyRule) -> Result<Entries> {
+    fn entries_for(
+        &self,
+        draft: &mut Draft,
+        definition: &OrderDefinition,
+        rule: &KeyRule,
+        progress: &Progress,
+    ) -> Result<Entries> {
         if definition.custom {
             return Ok(Entries::new(rule.maker.key_length()));
         }
-        let mut survey = Survey::of(&mut draft.pages(self.unit)?.file(self.data), &self.header, None, &[rule])?;
+        let mut survey =
+            Survey::watched(&mut draft.pages(self.unit)?.file(self.data), &self.header, None, &[rule], progress)?;
         if let Some((number, error)) = survey.unreadable.pop() {
             return Err(error.within(format_args!("record {number} of {}", self.path.display())));
         }
@@ -67,6 +74,7 @@ impl Database {
         page_size: usize,
         overseer: &mut dyn Overseer,
     ) -> Result<OrderId> {
+        let progress = self.progress.clone();
         let Parts { store, table, .. } = self.parts_for_indexing(id)?;
         if table.layout.format.is_dbf() {
             fail!(crate::codes::AE_NOT_IMPLEMENTED, "the indexes of a DBF are not supported");
@@ -89,7 +97,7 @@ impl Database {
         let mut draft = store.draft()?;
         draft.settle()?;
         overseer.prepare(&mut draft)?;
-        let entries = table.entries_for(&mut draft, definition, &rule)?;
+        let entries = table.entries_for(&mut draft, definition, &rule, &progress)?;
         if draft.os().stat(&path).is_err() {
             create_index_file(&mut draft, &path, &spec, page_size)?;
         } else {

@@ -8,7 +8,7 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
-use super::database::Database;
+use super::database::{Database, Parts};
 use super::rebuild::Description;
 use super::store::{Draft, Note, Store};
 use super::table::Table;
@@ -158,6 +158,11 @@ impl Table {
 }
 
 impl Database {
+    pub fn next_auto_inc(&mut self, id: CursorId) -> Result<u32> {
+        let Parts { store, table, .. } = self.parts(id)?;
+        Ok(store.read(table.unit, |pages, _| table.counters(pages))?.next_auto_inc)
+    }
+
     /// Comes before the first write through the cursor.
     pub fn number_within(&mut self, id: CursorId, range: AutoIncRange) -> Result<()> {
         let parts = self.parts(id)?;

@@ -6,7 +6,9 @@ use super::order::Order;
 use super::sight::Sight;
 use super::walk::{Place, Walk};
 use super::{CursorId, Move, OrderId, Respect, Row};
+use crate::codes::AE_ALLOCATION_FAILED;
 use crate::error::Result;
+use crate::fail;
 
 /// An order with more keys is sampled, and a place in it estimated.
 const MILESTONE_LIMIT: usize = 1024;
@@ -83,13 +85,13 @@ impl View<'_> {
         Ok(())
     }
 
-    /// Counts from the top, to the end or to record `until`. Returns also whether that was met.
+    /// Counts from the top, to the end or to the record that `is_last`. Returns also whether that was met.
     fn tally(
         &mut self,
         order: Option<&Order>,
         sight: &mut Sight,
         respect: Respect,
-        until: u32,
+        mut is_last: impl FnMut(u32) -> bool,
         record: &mut Vec<u8>,
     ) -> Result<(u32, bool)> {
         let forward = order.is_none_or(|order| !sight.is_descending(order));
@@ -97,11 +99,12 @@ impl View<'_> {
         let (mut count, mut number, mut walk) = (0, 0, Walk::default());
         if let Some(order) = order {
             if respect != Respect::Filters || !sight.hides_records() {
+                let mut is_met = false;
                 self.visit_keys(order, sight, forward, |place| {
-                    (count, number) = (count + 1, place.number);
-                    number != until
+                    (count, is_met) = (count + 1, is_last(place.number));
+                    !is_met
                 })?;
-                return Ok((count, count > 0 && number == until));
+                return Ok((count, is_met));
             }
             walk.place.set_at_end_of(sight.range(order.id), order.compiled.tag.tree.key_length, forward);
         }
@@ -110,7 +113,7 @@ impl View<'_> {
                 Some(order) => self.step_in_order(sight, order, &mut walk, forward, &[], record)?,
                 None => self.step_in_file(sight, number, true, record)?,
             };
-            if number == 0 || number == until {
+            if number == 0 || is_last(number) {
                 return Ok((count + u32::from(number != 0), number != 0));
             }
             count += 1;
@@ -120,6 +123,17 @@ impl View<'_> {
 
 impl Parts<'_> {
     fn tally(&mut self, order: Option<OrderId>, respect: Respect, until: u32) -> Result<(u32, bool)> {
+        self.tally_with(order, respect, &mut (), |(), number| number == until)
+    }
+
+    /// `state` starts afresh whenever the count does.
+    fn tally_with<S: Default>(
+        &mut self,
+        order: Option<OrderId>,
+        respect: Respect,
+        state: &mut S,
+        is_last: impl Fn(&mut S, u32) -> bool,
+    ) -> Result<(u32, bool)> {
         match order {
             Some(order) => self.prepare(order)?,
             None => self.table.refresh(self.store)?,
@@ -127,7 +141,8 @@ impl Parts<'_> {
         let respect = if order.is_none() && respect == Respect::Scopes { Respect::Nothing } else { respect };
         self.view(|view, cursor, record| {
             let order = order.map(|id| view.table.order(id)).transpose()?;
-            view.tally(order, &mut cursor.sight, respect, until, record)
+            *state = S::default();
+            view.tally(order, &mut cursor.sight, respect, |number| is_last(state, number), record)
         })
     }
 
@@ -155,6 +170,17 @@ impl Database {
             return parts.tally(order, respect, 0).map(|(count, _)| count);
         }
         self.count(id, order)
+    }
+
+    /// Those that [`Database::count_seen`] counts, from the top.
+    pub fn numbers_seen(&mut self, id: CursorId, order: Option<OrderId>, respect: Respect) -> Result<Vec<u32>> {
+        let mut numbers = Vec::new();
+        let is_out_of_memory =
+            |numbers: &mut Vec<u32>, number| numbers.try_reserve(1).map(|()| numbers.push(number)).is_err();
+        if self.parts(id)?.tally_with(order, respect, &mut numbers, is_out_of_memory)?.1 {
+            fail!(AE_ALLOCATION_FAILED, "there is no memory to list more than {} records", numbers.len());
+        }
+        Ok(numbers)
     }
 
     /// Which of the counted records this is, from 1.

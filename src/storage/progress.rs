@@ -1,6 +1,8 @@
 //! Telling whoever waits how far long work has come.
 
-use std::cell::RefCell;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::codes::DEUCE_INDEX_CANCELLED;
 use crate::error::Result;
@@ -9,22 +11,22 @@ use crate::fail;
 /// Records between two looks at the listener.
 const STRIDE: u32 = 256;
 
-type Listener = Box<dyn FnMut(u16) -> bool + Send>;
+type Listener = dyn FnMut(u16) -> bool + Send;
 
 /// The default tells nobody.
-#[derive(Default)]
-pub struct Progress(Option<RefCell<Listener>>);
+#[derive(Clone, Default)]
+pub struct Progress(Option<Arc<Mutex<Listener>>>);
 
 impl Progress {
     /// `listener` is given a percentage, and answers whether the work may go on.
     pub fn new(listener: impl FnMut(u16) -> bool + Send + 'static) -> Self {
-        Self(Some(RefCell::new(Box::new(listener))))
+        Self(Some(Arc::new(Mutex::new(listener))))
     }
 
     /// False if the work is to stop. 100 percent are left for [`Progress::finish`].
     pub fn goes_on(&self, done: u32, total: u32) -> bool {
         let percent = || (u64::from(done) * 100 / u64::from(total.max(1))).min(99) as u16;
-        self.0.as_ref().is_none_or(|listener| listener.borrow_mut()(percent()))
+        self.0.as_ref().is_none_or(|listener| listener.lock()(percent()))
     }
 
     /// Comes before each record, counted from 1, whose keys are made.
@@ -39,7 +41,7 @@ impl Progress {
     /// It is too late to cancel.
     pub fn finish(&self) {
         if let Some(listener) = &self.0 {
-            listener.borrow_mut()(100);
+            listener.lock()(100);
         }
     }
 }

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use super::connection::{Connection, Kind};
-use super::table::{Table, TableOptions};
+use super::table::{OpenTable, TableOptions};
 use crate::abi::constants::ADS_SHARED;
 use crate::abi::host;
 use crate::abi::types::AdsHandle;
 use crate::codes::*;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fail;
 use crate::session::{TableInfo, Tables};
 use crate::storage::Move;
@@ -25,7 +25,7 @@ impl Connection {
         Ok((info, index_files))
     }
 
-    /// A second handle on the same record. Index files belong to the table, so it has them open too.
+    /// A second handle on the same record, with the same filters. Index files belong to the table, so it has them open too.
     pub fn clone_table(&mut self, table: AdsHandle) -> Result<AdsHandle> {
         let (info, _) = self.files_of(table)?;
         if info.options.exclusive {
@@ -34,6 +34,7 @@ impl Connection {
         let mut open = self.table(table, Kind::Table)?;
         open.write()?;
         let (row, options) = (open.table.row.clone(), open.table.options.clone());
+        let filters = open.table.filters.for_clone();
         let options = TableOptions { flags: options.flags | ADS_SHARED, ..options };
         let name = if info.in_dictionary { info.name } else { info.path.to_string_lossy().into_owned() };
         let clone = self.open_table(&name, options)?;
@@ -45,6 +46,7 @@ impl Connection {
         };
         // The record may have been deleted since.
         let placed = open.go(None, to).or_else(|_| open.go(None, Move::Record(0)));
+        let placed = placed.and_then(|()| open.adopt_filters(filters));
         placed.map(|()| clone).or_else(|error| self.close_table(clone).and(Err(error)))
     }
 
@@ -66,12 +68,13 @@ impl Connection {
     }
 }
 
-impl Table {
-    /// The local day on which its file was last written. A cursor was made today.
-    pub fn last_update(&self) -> Result<i32> {
-        let os = host::os();
-        let modified = |path| os.stat(path).map_err(|cause| Error::file(DEUCE_CANNOT_READ, "examine", path, &cause));
-        let time_us = self.stored().map_or(Ok(os.now_us()), |info| modified(&info.path).map(|it| it.modified_us))?;
-        Ok(Value::timestamp_at(time_us + i64::from(os.utc_offset_s()) * 1_000_000).to_timestamp()?.0)
+impl OpenTable<'_> {
+    /// The day of its last change, in the connection's format. A cursor was made today.
+    pub fn last_update(&mut self) -> Result<Vec<u8>> {
+        let day = match self.table.stored() {
+            Some(info) => self.session.last_update(info.cursor)?,
+            None => Value::timestamp_at(host::os().local_us()).to_timestamp()?.0,
+        };
+        Ok(self.dates.current(self.options).format.text(day))
     }
 }

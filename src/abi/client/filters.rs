@@ -22,7 +22,18 @@ pub(super) struct Filters {
     is_exact: Option<bool>,
 }
 
+impl Filters {
+    pub fn for_clone(&self) -> Self {
+        Self { plain: self.plain.clone(), optimized: self.optimized.clone(), search: None, is_exact: self.is_exact }
+    }
+}
+
 impl OpenTable<'_> {
+    pub(super) fn adopt_filters(&mut self, filters: Filters) -> Result<()> {
+        self.table.filters = filters;
+        self.apply_filter(self.table.filters.plain.clone()).and_then(|()| self.renew_aof())
+    }
+
     pub fn is_exact(&self) -> bool {
         self.table.filters.is_exact.or(self.options.is_exact).unwrap_or_else(|| preferences::get().is_exact)
     }

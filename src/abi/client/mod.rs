@@ -7,6 +7,7 @@
 mod connect;
 mod connect_string;
 mod connection;
+mod copy;
 mod dates;
 mod edit;
 mod files;
@@ -35,6 +36,7 @@ pub use connect::{
 };
 pub use connect_string::ConnectString;
 pub use connection::{ConnectOptions, Connection, Find, Kind};
+pub use copy::{copy_contents, copy_table};
 pub use dates::{DateFormat, Dates, write_time};
 pub use handles::{
     CONNECTION_LIMIT, HANDLE_LIMIT, disconnect, with_connection, with_each, with_each_or, with_index, with_order,

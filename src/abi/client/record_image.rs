@@ -6,12 +6,14 @@ use crate::error::Result;
 use crate::fail;
 
 impl Table {
-    /// A record with no value in it, for a buffer of `capacity` bytes.
-    pub fn blank_image(&self, capacity: usize) -> Result<Vec<u8>> {
+    /// A record with no value in it, for a buffer of `capacity` bytes. Only Visual FoxPro tells NULL from blank.
+    pub fn blank_image(&self, capacity: usize, is_null: bool) -> Result<Vec<u8>> {
         if capacity < self.layout.record_length {
             fail!(AE_INVALID_RECORD_LENGTH, "a record has {} bytes, not {capacity}", self.layout.record_length);
         }
-        Ok(self.layout.blank_record())
+        let mut record = self.layout.blank_record();
+        (0..self.layout.fields.len()).filter(|_| is_null).for_each(|it| self.layout.mark_null(&mut record, it, true));
+        Ok(record)
     }
 }
 

@@ -64,6 +64,12 @@ impl ResultSet {
             .try_fold(true, |is_shown, filter| Ok(is_shown && filter.passes_at(Some(number), record)?))
     }
 
+    pub fn numbers(&self, only_shown: bool) -> Result<Vec<u32>> {
+        let wanted =
+            |(number, record): (u32, &Vec<u8>)| Ok((!only_shown || self.shows(number, record)?).then_some(number));
+        (1..).zip(&self.records).map(wanted).filter_map(Result::transpose).collect()
+    }
+
     /// Among the first `limit` rows.
     pub fn count_shown(&self, limit: u32) -> Result<u32> {
         (1..=limit).zip(&self.records).map(|(number, record)| self.shows(number, record).map(u32::from)).sum()

@@ -220,7 +220,7 @@ impl Table {
         self.layout.get(&record, position)
     }
 
-    fn set_memo(&mut self, position: usize, content: Vec<u8>) {
+    pub(super) fn set_memo(&mut self, position: usize, content: Vec<u8>) {
         self.layout.mark_null(&mut self.row.record, position, false);
         self.pending_memos.retain(|memo| memo.field != position);
         self.pending_memos.push(MemoEdit { field: position, content });

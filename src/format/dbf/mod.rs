@@ -173,6 +173,20 @@ fn write_if_changed(sink: &mut impl Sink, offset: u64, bytes: &[u8]) -> Result<b
     if is_changed { sink.write(offset, bytes).map(|()| true) } else { Ok(false) }
 }
 
+/// The Julian day of the last update, or 0. Some programs count years from 1900, and others keep two digits.
+pub fn read_date(source: &mut impl Source) -> Result<i32> {
+    const FIRST_YEAR: i32 = 80;
+    let bytes = source.bytes(at::DATE as u64, 3)?;
+    let year = i32::from(bytes[0]);
+    Ok(date::to_julian(year + if year < FIRST_YEAR { 2000 } else { 1900 }, bytes[1].into(), bytes[2].into())
+        .unwrap_or(0))
+}
+
+/// Whether a new field can have this name.
+pub fn is_field_name(name: &str) -> bool {
+    name.len() <= NAME_LIMIT && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
 /// Sets the date of the last update to a Julian day.
 pub fn write_date(sink: &mut impl Sink, day: i32) -> Result<()> {
     let (year, month, day) = date::from_julian(day).unwrap_or_default();

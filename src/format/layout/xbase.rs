@@ -14,7 +14,7 @@ use crate::format::{TableFormat, dbf};
 use crate::value::{DbfTraits, Field, FieldType, Value, date};
 
 const DATE_SIZE: usize = 8;
-const VARIABLE_LIMIT: usize = 254;
+pub(super) const VARIABLE_LIMIT: usize = 254;
 
 #[inline]
 pub(super) fn is_set(record: &[u8], bit: Option<u32>) -> bool {
@@ -108,8 +108,7 @@ pub(super) fn adapted(field: Field, format: TableFormat) -> Result<Field> {
         }
     };
     let is_new = field.dbf.is_absent();
-    let is_plain = field.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    if is_new && (field.name.len() > dbf::NAME_LIMIT || !is_plain) {
+    if is_new && !dbf::is_field_name(&field.name) {
         let (name, limit) = (&field.name, dbf::NAME_LIMIT);
         fail!(AE_INVALID_FIELDDEF, "the name {name:?} must be up to {limit} letters, digits and underscores in a DBF");
     }
@@ -152,6 +151,16 @@ impl Layout {
     /// Changes only the bit, and nothing if the field has none.
     pub fn mark_null(&self, record: &mut [u8], field: usize, is_null: bool) {
         put_bit(record, self.fields.get(field).and_then(|field| field.dbf.null_bit), is_null);
+    }
+
+    /// Whether Visual FoxPro's bit says that a value of variable length is shorter than its field.
+    pub fn is_marked_short(&self, record: &[u8], field: usize) -> bool {
+        self.fields.get(field).is_some_and(|field| is_set(record, field.dbf.length_bit))
+    }
+
+    /// As [`Layout::mark_null`].
+    pub fn mark_short(&self, record: &mut [u8], field: usize, is_short: bool) {
+        put_bit(record, self.fields.get(field).and_then(|field| field.dbf.length_bit), is_short);
     }
 
     /// Whether the field is NULL, or in a DBF blank.

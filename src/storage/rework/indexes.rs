@@ -6,11 +6,11 @@ use crate::error::{Error, Result};
 use crate::format::adi::{self, IndexFile, TagSpec};
 use crate::format::btree::Entries;
 use crate::format::{Alteration, Header, Source};
-use crate::storage::OrderDefinition;
 use crate::storage::direct_file::DirectFile;
 use crate::storage::order::{CompiledTag, KeyRule};
 use crate::storage::store::{FileId, Store};
 use crate::storage::table::Table;
+use crate::storage::{OrderDefinition, Progress};
 use crate::{expr, fail};
 
 pub struct PlannedTag {
@@ -52,9 +52,17 @@ fn plan(old: &CompiledTag, file: FileId, alteration: &Alteration, is_restructure
     Ok(PlannedTag { file, rule: Some(rule.with_length(spec.key_length)?), spec, has_new_length })
 }
 
-fn sorted_entries(records: &mut DirectFile, header: &Header, rule: &KeyRule, is_unique: bool) -> Result<Entries> {
+fn sorted_entries(
+    records: &mut DirectFile,
+    header: &Header,
+    rule: &KeyRule,
+    is_unique: bool,
+    progress: &Progress,
+) -> Result<Entries> {
     let (mut entries, mut key) = (Entries::new(rule.maker.key_length()), Vec::new());
-    for number in 1..=header.counters(records)?.slots {
+    let slots = header.counters(records)?.slots;
+    for number in 1..=slots {
+        progress.index_record(number, slots)?;
         let record = records.bytes(header.slot_offset(number), header.layout.record_length)?;
         if header.layout.is_vacant(record) {
             continue;
@@ -94,6 +102,7 @@ impl Table {
         records: &mut DirectFile,
         tags: &[PlannedTag],
         page_size: usize,
+        progress: &Progress,
     ) -> Result<()> {
         let header = Header::read(records, self.layout.code_page, Some(self.layout.format))?;
         for index in &self.indexes {
@@ -106,7 +115,7 @@ impl Table {
             for PlannedTag { spec, rule, .. } in tags() {
                 let tree = file.add_tag(&mut sink, spec.clone())?.tree;
                 if let Some(rule) = rule {
-                    let entries = sorted_entries(records, &header, rule, spec.unique);
+                    let entries = sorted_entries(records, &header, rule, spec.unique, progress);
                     tree.insert_all(&mut sink, &entries.map_err(|it| it.within(format_args!("tag {}", spec.name)))?)?;
                 }
             }

@@ -21,7 +21,7 @@ use super::direct_file::DirectFile;
 use super::store::{Draft, Note, Store};
 use super::table::Table;
 use super::walk::Walk;
-use super::{CursorId, Durability};
+use super::{CursorId, Durability, Progress};
 use crate::codes::{AE_ILLEGAL_COMMAND_DURING_TRANS, AE_RESTRUCTURE_FAILED, AE_TABLE_NOT_EXCLUSIVE, AE_TABLE_READONLY};
 use crate::error::{Error, Result};
 use crate::fail;
@@ -65,7 +65,7 @@ impl Database {
     /// Covers the index files that are open. `also` drafts what must happen if and only if the work does; it comes
     /// first in its draft.
     pub fn rework(&mut self, id: CursorId, work: &Rework, also: impl FnOnce(&mut Draft) -> Result<()>) -> Result<()> {
-        let in_transaction = self.in_transaction;
+        let (in_transaction, progress) = (self.in_transaction, self.progress.clone());
         let parts = self.parts(id)?;
         let place = format!("{} cannot be {}", parts.table.path.display(), work.participle());
         parts.check_fit_for(work, in_transaction).map_err(|error| error.within(&place))?;
@@ -78,7 +78,7 @@ impl Database {
             discard(&*os, &path);
             error
         };
-        let seal = table.stage(store, work).map_err(|error| abandon(work.refusal(error).within(&place)))?;
+        let seal = table.stage(store, work, &progress).map_err(|error| abandon(work.refusal(error).within(&place)))?;
         let mut draft = store.draft().map_err(abandon)?;
         also(&mut draft).and_then(|()| draft.pages(table.unit)?.file(table.data).write(0, &seal)).map_err(abandon)?;
         draft.make_barrier();
@@ -130,7 +130,7 @@ impl Parts<'_> {
 
 impl Table {
     /// Builds the new files, and returns the seal that stands for them.
-    fn stage(&self, store: &Store, work: &Rework) -> Result<[u8; SEAL_LENGTH]> {
+    fn stage(&self, store: &Store, work: &Rework, progress: &Progress) -> Result<[u8; SEAL_LENGTH]> {
         let unaltered = Alteration::none(&self.layout);
         let (alteration, memo_block_size, page_size) = match work {
             Rework::Zap => (&unaltered, 0, 0),
@@ -145,7 +145,7 @@ impl Table {
             _ => Some(self.stage_records(store, &mut staging, alteration, memo_block_size, work)?),
         };
         let records = &mut DirectFile::new(new_table.as_ref().map_or_else(|| store.disk(self.data), Ok)?)?;
-        self.stage_indexes(store, &mut staging, records, &tags, page_size)?;
+        self.stage_indexes(store, &mut staging, records, &tags, page_size, progress)?;
         staging.seal(self.layout.format, records.bytes(0, SEAL_LENGTH)?)
     }
 
