@@ -77,7 +77,7 @@ fn create_items(session: &mut Session, file: &str, fields: &str) -> Result<Table
     for (tag, expression, condition) in [("ID", "id", ""), ("NAME", "UPPER(name)", ""), ("PAIR", "born;id", "id > 3")] {
         let (unique, descending) = (tag == "ID", tag == "PAIR");
         let (tag, expression, condition) = (tag.into(), expression.into(), condition.into());
-        let definition = OrderDefinition { tag, expression, condition, unique, descending, custom: false };
+        let definition = OrderDefinition { tag, expression, condition, unique, descending, ..Default::default() };
         session.create_order(table.cursor, "", &definition, 512)?;
     }
     Ok(table)

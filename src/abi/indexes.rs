@@ -1,8 +1,8 @@
 //! Creating, opening, closing, finding and describing indexes.
 
 use super::callbacks::indexing;
-use super::client::{Kind, NewIndex, file_name_part, key_type, with_index, with_owner, with_table};
-use super::constants::{ADS_COMPOUND, ADS_CUSTOM, ADS_DESCENDING, ADS_UNIQUE};
+use super::client::{Kind, NewIndex, OpenTable, file_name_part, key_type, with_index, with_owner};
+use super::constants::{ADS_CANDIDATE, ADS_COMPOUND, ADS_CUSTOM, ADS_DESCENDING, ADS_FTS_INDEX, ADS_UNIQUE};
 use super::guard::guard;
 use super::pointers::*;
 use super::types::AdsHandle;
@@ -14,9 +14,10 @@ fn about<T>(index: AdsHandle, read: impl FnOnce(&OrderInfo) -> T) -> Result<T> {
     with_index(index, |_, info| Ok(read(info)))
 }
 
+/// Full-text indexes have calls of their own.
 fn handles_of(table: AdsHandle) -> Result<Vec<AdsHandle>> {
     let indexes = with_owner(table, Kind::Table, |connection| connection.indexes(table))?;
-    Ok(indexes.into_iter().map(|(handle, _)| handle).collect())
+    Ok(indexes.into_iter().filter(|(_, info)| !info.is_full_text).map(|(handle, _)| handle).collect())
 }
 
 fn find(table: AdsHandle, code: u32, what: &str, is_wanted: impl Fn(&OrderInfo) -> bool) -> Result<AdsHandle> {
@@ -58,7 +59,7 @@ pub unsafe extern "system" fn AdsCreateIndex61(
     }
 }
 
-/// Partial: no while condition, subindex, binary index or collation, and none on a cursor.
+/// Partial: no binary index or collation, and none on a cursor. A subindex or a while condition needs ADS_CDX or ADS_NTX.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsCreateIndex90(
     table: AdsHandle,
@@ -120,12 +121,6 @@ pub unsafe extern "system" fn AdsGetAllIndexes(table: AdsHandle, indexes: *mut A
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetNumIndexes(table: AdsHandle, count: *mut u16) -> u32 {
     unsafe { answer(count, || Ok(u16::saturate(handles_of(table)?.len()))) }
-}
-
-/// Partial: always 0. A full-text index is listed with the others, and cannot be used.
-#[unsafe(no_mangle)]
-pub unsafe extern "system" fn AdsGetNumFTSIndexes(table: AdsHandle, count: *mut u16) -> u32 {
-    unsafe { answer(count, || with_table(table, |_| Ok(0))) }
 }
 
 #[unsafe(no_mangle)]
@@ -200,11 +195,19 @@ pub unsafe extern "system" fn AdsGetIndexPageSize(index: AdsHandle, size: *mut u
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetIndexFlags(index: AdsHandle, flags: *mut u32) -> u32 {
-    let of = |OrderInfo { definition: it, .. }: &OrderInfo| {
-        let options = [(it.unique, ADS_UNIQUE), (it.descending, ADS_DESCENDING), (it.custom, ADS_CUSTOM)];
-        options.into_iter().filter(|(is_set, _)| *is_set).fold(ADS_COMPOUND, |all, (_, flag)| all | flag)
+    let of = |open: &mut OpenTable, info: &OrderInfo| {
+        let it = &info.definition;
+        let options = [
+            (it.unique || it.skips_duplicates, ADS_UNIQUE),
+            (it.unique && open.table.layout.format.is_dbf(), ADS_CANDIDATE),
+            (it.descending, ADS_DESCENDING),
+            (it.custom, ADS_CUSTOM),
+            (info.is_compound, ADS_COMPOUND),
+            (info.is_full_text, ADS_FTS_INDEX),
+        ];
+        Ok(options.into_iter().filter(|(is_set, _)| *is_set).fold(0, |all, (_, flag)| all | flag))
     };
-    unsafe { answer(flags, || about(index, of)) }
+    unsafe { answer(flags, || with_index(index, of)) }
 }
 
 #[unsafe(no_mangle)]
@@ -219,13 +222,15 @@ pub unsafe extern "system" fn AdsGetKeyType(index: AdsHandle, kind: *mut u16) ->
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsIsIndexUnique(index: AdsHandle, is_unique: *mut u16) -> u32 {
-    unsafe { answer_flag(is_unique, || about(index, |info| info.definition.unique)) }
+    unsafe {
+        answer_flag(is_unique, || about(index, |info| info.definition.unique || info.definition.skips_duplicates))
+    }
 }
 
 /// In an ADT, a candidate index is a unique one.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsIsIndexCandidate(index: AdsHandle, is_candidate: *mut u16) -> u32 {
-    unsafe { AdsIsIndexUnique(index, is_candidate) }
+    unsafe { answer_flag(is_candidate, || about(index, |info| info.definition.unique)) }
 }
 
 #[unsafe(no_mangle)]
@@ -238,8 +243,7 @@ pub unsafe extern "system" fn AdsIsIndexCustom(index: AdsHandle, is_custom: *mut
     unsafe { answer_flag(is_custom, || about(index, |info| info.definition.custom)) }
 }
 
-/// Every ADI file is compound.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsIsIndexCompound(index: AdsHandle, is_compound: *mut u16) -> u32 {
-    unsafe { answer_flag(is_compound, || about(index, |_| true)) }
+    unsafe { answer_flag(is_compound, || about(index, |info| info.is_compound)) }
 }

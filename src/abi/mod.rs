@@ -37,6 +37,7 @@ mod float_state;
 mod getters;
 pub mod guard;
 pub mod host;
+mod index_details;
 mod indexes;
 mod keys;
 mod locks;

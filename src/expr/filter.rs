@@ -33,11 +33,20 @@ pub struct Dialect {
     pub epoch: u16,
     /// Without them, the functions of the clock, `RECNO` and `NEWID` are refused.
     pub surroundings: Option<Surroundings>,
+    /// Allows `RECNO` all the same.
+    pub knows_record_number: bool,
 }
 
 impl Default for Dialect {
     fn default() -> Self {
-        Self { is_exact: false, date_format: None, epoch: 1900, surroundings: None }
+        Self { is_exact: false, date_format: None, epoch: 1900, surroundings: None, knows_record_number: false }
+    }
+}
+
+impl Dialect {
+    /// For keys and the conditions of tags. Only a DBF's may use the record number, as xBase programs do.
+    pub fn of_index(layout: &Layout) -> Self {
+        Self { knows_record_number: layout.format.is_dbf(), ..Self::default() }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod leading;
 mod ranges;
+mod xbase;
 
 use std::sync::Arc;
 
@@ -33,6 +34,8 @@ pub struct KeyMaker {
     layout: Arc<Layout>,
     segments: Vec<Segment>,
     key_length: usize,
+    /// A byte before the only segment tells NULL from a value.
+    is_nullable: bool,
 }
 
 struct Segment {
@@ -43,14 +46,15 @@ struct Segment {
 
 impl KeyMaker {
     pub fn compile(text: &str, layout: &Arc<Layout>) -> Result<Self> {
-        let segments = parse(text, layout, &Dialect::default())
+        let segments = parse(text, layout, &Dialect::of_index(layout))
             .and_then(|nodes| nodes.into_iter().map(|node| Segment::new(node, layout)).collect::<Result<Vec<_>>>())
             .map_err(|error| in_key(error, text))?;
         let key_length = segments.iter().fold(0, |sum: usize, segment| sum.saturating_add(segment.length));
         if segments.iter().any(|segment| segment.length == 0) || key_length > KEY_LIMIT {
             fail!(AE_INVALID_KEY_LENGTH, "key {} must have a known length, of 1 to {KEY_LIMIT} bytes", quote(text));
         }
-        Ok(Self { text: text.into(), layout: layout.clone(), segments, key_length })
+        let maker = Self { text: text.into(), layout: layout.clone(), segments, key_length, is_nullable: false };
+        if layout.format.is_dbf() { maker.for_dbf().map_err(|error| in_key(error, text)) } else { Ok(maker) }
     }
 
     /// For an existing tag. A text like `TRIM(name)` has no one length, so a key with one such segment takes
@@ -88,11 +92,11 @@ impl KeyMaker {
             (_, Form::Text(_)) => FieldType::Character,
             (_, Form::Binary) => FieldType::Raw,
             (_, Form::Logical) => FieldType::Logical,
-            (_, Form::Double | Form::Integer { .. }) => FieldType::Double,
+            (_, Form::Double | Form::Integer { .. } | Form::Short | Form::Digits { .. }) => FieldType::Double,
             (_, Form::Packed { .. }) => FieldType::Numeric,
-            (_, Form::Date) => FieldType::Date,
+            (_, Form::Date | Form::DateText) => FieldType::Date,
             (_, Form::Time) => FieldType::Time,
-            (_, Form::Timestamp) => FieldType::Timestamp,
+            (_, Form::Timestamp | Form::Days) => FieldType::Timestamp,
         };
         self.segments.iter().map(field_type).collect()
     }
@@ -107,13 +111,39 @@ impl KeyMaker {
         self.segments.iter().map(Segment::field).collect()
     }
 
+    /// Each field that the key uses, once, with the offset of the segment or of the joined text that has it.
+    pub fn field_offsets(&self) -> Vec<(usize, usize)> {
+        fn collect(node: &Node, offset: usize, found: &mut Vec<(usize, usize)>) {
+            if let Some(field) = node.field().filter(|field| found.iter().all(|(other, _)| other != field)) {
+                found.push((field, offset));
+            }
+            let is_joined = node.called() == Some("+");
+            node.operands.iter().fold(offset, |offset, operand| {
+                collect(operand, offset, found);
+                offset + if is_joined { operand.shape.width } else { 0 }
+            });
+        }
+        let (mut found, mut offset) = (Vec::new(), usize::from(self.is_nullable));
+        for segment in &self.segments {
+            collect(&segment.node, offset, &mut found);
+            offset += segment.length;
+        }
+        found
+    }
+
     /// Replaces `out` with exactly `key_length` bytes.
     pub fn key(&self, record: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        self.key_at(None, record, out)
+    }
+
+    /// `number` is what `RECNO()` gives.
+    pub fn key_at(&self, number: Option<u32>, record: &[u8], out: &mut Vec<u8>) -> Result<()> {
         check_length(&self.layout, record)?;
         out.clear();
         out.resize(self.key_length, 0);
-        let row = Row { layout: &self.layout, record, number: None };
-        let mut start = 0;
+        let row = Row { layout: &self.layout, record, number };
+        self.mark_presence(row, out).map_err(|error| in_key(error, &self.text))?;
+        let mut start = usize::from(self.is_nullable);
         for segment in &self.segments {
             let place = &mut out[start..start + segment.length];
             segment.write(row, place).map_err(|error| in_key(error, &self.text))?;
@@ -132,6 +162,7 @@ impl KeyMaker {
         out.clear();
         let mut end = 0;
         for (segment, value) in self.segments.iter().zip(values) {
+            let value = self.begin_sought(value, out);
             let start = out.len();
             out.resize(start + segment.length, 0);
             let written = segment.write_sought(&self.layout, value, &mut out[start..]);
@@ -148,11 +179,12 @@ impl Segment {
         let form = match node.shape.kind {
             Kind::Text if node.shape.case.is_ignored => Form::Text(Fold::Lower),
             // Folding in the key itself saves a copy of the text.
-            Kind::Text if node.called() == Some("UPPER") => {
+            Kind::Text if node.called() == Some("UPPER") && node.operands.len() == 1 => {
                 node = node.operands.swap_remove(0);
                 Form::Text(Fold::Upper)
             }
             Kind::Text => Form::Text(Fold::None),
+            _ if layout.format.is_dbf() => xbase::form(&node, layout)?,
             Kind::Binary => Form::Binary,
             Kind::Logical => Form::Logical,
             Kind::Number => number_form(&node, layout)?,
@@ -192,7 +224,7 @@ impl Segment {
             _ => self.form.write(&row.evaluate(&self.node)?, out),
         };
         if !fits {
-            fail!(AE_VALUE_OVERFLOW, "a Numeric value is malformed, or has more digits than its key");
+            fail!(AE_VALUE_OVERFLOW, "a number is malformed, or has more digits than its key");
         }
         Ok(())
     }
@@ -206,15 +238,17 @@ impl Segment {
             (Form::Binary, Value::Guid(bytes)) => return self.write_sought_bytes(bytes, out),
             (Form::Double, Value::Integer(whole)) => Datum::Whole(*whole),
             (Form::Double, Value::Double(number)) => Datum::Number(*number),
-            (Form::Double | Form::Integer { .. } | Form::Packed { .. }, _) if let Some(digits) = digits(value) => {
+            (Form::Double | Form::Integer { .. } | Form::Packed { .. } | Form::Short | Form::Digits { .. }, _)
+                if let Some(digits) = digits(value) =>
+            {
                 self.write_sought_number(&digits, out);
                 return Ok(out.len());
             }
             (Form::Logical, Value::Logical(truth)) => Datum::Logical(*truth),
-            (Form::Date, Value::Date(day)) => Datum::Date(*day),
+            (Form::Date | Form::DateText, Value::Date(day)) => Datum::Date(*day),
             (Form::Time, Value::Time(ms)) => Datum::Time(*ms),
-            (Form::Timestamp, Value::Date(day)) => Datum::Timestamp(*day, 0),
-            (Form::Timestamp, Value::Timestamp { day, ms }) => Datum::Timestamp(*day, *ms),
+            (Form::Timestamp | Form::Days, Value::Date(day)) => Datum::Timestamp(*day, 0),
+            (Form::Timestamp | Form::Days, Value::Timestamp { day, ms }) => Datum::Timestamp(*day, *ms),
             _ => {
                 // Whatever else the field can be set to, it can be sought by.
                 let Some(index) = self.field() else {

@@ -1,7 +1,7 @@
 //! The bytes of one segment of a key, which compare as the values do. NULL is all zeros in every form.
 
 use super::datum::Datum;
-use crate::value::{Field, FieldType};
+use crate::value::{Field, FieldType, date};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
@@ -13,6 +13,17 @@ pub enum Form {
     Date,
     Time,
     Timestamp,
+    /// A whole number, in 32 bits.
+    Short,
+    /// A timestamp, as a double that counts days.
+    Days,
+    /// `CCYYMMDD`.
+    DateText,
+    /// Clipper's: the number as text, filled with zeros. The digits of a negative one are mirrored to below `0`.
+    Digits {
+        length: usize,
+        decimals: u16,
+    },
     /// The number times 10^`decimals`, in 64 bits.
     Integer {
         decimals: u16,
@@ -52,7 +63,9 @@ impl Form {
         match self {
             Self::Text(_) | Self::Binary => None,
             Self::Logical => Some(1),
-            Self::Time => Some(4),
+            Self::Time | Self::Short => Some(4),
+            Self::Days | Self::DateText => Some(8),
+            Self::Digits { length, .. } => Some(length),
             Self::Double | Self::Date | Self::Timestamp | Self::Integer { .. } => Some(8),
             Self::Packed { digits, .. } => Some((digits + 1).div_ceil(2)),
         }
@@ -81,12 +94,20 @@ impl Form {
                 let bits = (datum.number() + 0.0).to_bits();
                 out.copy_from_slice(&if bits & SIGN_BIT == 0 { bits | SIGN_BIT } else { !bits }.to_be_bytes());
             }
+            Self::Days => {
+                let days = f64::from(datum.day()) + f64::from(datum.time_ms()) / f64::from(date::DAY_MS);
+                return Self::Double.write(&Datum::Number(days), out);
+            }
+            Self::DateText => match date::from_julian(datum.day()).filter(|(year, ..)| (0..=9999).contains(year)) {
+                Some((year, month, day)) => out.copy_from_slice(format!("{year:04}{month:02}{day:02}").as_bytes()),
+                None => out.fill(b' '),
+            },
             Self::Time => out.copy_from_slice(&datum.time_ms().wrapping_add(1).to_be_bytes()),
             Self::Timestamp => {
                 out[..4].copy_from_slice(&datum.day().to_be_bytes());
                 return Self::Time.write(datum, &mut out[4..]);
             }
-            Self::Integer { .. } | Self::Packed { .. } => {
+            Self::Integer { .. } | Self::Packed { .. } | Self::Short | Self::Digits { .. } => {
                 return self.write_digits(datum.number().to_string().as_bytes(), out);
             }
         }
@@ -102,6 +123,13 @@ impl Form {
                 .filter(|&units| units != i64::MIN)
                 .map(|units| write_integer(units, out))
                 .is_some(),
+            Self::Short => scaled(number, 0)
+                .and_then(|units| i32::try_from(units).ok())
+                .map(|units| out.copy_from_slice(&(units ^ i32::MIN).to_be_bytes()))
+                .is_some(),
+            Self::Digits { decimals, .. } => {
+                scaled(number, decimals).is_some_and(|units| write_text(units, decimals, out))
+            }
             Self::Packed { digits, decimals } => {
                 scaled(number, decimals).is_some_and(|units| write_packed(units, digits, out))
             }
@@ -112,6 +140,22 @@ impl Form {
 
 pub fn write_integer(units: i64, out: &mut [u8]) {
     out.copy_from_slice(&(units.cast_unsigned() ^ SIGN_BIT).to_be_bytes());
+}
+
+/// A negative number needs a place for its sign, though it is not written.
+fn write_text(units: i128, decimals: u16, out: &mut [u8]) -> bool {
+    let point = out.len().checked_sub(usize::from(decimals) + 1).filter(|_| decimals > 0);
+    let mut rest = units.unsigned_abs();
+    for (position, byte) in out.iter_mut().enumerate().rev() {
+        if point == Some(position) {
+            *byte = b'.';
+            continue;
+        }
+        let digit = (rest % 10) as u8;
+        *byte = if units < 0 { b',' - digit } else { b'0' + digit };
+        rest /= 10;
+    }
+    rest == 0 && (units >= 0 || out[0] == b',')
 }
 
 fn write_packed(units: i128, digits: usize, out: &mut [u8]) -> bool {

@@ -9,7 +9,7 @@ use super::operators::{Comparison, Operator};
 use crate::codes::{DEUCE_KEY_LITERAL_TOO_LONG, DEUCE_KEY_OPEN_STRING, DEUCE_KEY_UNKNOWN_NAME};
 use crate::error::Result;
 use crate::fail;
-use crate::format::Layout;
+use crate::format::{Layout, dbf};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'t> {
@@ -164,6 +164,10 @@ impl Lexer<'_> {
         let (index, length) = phrase.or_else(|| {
             let word = leading_word(rest);
             let index = match self.names {
+                // xBase heeds only the start of a name, and a Visual FoxPro database puts long ones in its tags.
+                Names::Real if self.layout.format.is_dbf() => {
+                    self.layout.find(word).or_else(|| self.layout.find(word.get(..dbf::NAME_LIMIT)?))?
+                }
                 Names::Real => self.layout.find(word)?,
                 Names::Positions => word.strip_prefix(['F', 'f'])?.parse::<usize>().ok()?.checked_sub(1)?,
             };

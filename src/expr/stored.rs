@@ -1,4 +1,4 @@
-//! An index file names fields by position, as `F1` and `F2`. Programs see real names.
+//! An ADI names fields by position, as `F1` and `F2`. Programs see real names, and the indexes of a DBF store those.
 
 use super::lexer::{Names, Token, tokens};
 use super::parser::unknown_field;
@@ -14,6 +14,7 @@ pub fn to_stored(text: &str, layout: &Layout) -> Result<Vec<u8>> {
         fail!(AE_INVALID_EXPRESSION, "an expression cannot hold a NUL character: write CHR(0)");
     }
     let stored = rewrite(text, layout, Names::Real, |token, _| match token {
+        Token::Field(_) if layout.format.is_dbf() => Ok(None),
         Token::Field(index) => Ok(Some(format!("F{}", index + 1))),
         // Left as it is, an unknown `F2` would come to mean the second field.
         Token::UnknownWord(name) => Err(unknown_field(name)),
@@ -25,6 +26,9 @@ pub fn to_stored(text: &str, layout: &Layout) -> Result<Vec<u8>> {
 /// The result means what `stored` means. It has bare names, unless only brackets keep them apart.
 pub fn from_stored(stored: &[u8], layout: &Layout) -> Result<String> {
     let stored = layout.code_page.decode(stored);
+    if layout.format.is_dbf() {
+        return Ok(stored.into_owned());
+    }
     let meaning = tokens(&stored, layout, Names::Positions)?;
     for (open, close) in [("", ""), ("[", "]")] {
         let text = rewrite(&stored, layout, Names::Positions, |token, source| match token {
@@ -47,8 +51,13 @@ pub fn from_stored(stored: &[u8], layout: &Layout) -> Result<String> {
 /// The stored expression that means the same after the alteration.
 pub fn altered(stored: &[u8], alteration: &Alteration) -> Result<Vec<u8>> {
     let old = &*alteration.old;
-    let text = rewrite(&old.code_page.decode(stored), old, Names::Positions, |token, _| match token {
+    let names = if old.format.is_dbf() { Names::Real } else { Names::Positions };
+    let text = rewrite(&old.code_page.decode(stored), old, names, |token, _| match token {
         Token::Field(index) => match alteration.successor(index) {
+            Some(new) if names == Names::Real => {
+                let name = &alteration.new.fields[new].name;
+                Ok((*name != old.fields[index].name).then(|| name.clone()))
+            }
             Some(index) => Ok(Some(format!("F{}", index + 1))),
             None => fail!(AE_INVALID_EXPRESSION, "it needs the column {}", old.fields[index].name),
         },

@@ -57,15 +57,6 @@ impl TableFormat {
         if self.is_dbf() { "dbf" } else { "adt" }
     }
 
-    /// Of an index file that is named without one.
-    pub fn index_extension(self) -> &'static str {
-        match self {
-            Self::Adt => "adi",
-            Self::Ntx => "ntx",
-            Self::Cdx | Self::Vfp => "cdx",
-        }
-    }
-
     /// Of the structural index, which must be maintained whenever it exists.
     pub fn own_index_extension(self) -> &'static str {
         if self.is_dbf() { "cdx" } else { "adi" }

@@ -85,7 +85,7 @@ pub trait Tables {
     /// In the order of opening, and within a file in the order of creation.
     fn orders(&mut self, cursor: CursorId) -> Result<Vec<OrderInfo>>;
     /// An empty `file` is the table's own. A tag of the same name is replaced. A `page_size` of 0
-    /// is the default; it counts only for a new file.
+    /// is the default; it counts only for a new file. A tag without a name gets an IDX, where the table can have one.
     fn create_order(
         &mut self,
         cursor: CursorId,
@@ -93,6 +93,16 @@ pub trait Tables {
         definition: &OrderDefinition,
         page_size: usize,
     ) -> Result<OrderId>;
+    /// Gives a key only to `records`, which ascend.
+    fn create_partial_order(
+        &mut self,
+        cursor: CursorId,
+        file: &str,
+        definition: &OrderDefinition,
+        records: &[u32],
+    ) -> Result<OrderId>;
+    /// Puts the key of a stored record in a custom tag, or takes it out.
+    fn set_custom_key(&mut self, cursor: CursorId, order: OrderId, number: u32, is_wanted: bool) -> Result<()>;
     fn delete_order(&mut self, cursor: CursorId, order: OrderId) -> Result<()>;
     fn open_index_file(&mut self, cursor: CursorId, file: &str) -> Result<Vec<OrderId>>;
     /// Closes the file that holds `order`. One that opens with the table is refused, with 5089.

@@ -17,6 +17,7 @@ use crate::dictionary::{ADMINISTRATOR, TableEntry};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Binding;
+use crate::format::index;
 use crate::os::Os;
 use crate::os::paths::{folder_of, has_extension, resolve};
 use crate::replication::{Connector, Site};
@@ -294,12 +295,15 @@ impl Session {
         self.open_free(&path, options)
     }
 
-    /// Where the name of an index file leads, from its table's folder.
-    pub(super) fn index_path(&mut self, cursor: CursorId, file: &str) -> Result<PathBuf> {
+    /// Where the name of an index file leads, from its table's folder. Unless `is_compound` says which kind of file
+    /// is meant, the one that exists is.
+    pub(super) fn index_path(&mut self, cursor: CursorId, file: &str, is_compound: Option<bool>) -> Result<PathBuf> {
         let os = self.os.clone();
         let Located { database, id, .. } = self.locate(cursor)?;
-        let extension = database.facts(id)?.layout.format.index_extension();
-        Ok(file_path(&*os, folder_of(database.path(id)?), file, extension))
+        let (table, folder) = (database.facts(id)?.layout.format, folder_of(database.path(id)?));
+        let path = |is_compound| file_path(&*os, folder, file, index::Format::of(table, is_compound).extension());
+        let exists = |is_compound| os.stat(&path(is_compound)).is_ok();
+        Ok(path(is_compound.unwrap_or_else(|| exists(true) || !exists(false))))
     }
 }
 

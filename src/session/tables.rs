@@ -7,10 +7,21 @@ use crate::error::Result;
 use crate::fail;
 use crate::format::{Alteration, FieldLists};
 use crate::storage::{
-    CursorId, MemoEdit, Move, OpenOptions, OrderDefinition, OrderId, OrderInfo, Rework, Row, SeekKey, SeekMode,
+    CursorId, MemoEdit, Move, NewOrder, OpenOptions, OrderDefinition, OrderId, OrderInfo, Rework, Row, SeekKey,
+    SeekMode,
 };
 
 const NESTING_LIMIT: u32 = u16::MAX as u32;
+
+impl Session {
+    fn build_order(&mut self, cursor: CursorId, file: &str, mut new: NewOrder) -> Result<OrderId> {
+        if !file.trim().is_empty() {
+            new.path = Some(self.index_path(cursor, file, Some(!new.definition.tag.is_empty()))?);
+        }
+        let Located { database, overseer, id } = self.locate(cursor)?;
+        database.build_order(id, &new, overseer)
+    }
+}
 
 impl Tables for Session {
     fn open_table(&mut self, name: &str, options: OpenOptions) -> Result<TableInfo> {
@@ -137,9 +148,21 @@ impl Tables for Session {
         definition: &OrderDefinition,
         page_size: usize,
     ) -> Result<OrderId> {
-        let path = (!file.trim().is_empty()).then(|| self.index_path(cursor, file)).transpose()?;
-        let Located { database, overseer, id } = self.locate(cursor)?;
-        database.create_order(id, path, definition, page_size, overseer)
+        self.build_order(cursor, file, NewOrder { path: None, definition, page_size, records: None })
+    }
+
+    fn create_partial_order(
+        &mut self,
+        cursor: CursorId,
+        file: &str,
+        definition: &OrderDefinition,
+        records: &[u32],
+    ) -> Result<OrderId> {
+        self.build_order(cursor, file, NewOrder { path: None, definition, page_size: 0, records: Some(records) })
+    }
+
+    fn set_custom_key(&mut self, cursor: CursorId, order: OrderId, number: u32, is_wanted: bool) -> Result<()> {
+        self.locate(cursor).and_then(|at| at.database.set_custom_key(at.id, order, number, is_wanted))
     }
 
     fn delete_order(&mut self, cursor: CursorId, order: OrderId) -> Result<()> {
@@ -147,7 +170,7 @@ impl Tables for Session {
     }
 
     fn open_index_file(&mut self, cursor: CursorId, file: &str) -> Result<Vec<OrderId>> {
-        let path = self.index_path(cursor, file)?;
+        let path = self.index_path(cursor, file, None)?;
         self.locate(cursor).and_then(|at| at.database.open_index_file(at.id, path))
     }
 

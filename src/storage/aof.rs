@@ -128,7 +128,7 @@ impl Shortlist<'_> {
 fn complete_orders(table: &Table) -> (Vec<&Order>, Vec<&KeyMaker>) {
     let is_complete = |order: &&Order| {
         let compiled = &order.compiled;
-        compiled.tag.walkable && compiled.is_maintained() && compiled.definition.condition.trim().is_empty()
+        compiled.tag.walkable && compiled.tag.spec.holds_every_record()
     };
     let orders = table.orders.iter().filter(is_complete);
     orders.filter_map(|order| Some((order, &order.compiled.rule.as_ref().ok()?.maker))).unzip()

@@ -87,7 +87,7 @@ impl Survey {
                 false => rules
                     .iter()
                     .zip(&mut keys)
-                    .try_for_each(|(rule, (has, key))| rule.key(record, key).map(|made| *has = made)),
+                    .try_for_each(|(rule, (has, key))| rule.key(number, record, key).map(|made| *has = made)),
             };
             if let Err(error) = made {
                 survey.unreadable.push((number, error));
@@ -132,17 +132,17 @@ impl Survey {
     }
 }
 
-/// Fails unless the tag's tree is sound and holds exactly `expected`.
+/// Fails unless the tag's tree is sound and holds exactly `expected`, or some of those if it is of a kind that may.
 pub fn check_tree(file: &mut impl Source, compiled: &CompiledTag, expected: &Entries) -> Result<()> {
     let tag = &compiled.definition.tag;
     let lacks = |number: u32| Error::new(DEUCE_DAMAGED_INDEX, format!("tag {tag} lacks the key of record {number}"));
-    let mut expected = expected.iter();
-    compiled.tag.tree.verify(file, &mut |key, number| match expected.next() {
+    let (mut expected, may_lack) = (expected.iter(), compiled.tag.spec.may_lack_records());
+    compiled.tag.tree.verify(file, &mut |key, number| match expected.find(|it| !may_lack || *it >= (key, number)) {
         Some(wanted) if wanted == (key, number) => Ok(()),
         Some(wanted) if wanted < (key, number) => Err(lacks(wanted.1)),
         _ => fail!(DEUCE_DAMAGED_INDEX, "tag {tag} has a key that record {number} does not give"),
     })?;
-    expected.next().map_or(Ok(()), |(_, number)| Err(lacks(number)))
+    expected.next().filter(|_| !may_lack).map_or(Ok(()), |(_, number)| Err(lacks(number)))
 }
 
 impl Table {

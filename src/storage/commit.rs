@@ -17,7 +17,8 @@ use crate::codes::{AE_OLD_RECORD, AE_TRANS_OUT_OF_SEQUENCE, DEUCE_DUPLICATE_KEY}
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::adm::MemoRef;
-use crate::format::btree::{Entries, Walker};
+use crate::format::btree::Entries;
+use crate::format::index::Walker;
 use crate::format::{Sink, Source, dbf};
 
 /// What a dictionary adds to the commits of its tables. All but the last are called under the lock.
@@ -193,6 +194,7 @@ impl Table {
             self.reload_orders(draft)?;
         }
         self.open_indexes(draft, index_files, true)?;
+        self.vet_in_full(draft.pages(self.unit)?)?;
         self.check_writable()
     }
 
@@ -231,7 +233,7 @@ impl Table {
     /// Also makes sure that each slot still holds what the transaction took it to hold.
     fn write_keys(&self, pages: &mut Pages, log: &ChangeLog) -> Result<()> {
         let slots = self.counters(pages)?.slots;
-        let orders = self.orders.iter().filter(|order| order.compiled.is_maintained());
+        let orders = self.orders.iter().filter(|order| order.follows_records());
         let empty = |order: &Order| Entries::new(order.compiled.tag.tree.key_length);
         let mut edits: Vec<_> = orders.map(|order| (order, empty(order), empty(order))).collect();
         let [mut old, mut new, mut old_key, mut new_key]: [Vec<u8>; 4] = Default::default();
@@ -247,9 +249,9 @@ impl Table {
             }
             row.image.map_or(Ok(()), |at| log.fetch(at, self.layout.record_length, &mut new))?;
             for (order, removed, added) in &mut edits {
-                let rule = order.compiled.rule()?;
-                let had = is_live && rule.key(&old, &mut old_key)?;
-                let has = row.image.is_some() && rule.key(&new, &mut new_key)?;
+                let had = is_live && order.stored_key(pages, number, &old, &mut old_key)?;
+                let belongs = row.image.is_some() && (had || order.compiled.is_maintained());
+                let has = belongs && order.compiled.rule()?.key(number, &new, &mut new_key)?;
                 let is_same = had && has && old_key == new_key;
                 if had && !is_same {
                     removed.push(&old_key, number);
@@ -260,23 +262,23 @@ impl Table {
             }
         }
         for (order, mut removed, mut added) in edits {
-            let tree = order.compiled.tag.tree;
-            if order.compiled.definition.unique {
+            if order.compiled.definition.unique && order.compiled.is_maintained() {
                 self.check_passing_keys(pages, log, order)?;
+            }
+            if removed.is_empty() && added.is_empty() {
+                continue;
             }
             removed.sort();
             added.sort();
-            removed.iter().try_for_each(|(key, number)| tree.remove(&mut pages.file(order.file), key, number))?;
+            removed.iter().try_for_each(|(key, number)| order.remove_key(pages, key, number))?;
             if order.compiled.definition.unique
                 && let Some(number) = first_taken(pages, order, &added)?
             {
                 self.read_record(pages, log, slots, number, &mut new)?;
                 return Err(self.duplicate_key(order, &new));
             }
-            match added.len() {
-                1 => tree.insert(&mut pages.file(order.file), added.get(0).0, added.get(0).1)?,
-                _ => tree.insert_all(&mut pages.file(order.file), &added)?,
-            }
+            order.add_keys(pages, added)?;
+            order.announce_change(pages)?;
         }
         Ok(())
     }
@@ -295,7 +297,7 @@ impl Table {
         let (mut record, mut key, mut walker) = (Vec::new(), Vec::new(), Walker::default());
         for &(number, at) in &self.overlay.superseded {
             log.fetch(at, self.layout.record_length, &mut record)?;
-            if !order.compiled.rule()?.key(&record, &mut key)? {
+            if !order.compiled.rule()?.key(number, &record, &mut key)? {
                 continue;
             }
             let mut holder_from = |first| -> Result<Option<u32>> {

@@ -88,10 +88,14 @@ impl Scheme {
     }
 }
 
+/// A network file system would turn the lock of an opening into one on every byte.
+pub fn shows_openings(os: &dyn Os, settings: &Settings, file: &DiskFile) -> bool {
+    settings.foreign_writers && !os.is_on_network(paths::folder_of(file.path()))
+}
+
 /// Tells the other programs that a DBF is open, in the way that they look for.
 pub fn announce_opening(os: &dyn Os, settings: &Settings, file: &DiskFile, exclusive: bool) -> Result<()> {
-    // A network file system would turn it into a lock on every byte.
-    if !settings.foreign_writers || format_of(file)?.is_adt() || os.is_on_network(paths::folder_of(file.path())) {
+    if format_of(file)?.is_adt() || !shows_openings(os, settings, file) {
         return Ok(());
     }
     if !file.try_lock_opening(if exclusive && file.is_writable() { Sharing::Exclusive } else { Sharing::Shared })? {
@@ -119,7 +123,10 @@ impl Table {
         self.header.dbf.iter_mut().for_each(|facts| facts.counts_by_size = true);
         store.set_latch(self.data, Latch { offset: scheme.header(), binds_readers: false })?;
         self.memo.map_or(Ok(()), |(file, _)| store.set_latch(file, MEMO_LATCH))?;
-        if store.is_exposed(self.unit) { Ok(()) } else { store.expose(self.unit) }
+        if !store.is_exposed(self.unit) {
+            store.expose(self.unit)?;
+        }
+        self.latch_indexes(store)
     }
 
     /// Whether the header now announces a structural index that it did not, or the reverse.

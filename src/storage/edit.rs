@@ -46,10 +46,10 @@ impl Parts<'_> {
         let walk: &mut Walk = &mut self.cursor.walk;
         for order in table.orders.iter().filter(|order| order.compiled.is_maintained()) {
             let rule = order.compiled.rule()?;
-            if !rule.key(after, key)? || !order.compiled.definition.unique {
+            if !rule.key(number, after, key)? || !order.compiled.definition.unique {
                 continue;
             }
-            if !before.is_empty() && rule.key(before, old_key)? && old_key == key {
+            if !before.is_empty() && rule.key(number, before, old_key)? && old_key == key {
                 continue;
             }
             let is_taken = self.store.read(table.unit, |pages, generation| {
@@ -80,7 +80,8 @@ impl Parts<'_> {
             if table.overlay.keys(order.id).is_none() {
                 continue;
             }
-            let key_of = |record: &[u8], out| Ok(!record.is_empty() && order.compiled.rule()?.key(record, out)?);
+            let key_of =
+                |record: &[u8], out| Ok(!record.is_empty() && order.compiled.rule()?.key(number, record, out)?);
             let had: Result<bool> = key_of(before, old_key);
             match (had, key_of(after, key)) {
                 (Ok(had), Ok(has)) => {

@@ -5,28 +5,67 @@ use std::path::{Path, PathBuf};
 use super::audit::Survey;
 use super::commit::Overseer;
 use super::database::{Database, Parts};
-use super::order::KeyRule;
+use super::order::{KeyRule, Order};
 use super::store::{Draft, Note};
 use super::table::{Table, mismatch_in};
 use super::{CursorId, Durability, OrderDefinition, OrderId, Progress};
 use crate::codes::{
-    AE_AUTOOPEN_INDEX, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INVALID_INDEX_ORDER_NAME, DEUCE_DUPLICATES_BLOCK_INDEX,
+    AE_AUTOOPEN_INDEX, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INVALID_INDEX_NAME, AE_INVALID_INDEX_ORDER_NAME,
+    AE_NOT_IMPLEMENTED, DEUCE_DUPLICATES_BLOCK_INDEX,
 };
 use crate::error::{Error, Result};
-use crate::format::MemoryFile;
-use crate::format::adi::{self, IndexFile, TagSpec};
 use crate::format::btree::Entries;
-use crate::os::{Access, replace_file};
+use crate::format::index::{Format, IndexFile, NTX_NAME_LIMIT, TagSpec, name_from_file};
+use crate::format::{Layout, MemoryFile, TableFormat, adi};
+use crate::os::{Access, paths, replace_file};
 use crate::{expr, fail};
 
+/// A tag to be built.
+pub struct NewOrder<'a> {
+    /// Without one, the tag goes in the table's own index file.
+    pub path: Option<PathBuf>,
+    /// Without a name, the tag has its file's, and that file is not compound if the table has such files.
+    pub definition: &'a OrderDefinition,
+    pub page_size: usize,
+    /// The only records that get a key now, ascending. Every later write is indexed as usual.
+    pub records: Option<&'a [u32]>,
+}
+
+impl NewOrder<'_> {
+    fn spec(&self, layout: &Layout, path: &Path, rule: &KeyRule) -> Result<TagSpec> {
+        let OrderDefinition { tag, expression, condition, unique, skips_duplicates, descending, custom } =
+            self.definition;
+        self.definition.check_options(layout.format)?;
+        if self.records.is_some() && matches!(layout.format, TableFormat::Adt | TableFormat::Vfp) {
+            fail!(AE_NOT_IMPLEMENTED, "a subindex or a while condition needs a table of the type ADS_CDX or ADS_NTX");
+        }
+        let is_ntx = layout.format == TableFormat::Ntx;
+        let is_named = !tag.is_empty() && (!is_ntx || tag.len() <= NTX_NAME_LIMIT);
+        let stored = |text: &str| if text.is_empty() { Ok(Vec::new()) } else { expr::to_stored(text, layout) };
+        let mut spec = TagSpec {
+            name: if is_named || (self.path.is_none() && !is_ntx) {
+                tag.clone()
+            } else {
+                name_from_file(&path.to_string_lossy())
+            },
+            is_named: is_named && is_ntx,
+            expression: stored(expression.trim())?,
+            condition: stored(condition.trim())?,
+            unique: *unique,
+            skips_duplicates: *skips_duplicates,
+            descending: *descending,
+            custom: *custom,
+            partial: self.records.is_some(),
+            ..TagSpec::default()
+        };
+        rule.maker.describe(&mut spec);
+        Ok(spec)
+    }
+}
+
 impl Table {
-    fn entries_for(
-        &self,
-        draft: &mut Draft,
-        definition: &OrderDefinition,
-        rule: &KeyRule,
-        progress: &Progress,
-    ) -> Result<Entries> {
+    fn entries_for(&self, draft: &mut Draft, new: &NewOrder, rule: &KeyRule, progress: &Progress) -> Result<Entries> {
+        let definition = new.definition;
         if definition.custom {
             return Ok(Entries::new(rule.maker.key_length()));
         }
@@ -35,12 +74,31 @@ impl Table {
         if let Some((number, error)) = survey.unreadable.pop() {
             return Err(error.within(format_args!("record {number} of {}", self.path.display())));
         }
-        let entries = survey.entries.swap_remove(0);
+        let mut entries = survey.entries.swap_remove(0);
+        if let Some(records) = new.records {
+            let all = std::mem::replace(&mut entries, Entries::new(rule.maker.key_length()));
+            all.iter().filter(|(_, it)| records.binary_search(it).is_ok()).for_each(|(key, it)| entries.push(key, it));
+        }
+        if definition.skips_duplicates {
+            entries.drop_duplicates();
+        }
         if let (true, Some(index)) = (definition.unique, entries.first_duplicate()) {
             let (tag, number, path) = (&definition.tag, entries.get(index).1, self.path.display());
             fail!(DEUCE_DUPLICATES_BLOCK_INDEX, "tag {tag} cannot be unique: record {number} of {path} shares its key");
         }
         Ok(entries)
+    }
+
+    /// Adds a tag to an open file, in place of one of the same name.
+    fn add_tag(&self, draft: &mut Draft, path: &Path, spec: TagSpec, rule: &KeyRule, entries: &Entries) -> Result<()> {
+        let sink = &mut draft.pages(self.unit)?.file(self.index_file(path)?);
+        let mut index = IndexFile::read(sink, self.layout.format)?;
+        rule.fits(index.collation).map_err(|error| error.within(path.display()))?;
+        if index.tags.iter().any(|tag| tag.spec.name.eq_ignore_ascii_case(&spec.name)) {
+            index.drop_tag(sink, &spec.name)?;
+        }
+        index.add_tag(sink, spec)?.tree.insert_all(sink, entries)?;
+        index.format.announce_change(sink)
     }
 
     /// Commits a draft that changes the tags, which every connection then reads again.
@@ -65,7 +123,7 @@ impl Database {
         Ok(parts)
     }
 
-    /// Without a `path`, the tag goes in the table's own index file. Writers wait while it is built.
+    /// For all records. [`NewOrder`] describes the arguments.
     pub fn create_order(
         &mut self,
         id: CursorId,
@@ -74,66 +132,65 @@ impl Database {
         page_size: usize,
         overseer: &mut dyn Overseer,
     ) -> Result<OrderId> {
+        self.build_order(id, &NewOrder { path, definition, page_size, records: None }, overseer)
+    }
+
+    /// Writers wait while it is built.
+    pub fn build_order(&mut self, id: CursorId, new: &NewOrder, overseer: &mut dyn Overseer) -> Result<OrderId> {
         let progress = self.progress.clone();
         let Parts { store, table, .. } = self.parts_for_indexing(id)?;
-        if table.layout.format.is_dbf() {
-            fail!(crate::codes::AE_NOT_IMPLEMENTED, "the indexes of a DBF are not supported");
+        let path = new.path.clone().map_or_else(|| table.default_index_path(store, &new.definition.tag), Ok)?;
+        let is_compound = !new.definition.tag.is_empty() || paths::has_extension(&path, "cdx");
+        let (format, is_own) = (Format::of(table.layout.format, is_compound), path == table.own_index_path(store));
+        if format == Format::Ntx && paths::has_extension(&path, "cdx") {
+            fail!(AE_INVALID_INDEX_NAME, "{} would be an NTX; open the table as ADS_CDX", path.display());
         }
-        let own_path = table.own_index_path(store);
-        let path = path.unwrap_or_else(|| own_path.clone());
-        let rule = KeyRule::compile(definition, &table.layout)?;
-        let condition = definition.condition.trim();
-        let spec = TagSpec {
-            name: definition.tag.clone(),
-            expression: expr::to_stored(definition.expression.trim(), &table.layout)?,
-            condition: if condition.is_empty() { Vec::new() } else { expr::to_stored(condition, &table.layout)? },
-            key_length: rule.maker.key_length(),
-            pad: rule.maker.pad(),
-            unique: definition.unique,
-            descending: definition.descending,
-            custom: definition.custom,
-            ..TagSpec::default()
-        };
+        let rule = KeyRule::compile(new.definition, &table.layout)?;
+        let spec = new.spec(&table.layout, &path, &rule)?;
+        let name = spec.name.trim_end().to_owned();
         let mut draft = store.draft()?;
         draft.settle()?;
         overseer.prepare(&mut draft)?;
-        let entries = table.entries_for(&mut draft, definition, &rule, &progress)?;
-        if draft.os().stat(&path).is_err() {
-            create_index_file(&mut draft, &path, &spec, page_size)?;
+        let entries = table.entries_for(&mut draft, new, &rule, &progress)?;
+        let exists = draft.os().stat(&path).is_ok();
+        if format == Format::Adi || (format == Format::Cdx && exists) {
+            match exists {
+                // Whoever made the file may have died before its name was on the disk.
+                true => crate::os::sync_folder_of(&**draft.os(), &path)?,
+                false => create_index_file(&mut draft, &path, &spec, new.page_size)?,
+            }
+            table.open_indexes(&mut draft, std::slice::from_ref(&path), is_own)?;
+            table.add_tag(&mut draft, &path, spec, &rule, &entries)?;
         } else {
-            // Whoever made the file may have died before its name was on the disk.
-            crate::os::sync_folder_of(&**draft.os(), &path)?;
+            table.write_index_file(&mut draft, (&path, format), spec, &entries)?;
+            table.open_indexes(&mut draft, std::slice::from_ref(&path), is_own)?;
         }
-        table.open_indexes(&mut draft, std::slice::from_ref(&path), path == own_path)?;
-        let file = table.index_file(&path)?;
-        let sink = &mut draft.pages(table.unit)?.file(file);
-        let mut index = IndexFile::read(sink)?;
-        rule.fits(index.collation).map_err(|error| error.within(path.display()))?;
-        if index.tags.iter().any(|tag| tag.spec.name.eq_ignore_ascii_case(&spec.name)) {
-            index.drop_tag(sink, &spec.name)?;
-        }
-        let tag = index.add_tag(sink, spec)?;
-        tag.tree.insert_all(sink, &entries)?;
         drop(entries);
-        if path != own_path {
-            overseer.list_index_file(&mut draft, &table.path, &path)?;
+        match is_own {
+            true => table.announce_index(&mut draft, true)?,
+            false => overseer.list_index_file(&mut draft, &table.path, &path)?,
         }
         table.commit_shape(draft)?;
         table.refresh(store)?;
-        let order =
-            table.orders.iter().find(|order| order.file == file && order.compiled.definition.tag == tag.spec.name);
-        order
-            .map(|order| order.id)
-            .ok_or_else(|| Error::new(AE_INVALID_INDEX_ORDER_NAME, "another user deleted the new tag"))
+        let is_new = |order: &&Order| order.path == path && order.compiled.definition.tag.eq_ignore_ascii_case(&name);
+        let order = table.orders.iter().find(is_new).map(|order| order.id);
+        order.ok_or_else(|| Error::new(AE_INVALID_INDEX_ORDER_NAME, "another user deleted the new tag"))
     }
 
+    /// The index file of a DBF goes with its last tag.
     pub fn delete_order(&mut self, id: CursorId, order: OrderId) -> Result<()> {
         let Parts { store, table, .. } = self.parts_for_indexing(id)?;
         let mut draft = store.draft()?;
         table.refresh(&mut draft)?;
         let order = table.order(order)?;
         let sink = &mut draft.pages(table.unit)?.file(order.file);
-        IndexFile::read(sink)?.drop_tag(sink, &order.compiled.definition.tag)?;
+        let mut index = IndexFile::read(sink, table.layout.format)?;
+        if index.format != Format::Adi && index.tags.len() == 1 {
+            table.remove_index_file(&mut draft, &order.path.clone())?;
+        } else {
+            index.drop_tag(sink, &order.compiled.definition.tag)?;
+            index.format.announce_change(sink)?;
+        }
         table.commit_shape(draft)
     }
 
@@ -161,9 +218,7 @@ impl Database {
         if let Some(index) = table.indexes.iter().find(|index| index.file == file && index.is_permanent) {
             fail!(AE_AUTOOPEN_INDEX, "{} opens and closes with its table", index.path.display());
         }
-        table.indexes.retain(|index| index.file != file);
-        table.orders.retain(|order| order.file != file);
-        store.close_file(table.unit, file);
+        table.forget_index(store, file);
         table.reload_orders(store)
     }
 }
@@ -172,7 +227,7 @@ impl Database {
 fn create_index_file(draft: &mut Draft, path: &Path, spec: &TagSpec, page_size: usize) -> Result<()> {
     let page_size = if page_size == 0 { adi::page_size_for(spec.key_length) } else { page_size };
     let mut file = MemoryFile { name: path.display().to_string(), content: Vec::new() };
-    let mut index = IndexFile::create(&mut file, page_size)?;
+    let mut index = IndexFile::create(&mut file, Format::Adi, page_size)?;
     index.add_tag(&mut file.clone(), spec.clone())?;
     // The journal may still speak of an earlier file of this name.
     draft.checkpoint()?;

@@ -14,7 +14,7 @@ impl Database {
         if rule.is_err() && parts.cursor.walked == Some(order) && parts.cursor.walk.place.number == row.number {
             return Ok(parts.cursor.walk.place.key.clone());
         }
-        rule?.maker.key(&row.record, &mut key).map(|()| key)
+        rule?.maker.key_at(Some(row.number), &row.record, &mut key).map(|()| key)
     }
 
     pub fn leading_key(

@@ -8,10 +8,12 @@ mod commit;
 mod compatible;
 mod create;
 mod database;
+mod dbf_indexes;
 mod direct_file;
 mod edit;
 mod error_log;
 mod indexing;
+mod key_edits;
 mod keys;
 mod locking;
 mod locks;
@@ -36,6 +38,7 @@ pub mod store;
 mod table;
 #[cfg(test)]
 mod tests;
+mod vetting;
 mod view_options;
 mod walk;
 
@@ -45,6 +48,7 @@ pub use commit::{Overseer, Unwatched};
 pub use create::{NewFiles, Seized};
 pub use database::{Database, TableFacts};
 pub use error_log::ErrorLog;
+pub use indexing::NewOrder;
 pub use marker::read_binding;
 pub use numbering::{AutoIncRange, auto_inc_field};
 pub use options::*;

@@ -82,6 +82,11 @@ impl View<'_> {
             && (prefix.is_empty() || walk.place.key.starts_with(prefix))
         {
             let number = walk.place.number;
+            if number > self.slots && self.table.layout.format.is_dbf() {
+                // Another program may have appended it before the index was locked.
+                self.pages.get(self.table.data)?.cache.forget();
+                self.slots = self.table.counters(self.pages)?.slots;
+            }
             if !self.shortlist(sight)?.has(number, &self.table.overlay) {
                 continue;
             }
@@ -202,7 +207,7 @@ impl Parts<'_> {
         let compiled = &self.table.order(id)?.compiled;
         if let Ok(rule) = &compiled.rule {
             self.cursor.origin.number = row.number;
-            return rule.maker.key(&row.record, &mut self.cursor.origin.key);
+            return rule.maker.key_at(Some(row.number), &row.record, &mut self.cursor.origin.key);
         }
         let key_length = compiled.tag.tree.key_length;
         self.view(|view, Cursor { walk, origin, .. }, _| {

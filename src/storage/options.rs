@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::format::TableFormat;
+use crate::format::index::TagSpec;
 use crate::value::{FieldType, Value};
 
 /// One opening of a table, with its own position and locks.
@@ -85,7 +86,11 @@ pub struct OrderDefinition {
     pub expression: String,
     /// Empty for none.
     pub condition: String,
+    /// A duplicate key is refused.
     pub unique: bool,
+    /// A duplicate key is left out, which is what the indexes of a DBF call unique.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub skips_duplicates: bool,
     pub descending: bool,
     pub custom: bool,
 }
@@ -99,4 +104,8 @@ pub struct OrderInfo {
     pub key_length: usize,
     /// The type of each segment of the key. Empty when the expression cannot be compiled.
     pub segments: Vec<FieldType>,
+    /// As its file has it.
+    pub spec: TagSpec,
+    pub is_compound: bool,
+    pub is_full_text: bool,
 }

@@ -85,7 +85,7 @@ impl Table {
         for (number, written) in &self.overlay.rows {
             if let Some(at) = written.image {
                 log.fetch(at, self.layout.record_length, &mut record)?;
-                if compiled.rule()?.key(&record, &mut key)? {
+                if compiled.rule()?.key(*number, &record, &mut key)? {
                     keys.insert(entry(&key, *number));
                 }
             }

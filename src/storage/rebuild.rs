@@ -17,12 +17,14 @@ use super::numbering::{AutoIncRange, counter_after};
 use super::order::CompiledTag;
 use super::store::{Store, rewrite};
 use super::table::Table;
-use crate::codes::{AE_RECORD_ENCRYPTED, DEUCE_CANNOT_CREATE, DEUCE_NO_SUCH_FILE, DEUCE_RECOVERY_FAILED};
+use crate::codes::{
+    AE_RECORD_ENCRYPTED, DEUCE_CANNOT_CREATE, DEUCE_DAMAGED_INDEX, DEUCE_NO_SUCH_FILE, DEUCE_RECOVERY_FAILED,
+};
 use crate::error::{Error, Result};
-use crate::format::adi::IndexFile;
 use crate::format::adm::MemoRef;
 use crate::format::adt::{self, PREFIX_LENGTH};
 use crate::format::btree::Entries;
+use crate::format::index::{Format, IndexFile, TagSpec};
 use crate::format::{Counters, Header, MemoFile, Sink, Source, TableFormat, fingerprint};
 use crate::os::{Access, DiskFile, Os, paths, remove_if_present, sync_folder_of};
 use crate::value::CodePage;
@@ -100,6 +102,7 @@ pub fn after_power_cut(store: &Store, path: &Path, description: &[u8], is_retry:
 
 struct Index {
     disk: DiskFile,
+    format: Format,
     page_size: usize,
     tags: Vec<CompiledTag>,
 }
@@ -186,15 +189,14 @@ fn read_indexes(os: &dyn Os, header: &Header, paths: &[PathBuf]) -> Result<Vec<I
         let disk = match DiskFile::open(os, path, Access::Write) {
             Err(error) if error.code == DEUCE_NO_SUCH_FILE => continue,
             _ if indexes.iter().any(|index| index.disk.path() == path) => continue,
-            _ if header.dbf.is_some() => {
-                crate::fail!(crate::codes::AE_NOT_IMPLEMENTED, "the indexes of a DBF are not supported")
-            }
+            // A table is never written as one with NTX files while it has a structural index.
+            _ if layout.format == TableFormat::Ntx && paths::has_extension(path, "cdx") => continue,
             disk => disk?,
         };
-        let file = IndexFile::read(&mut DirectFile::new(&disk)?)?;
+        let file = IndexFile::read(&mut DirectFile::new(&disk)?, layout.format)?;
         let name = path.display().to_string();
         let tags = file.tags.into_iter().map(|tag| CompiledTag::new(tag, file.collation, &layout, &name)).collect();
-        indexes.push(Index { disk, page_size: file.page_size, tags });
+        indexes.push(Index { disk, format: file.format, page_size: file.page_size, tags });
     }
     Ok(indexes)
 }
@@ -339,6 +341,17 @@ fn rebuild_memos(
     moved.iter().try_for_each(|(offset, bytes)| table.write(*offset, bytes))
 }
 
+/// Fails unless the tag has one entry for each distinct key.
+fn check_first_keys(file: &mut DirectFile, tag: &CompiledTag, entries: &Entries) -> Result<()> {
+    check_tree(file, tag, entries)?;
+    let mut distinct = entries.clone();
+    distinct.drop_duplicates();
+    if tag.tag.tree.count(file)? as usize != distinct.len() {
+        return Err(Error::new(DEUCE_DAMAGED_INDEX, format!("tag {} lacks some keys", tag.definition.tag)));
+    }
+    Ok(())
+}
+
 /// `wanted` has the entries of each tag but the custom ones, which keep what can be read of theirs.
 fn rebuild_index(
     os: &dyn Os,
@@ -348,8 +361,13 @@ fn rebuild_index(
     repairs: &mut Vec<String>,
 ) -> Result<()> {
     let old = &mut DirectFile::new(&index.disk)?;
-    let mut checks =
-        index.tags.iter().zip(wanted).filter_map(|(tag, entries)| Some(check_tree(old, tag, entries.as_ref()?)));
+    let mut checks = index.tags.iter().zip(wanted).map(|(tag, entries)| match entries {
+        // A power cut may have taken any key, and nothing shows it in a tag that need not have them all.
+        Some(entries) if tag.tag.spec.skips_duplicates && !in_place => check_first_keys(old, tag, entries),
+        Some(entries) => check_tree(old, tag, entries),
+        None if tag.rule.is_ok() => tag.tag.tree.verify(old, &mut |_, _| Ok(())),
+        None => Ok(()),
+    });
     let Some(error) = checks.find_map(Result::err) else { return index.disk.sync() };
     let path = index.disk.path().to_owned();
     repairs.push(format!("{} was rebuilt, because {}", path.display(), error.found_in_content()?));
@@ -357,7 +375,7 @@ fn rebuild_index(
     let draft = DiskFile::open(os, &paths::with_suffix(&path, ".new"), Access::Create)?;
     draft.set_size(0)?;
     let new = &mut DirectFile::new(&draft)?;
-    let mut file = IndexFile::create(new, index.page_size)?;
+    let mut file = IndexFile::create(new, index.format, index.page_size)?;
     for (compiled, entries) in index.tags.iter().zip(wanted) {
         let mut kept = Entries::new(compiled.tag.tree.key_length);
         if entries.is_none() {
@@ -367,11 +385,15 @@ fn rebuild_index(
             });
             repairs.extend(walked.err().map(Error::found_in_content).transpose()?);
         }
-        let entries = entries.as_ref().unwrap_or(&kept);
+        if let (Some(entries), true) = (entries, compiled.definition.skips_duplicates) {
+            kept.clone_from(entries);
+            kept.drop_duplicates();
+        }
+        let entries = entries.as_ref().filter(|_| !compiled.definition.skips_duplicates).unwrap_or(&kept);
         if compiled.definition.unique && entries.first_duplicate().is_some() {
             repairs.push(format!("the unique tag {} has duplicate keys", compiled.definition.tag));
         }
-        file.add_tag(new, compiled.tag.spec.clone())?.tree.insert_all(new, entries)?;
+        file.add_tag(new, TagSpec { partial: false, ..compiled.tag.spec.clone() })?.tree.insert_all(new, entries)?;
     }
     draft.sync()?;
     let draft_path = draft.path().to_owned();

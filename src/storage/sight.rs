@@ -151,8 +151,8 @@ impl Database {
         let Some(order) = order else { return Ok(true) };
         let (compiled, mut key) = (&parts.table.order(order)?.compiled, Vec::new());
         match &compiled.rule {
-            Ok(rule) if compiled.is_maintained() => {
-                Ok(rule.key(&row.record, &mut key)? && parts.cursor.sight.range(order).contains(&key))
+            Ok(rule) if compiled.is_maintained() && !compiled.tag.spec.may_lack_records() => {
+                Ok(rule.key(row.number, &row.record, &mut key)? && parts.cursor.sight.range(order).contains(&key))
             }
             _ => Ok(self.position(id, Some(order), super::Respect::Scopes, row.number)?.is_some()),
         }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::compatible::{MEMO_LATCH, announce_opening};
+use super::dbf_indexes::lock_index;
 use super::locks::Locks;
 use super::marker::read_marker;
 use super::order::{CompiledTag, Order};
@@ -12,15 +13,14 @@ use super::slots::Reservations;
 use super::store::{FileId, Note, Pages, Store, UnitId};
 use super::{AutoIncRange, OpenOptions, OrderId, rework};
 use crate::codes::{
-    AE_CORRUPT_INDEX, AE_INDEX_COLLATION_MISMATCH, AE_INVALID_INDEX_HANDLE, AE_NO_MEMO_FILE, AE_NOT_IMPLEMENTED,
-    AE_RECORD_ENCRYPTED, AE_TABLE_READONLY, DEUCE_ACCESS_REFUSED, DEUCE_DAMAGED_TABLE, DEUCE_NO_SUCH_FILE,
-    DEUCE_OPEN_MODE_CONFLICT,
+    AE_CORRUPT_INDEX, AE_INDEX_COLLATION_MISMATCH, AE_INVALID_INDEX_HANDLE, AE_INVALID_TABLETYPE, AE_NO_MEMO_FILE,
+    AE_RECORD_ENCRYPTED, AE_TABLE_READONLY, DEUCE_ACCESS_REFUSED, DEUCE_DAMAGED_INDEX, DEUCE_DAMAGED_NTX,
+    DEUCE_DAMAGED_TABLE, DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT,
 };
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::format::adi::{Collation, IndexFile};
-use crate::format::btree::Walker;
-use crate::format::{Counters, Header, Layout, MemoFile, MemoFormat, Source};
+use crate::format::index::{Collation, IndexFile, Walker};
+use crate::format::{Counters, Header, Layout, MemoFile, MemoFormat, Source, TableFormat};
 use crate::os::{Access, DiskFile, Sharing, paths};
 use crate::value::FieldType;
 
@@ -239,16 +239,17 @@ impl Table {
         }
         match open_existing(store, path) {
             Err(error) if error.code == DEUCE_NO_SUCH_FILE && is_permanent => {}
-            _ if self.layout.format.is_dbf() && path == self.own_index_path(store) && is_permanent => {}
-            _ if self.layout.format.is_dbf() => fail!(AE_NOT_IMPLEMENTED, "the indexes of a DBF are not supported"),
-            disk => self.indexes.push(Index {
-                file: store.open_file(self.unit, disk?)?,
-                path: path.to_owned(),
-                is_permanent,
-                is_trusted: path == self.own_index_path(store),
-            }),
+            Ok(_) if self.layout.format == TableFormat::Ntx && is_permanent && path == self.own_index_path(store) => {}
+            Ok(disk) => {
+                if self.layout.format.is_dbf() {
+                    lock_index(store, &disk, Sharing::Shared)?;
+                }
+                let (file, is_trusted) = (store.open_file(self.unit, disk)?, path == self.own_index_path(store));
+                self.indexes.push(Index { file, path: path.to_owned(), is_permanent, is_trusted });
+            }
+            Err(error) => return Err(error),
         }
-        Ok(())
+        self.latch_indexes(store)
     }
 
     #[cold]
@@ -267,8 +268,9 @@ impl Table {
         self.open_index(store, &self.own_index_path(store), true)?;
         let mut orders = Vec::new();
         for index in &self.indexes {
-            let tags = store.read_locked(self.unit, |pages, _| self.read_tags(pages, index))?;
-            for (page_size, compiled) in tags {
+            let (IndexFile { format, page_size, .. }, tags) =
+                store.read_locked(self.unit, |pages, _| self.read_tags(pages, index))?;
+            for compiled in tags {
                 let is_same =
                     |old: &&Order| old.file == index.file && old.compiled.definition.tag == compiled.definition.tag;
                 let id = self
@@ -276,7 +278,7 @@ impl Table {
                     .iter()
                     .find(is_same)
                     .map_or(OrderId(self.next_order + orders.len() as u32), |old| old.id);
-                orders.push(Order { id, file: index.file, path: index.path.clone(), page_size, compiled });
+                orders.push(Order { id, file: index.file, path: index.path.clone(), format, page_size, compiled });
             }
         }
         self.next_order = orders.iter().map(|order| order.id.0 + 1).fold(self.next_order, u32::max);
@@ -286,18 +288,23 @@ impl Table {
         }
         self.overlay.forget_keys();
         self.refusal = self.find_refusal(store)?;
+        self.refuse_for_tags();
         self.mark_kind = super::rebuild::Description::of(self, store).kind();
         self.shape = Some(shape);
         Ok(())
     }
 
-    fn read_tags(&self, pages: &mut Pages, index: &Index) -> Result<Vec<(usize, CompiledTag)>> {
-        let file = IndexFile::read(&mut pages.file(index.file))?;
+    fn read_tags(&self, pages: &mut Pages, index: &Index) -> Result<(IndexFile, Vec<CompiledTag>)> {
+        let mut file = IndexFile::read(&mut pages.file(index.file), self.layout.format)?;
         let name = index.path.display().to_string();
         let mut tags = Vec::new();
-        for tag in file.tags {
+        for tag in std::mem::take(&mut file.tags) {
             let mut compiled = CompiledTag::new(tag, file.collation, &self.layout, &name);
-            if !matches!(file.collation, Collation::ByteOrder) && !self.sample_agrees(pages, index.file, &compiled)? {
+            if self.layout.format.is_dbf() {
+                self.glance_at(pages, index.file, &mut compiled)?;
+            } else if !matches!(file.collation, Collation::ByteOrder)
+                && !self.sample_agrees(pages, index.file, &compiled)?
+            {
                 let cause = format!("tag {} of {name} has keys that Deuce would not make", compiled.definition.tag);
                 compiled.rule = Err(Error::new(AE_INDEX_COLLATION_MISMATCH, cause));
             } else if !index.is_trusted && !self.is_indexed_by(pages, index.file, &compiled)? {
@@ -305,9 +312,9 @@ impl Table {
                 let cause = format!("tag {tag} of {name} is out of date, or was not made for {table}");
                 compiled.rule = Err(Error::new(AE_CORRUPT_INDEX, cause));
             }
-            tags.push((file.page_size, compiled));
+            tags.push(compiled);
         }
-        Ok(tags)
+        Ok((file, tags))
     }
 
     /// Whether the keys at each end are the table's, and the records at each end have theirs.
@@ -316,7 +323,7 @@ impl Table {
         let slots = 1..=self.counters(pages)?.slots;
         let (mut walker, mut record, mut key) = (Walker::default(), Vec::new(), Vec::new());
         for number in slots.clone().take(SAMPLED_KEYS).chain(slots.rev().take(SAMPLED_KEYS)) {
-            if self.read_slot(pages, number, &mut record)? && rule.key(&record, &mut key) == Ok(true) {
+            if self.read_slot(pages, number, &mut record)? && rule.key(number, &record, &mut key) == Ok(true) {
                 let is_on_entry = compiled.tag.tree.seek(&mut pages.file(file), &mut walker, &key, number)?;
                 if !is_on_entry || walker.record() != number || walker.key() != key {
                     return Ok(false);
@@ -344,7 +351,7 @@ impl Table {
                 }
                 let is_live =
                     (1..=slots).contains(&walker.record()) && self.read_slot(pages, walker.record(), &mut record)?;
-                if !is_live || rule.key(&record, &mut key) != Ok(true) || key != walker.key() {
+                if !is_live || rule.key(walker.record(), &record, &mut key) != Ok(true) || key != walker.key() {
                     return Ok(false);
                 }
             }
@@ -365,9 +372,9 @@ impl Table {
             }
         }
         let own = self.own_index_path(store);
-        if self.layout.format.is_dbf() && self.index_file(&own).is_err() && store.os().stat(&own).is_ok() {
-            let cause = format!("{} cannot be maintained, so its table is read-only", own.display());
-            return Ok(Some(Error::new(AE_NOT_IMPLEMENTED, cause)));
+        if self.layout.format == TableFormat::Ntx && store.os().stat(&own).is_ok() {
+            let cause = format!("{} would fall behind, so its table is read-only; open that as ADS_CDX", own.display());
+            return Ok(Some(Error::new(AE_INVALID_TABLETYPE, cause)));
         }
         Ok(None)
     }
@@ -376,11 +383,24 @@ impl Table {
         if let Some(error) = self.unwritable_file(store)? {
             return Ok(Some(error));
         }
+        Ok(None)
+    }
+
+    /// A tag whose keys cannot be made leaves the table read-only.
+    pub(super) fn refuse_for_tags(&mut self) {
         let maintained = self.orders.iter().map(|order| &order.compiled).filter(|compiled| compiled.is_maintained());
-        Ok(maintained.filter_map(|compiled| compiled.rule.as_ref().err()).next().map(|error| {
-            let advice = "so the table is read-only; move that file away and create its tags again";
-            Error::new(error.code, format!("{error}, {advice}"))
-        }))
+        let refusal = maintained.filter_map(|compiled| Some((compiled, compiled.rule.as_ref().err()?))).next();
+        self.refusal = self.refusal.take().or(refusal.map(|(compiled, error)| {
+            let advice = match error.code {
+                _ if compiled.tag.is_full_text() => "Deuce has no full-text search; delete the tag with AdsDeleteIndex",
+                AE_INDEX_COLLATION_MISMATCH => {
+                    "open it exclusively and call AdsReindex, if no other program depends on the present order"
+                }
+                AE_CORRUPT_INDEX | DEUCE_DAMAGED_INDEX | DEUCE_DAMAGED_NTX => "open it exclusively and call AdsReindex",
+                _ => "move that file away and create its tags again",
+            };
+            Error::new(error.code, format!("{error}, so the table is read-only; {advice}"))
+        }));
     }
 }
 

@@ -76,6 +76,16 @@ impl CodePage {
         Ok(Cow::Owned(bytes))
     }
 
+    /// The letter in the other case, if the code page has it among its own letters beyond ASCII.
+    pub fn recased(self, byte: u8, is_upper: bool) -> u8 {
+        let letter = self.decode(std::slice::from_ref(&byte));
+        let other = if is_upper { letter.to_uppercase() } else { letter.to_lowercase() };
+        match self.encode(&other).as_deref() {
+            Ok(&[other]) if !other.is_ascii() => other,
+            _ => byte,
+        }
+    }
+
     fn byte_for(self, character: char) -> Option<u8> {
         if character.is_ascii() {
             return Some(character as u8);

@@ -168,7 +168,7 @@ impl Connection {
         self.objects.get(&handle).map(|entry| &entry.object)
     }
 
-    pub(super) fn describe_index(&mut self, handle: AdsHandle, info: Arc<OrderInfo>) {
+    pub(super) fn update_index(&mut self, handle: AdsHandle, info: Arc<OrderInfo>) {
         if let Some(Object::Index(index)) = self.objects.get_mut(&handle).map(|entry| &mut entry.object) {
             index.info = info;
         }
@@ -217,6 +217,12 @@ impl Connection {
         match self.object(handle)? {
             Object::Index(index) => Some(IndexPlace { table: index.table, order: index.info.id }),
             _ => None,
+        }
+    }
+
+    pub(super) fn describe_index(&mut self, handle: AdsHandle, info: Arc<OrderInfo>) {
+        if let Some(Entry { object: Object::Index(index), .. }) = self.objects.get_mut(&handle) {
+            index.info = info;
         }
     }
 

@@ -51,10 +51,11 @@ impl OpenTable<'_> {
             date_format,
             epoch: dates.epoch,
             surroundings: Some(Surroundings(host::os())),
+            knows_record_number: true,
         }
     }
 
-    fn condition(&mut self, text: &str) -> Condition {
+    pub(super) fn condition(&mut self, text: &str) -> Condition {
         Condition { text: text.to_owned(), dialect: self.dialect() }
     }
 

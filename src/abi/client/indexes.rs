@@ -1,6 +1,5 @@
 //! The indexes of a table: their handles and their making.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use super::connection::{Connection, Index, Kind, Object};
@@ -11,8 +10,10 @@ use crate::abi::types::AdsHandle;
 use crate::codes::*;
 use crate::error::{Error, Result};
 use crate::fail;
+use crate::format::TableFormat;
+use crate::format::index::name_from_file;
 use crate::session::Tables;
-use crate::storage::{OrderDefinition, OrderId, OrderInfo};
+use crate::storage::{Move, OrderDefinition, OrderId, OrderInfo};
 use crate::value::FieldType;
 
 /// The arguments of `AdsCreateIndex90`.
@@ -29,24 +30,76 @@ pub struct NewIndex<'a> {
 }
 
 impl NewIndex<'_> {
-    fn definition(&self) -> Result<OrderDefinition> {
+    fn definition(&self, table: TableFormat) -> Result<OrderDefinition> {
         const SUPPORTED: u32 = ADS_UNIQUE | ADS_CANDIDATE | ADS_COMPOUND | ADS_DESCENDING | ADS_CUSTOM | ADS_ONLINE;
         if self.options & !SUPPORTED != 0 {
             fail!(AE_NOT_IMPLEMENTED, "the index options {:#x} are not supported", self.options & !SUPPORTED);
         }
-        if !self.while_condition.trim().is_empty() || !self.collation.is_empty() {
-            fail!(AE_NOT_IMPLEMENTED, "an index with a while condition or a collation of its own is not supported");
+        if !self.collation.is_empty() {
+            fail!(AE_NOT_IMPLEMENTED, "an index with a collation of its own is not supported");
         }
-        let file_name = self.file.rsplit(['/', '\\']).next().unwrap_or_default();
-        let file_stem = Path::new(file_name).file_stem().unwrap_or_default().to_string_lossy();
+        let has = |option| self.options & option != 0;
+        let is_named_after_file = self.tag.is_empty() && has(ADS_COMPOUND) && table != TableFormat::Ntx;
         Ok(OrderDefinition {
-            tag: if self.tag.is_empty() { &file_stem } else { self.tag }.to_owned(),
+            tag: if is_named_after_file { name_from_file(self.file) } else { self.tag.to_owned() },
             expression: self.expression.to_owned(),
             condition: self.condition.trim().to_owned(),
-            unique: self.options & (ADS_UNIQUE | ADS_CANDIDATE) != 0,
-            descending: self.options & ADS_DESCENDING != 0,
-            custom: self.options & ADS_CUSTOM != 0,
+            unique: has(ADS_CANDIDATE) || (has(ADS_UNIQUE) && table.is_adt()),
+            skips_duplicates: has(ADS_UNIQUE) && !has(ADS_CANDIDATE) && table.is_dbf(),
+            descending: has(ADS_DESCENDING),
+            custom: has(ADS_CUSTOM),
         })
+    }
+}
+
+impl OpenTable<'_> {
+    pub fn set_custom_key(&mut self, info: &OrderInfo, is_wanted: bool) -> Result<()> {
+        self.write()?;
+        self.session.set_custom_key(self.table.cursor()?, info.id, self.table.row.number, is_wanted)
+    }
+
+    pub fn is_primary_key(&mut self, info: &OrderInfo) -> Result<bool> {
+        let Some(table) = self.table.stored().filter(|table| table.in_dictionary) else { return Ok(false) };
+        let tag = self.session.site()?.dictionary()?.require_table(&table.name)?.primary_key;
+        Ok(tag.is_some_and(|tag| tag.eq_ignore_ascii_case(&info.definition.tag)))
+    }
+
+    /// The fields of the primary key, or else of the unique indexes, or else the AutoInc or RowVersion field.
+    pub fn key_columns(&mut self) -> Result<String> {
+        let orders = self.table.stored().map_or(Ok(Vec::new()), |table| self.session.orders(table.cursor))?;
+        let mut columns = Vec::new();
+        for info in orders.iter().filter(|info| info.definition.unique && info.is_complete()) {
+            let Some(fields) = info.maker(&self.table.layout)?.plain_fields() else { continue };
+            if self.is_primary_key(info)? {
+                columns = fields;
+                break;
+            }
+            columns.extend(fields);
+        }
+        let fields = &self.table.layout.fields;
+        if columns.is_empty() {
+            let position = |kind| fields.iter().position(|field| field.kind == kind);
+            columns.extend(position(FieldType::AutoInc).or_else(|| position(FieldType::RowVersion)));
+        }
+        Ok(columns.iter().map(|column| fields[*column].name.as_str()).collect::<Vec<_>>().join(";"))
+    }
+
+    /// The visible records of an order, ascending. With a condition: from the current one, until one does not pass.
+    fn records_while(&mut self, order: Option<OrderId>, condition: &str) -> Result<Vec<u32>> {
+        let (cursor, mut row, mut records) = (self.table.cursor()?, self.table.row.clone(), Vec::new());
+        let condition =
+            (!condition.is_empty()).then(|| self.condition(condition).compile(&self.table.layout)).transpose()?;
+        if condition.is_none() {
+            self.session.go(cursor, order, Move::Top, &mut row)?;
+        }
+        while row.number != 0
+            && condition.as_ref().map_or(Ok(true), |it| it.passes_at(Some(row.number), &row.record))?
+        {
+            records.push(row.number);
+            self.session.go(cursor, order, Move::Skip(1), &mut row)?;
+        }
+        records.sort_unstable();
+        Ok(records)
     }
 }
 
@@ -71,7 +124,11 @@ impl Connection {
         for info in orders.into_iter().map(Arc::new) {
             let is_same = |&handle: &AdsHandle| self.index(handle).is_some_and(|index| index.order == info.id);
             let handle = match earlier.iter().position(is_same) {
-                Some(position) => earlier.remove(position),
+                Some(position) => {
+                    // A tag that is made again keeps its handle.
+                    self.update_index(earlier[position], info.clone());
+                    earlier.remove(position)
+                }
                 None => {
                     let handle = self.add(Object::Index(Index { table, info: info.clone() }))?;
                     self.table(table, Kind::Table)?.table.indexes.push(handle);
@@ -106,14 +163,23 @@ impl Connection {
         Ok(indexes.filter(|(_, info)| orders.contains(&info.id)).map(|(handle, _)| handle).collect())
     }
 
-    pub fn create_index(&mut self, table: AdsHandle, new: &NewIndex) -> Result<AdsHandle> {
-        if self.index(table).is_some() {
-            fail!(AE_NOT_IMPLEMENTED, "an index built from another index is not supported");
-        }
+    /// `source` is a table, or the index whose records a subindex takes.
+    pub fn create_index(&mut self, source: AdsHandle, new: &NewIndex) -> Result<AdsHandle> {
+        let (table, master) = self.index(source).map_or((source, None), |index| (index.table, Some(index.order)));
         let mut open = self.table(table, Kind::Any)?;
-        let (cursor, definition) = (open.table.cursor()?, new.definition()?);
+        let (cursor, format) = (open.table.cursor()?, open.table.layout.format);
+        let (definition, limit) = (new.definition(format)?, new.while_condition.trim());
+        let file = match open.table.stored().and_then(|table| table.path.file_stem()) {
+            Some(stem) if new.file.trim().is_empty() && format == TableFormat::Ntx => format!("{}.ntx", stem.display()),
+            _ => new.file.to_owned(),
+        };
         open.write()?;
-        let order = open.session.create_order(cursor, new.file, &definition, new.page_size as usize)?;
+        let order = if master.is_some() || !limit.is_empty() {
+            let records = open.records_while(master, limit)?;
+            open.session.create_partial_order(cursor, &file, &definition, &records)?
+        } else {
+            open.session.create_order(cursor, &file, &definition, new.page_size as usize)?
+        };
         let handle = self.handles_of(table, &[order])?.pop();
         handle.ok_or_else(|| Error::new(DEUCE_INTERNAL, format!("the new index {} is not open", definition.tag)))
     }

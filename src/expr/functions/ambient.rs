@@ -96,7 +96,10 @@ fn ask(builder: &Builder, name: &str, shape: Shape, answer: fn(&dyn Os) -> Resul
 }
 
 fn record_number(builder: &Builder, _: Vec<Node>) -> Result<Node> {
-    surroundings(builder, "RECNO").map(|_| leaf(Ambient::RecordNumber, Shape::of(Kind::Number)))
+    if !builder.dialect.knows_record_number {
+        surroundings(builder, "RECNO")?;
+    }
+    Ok(leaf(Ambient::RecordNumber, Shape::of(Kind::Number)))
 }
 
 fn timestamp(time_us: i64) -> Result<Datum<'static>> {

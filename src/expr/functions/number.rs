@@ -55,6 +55,9 @@ fn natural_format(builder: &Builder, number: &Node) -> Result<(usize, u16)> {
     Ok(match (field.map(|field| (field.kind, field.size, field.decimals)), number.called(), number.constant()) {
         (Some((FieldType::Numeric, size, decimals)), ..) => (size, decimals),
         (Some((FieldType::ShortInt, ..)), ..) => (6, 0),
+        (Some((FieldType::Integer | FieldType::AutoInc, ..)), ..) if builder.layout.format.is_dbf() => {
+            (USUAL_LENGTH, 0)
+        }
         (Some((FieldType::Integer | FieldType::AutoInc, ..)), ..) => (11, 0),
         (Some((FieldType::LongInt | FieldType::RowVersion, ..)), ..) => (20, 0),
         (Some((FieldType::Money, ..)), ..) => (21, 4),

@@ -7,14 +7,15 @@ use super::{Function, NUMBER, Prepare, TEXT, check_text_length, constant_count, 
 use crate::error::Result;
 use crate::expr::datum::{Datum, without_trailing_spaces};
 use crate::expr::evaluate::occurrences;
-use crate::expr::tree::{Case, Kind, Node, Shape};
+use crate::expr::tree::{Builder, Case, Kind, Node, Shape};
+use crate::format::TableFormat;
 
 const ANY_TEXT: &[Kind] = &[Kind::Text, Kind::Unicode];
 const PADDING: &[&[Kind]] = &[&[Kind::Text, Kind::Number, Kind::Date], NUMBER, TEXT];
 
 pub static ALL: &[Function] = &[
-    Function::new("UPPER", &[TEXT], SAME, |text| change(&mut text[0], <[u8]>::make_ascii_uppercase)),
-    Function::new("LOWER", &[TEXT], SAME, |text| change(&mut text[0], <[u8]>::make_ascii_lowercase)),
+    Function::new("UPPER", &[TEXT], UPPER, |text| recase(text, <[u8]>::make_ascii_uppercase)),
+    Function::new("LOWER", &[TEXT], LOWER, |text| recase(text, <[u8]>::make_ascii_lowercase)),
     Function::new("REVERSE", &[TEXT], SAME, |text| change(&mut text[0], <[u8]>::reverse)),
     Function::new("TRIM", &[ANY_TEXT], SHORTER, |text| trim(&mut text[0], false, true)),
     Function::new("RTRIM", &[ANY_TEXT], SHORTER, |text| trim(&mut text[0], false, true)),
@@ -36,6 +37,8 @@ pub static ALL: &[Function] = &[
 ];
 
 const SAME: Prepare = |_, arguments| Ok(arguments[0].shape);
+const UPPER: Prepare = |builder, arguments| Ok(with_national_letters(builder, arguments, true));
+const LOWER: Prepare = |builder, arguments| Ok(with_national_letters(builder, arguments, false));
 const SHORTER: Prepare = |_, arguments| Ok(arguments[0].shape.varying());
 const LEFT: Prepare = |_, arguments| Ok(part_shape(arguments, left));
 const RIGHT: Prepare = |_, arguments| Ok(part_shape(arguments, right));
@@ -66,6 +69,26 @@ const SEARCH: Prepare = |_, arguments| {
     arguments.insert(2, Node::logical(ignores_case));
     Ok(Shape::of(Kind::Number))
 };
+
+/// Visual FoxPro gives a case to every letter of the code page. A second operand lists what becomes of the upper half.
+fn with_national_letters(builder: &Builder, arguments: &mut Vec<Node>, is_upper: bool) -> Shape {
+    if builder.layout.format == TableFormat::Vfp {
+        let table = (0x80..=0xFF).map(|byte| builder.layout.code_page.recased(byte, is_upper));
+        arguments.push(Node::literal(Datum::owned(table.collect::<Vec<_>>()), Kind::Binary));
+    }
+    arguments[0].shape
+}
+
+fn recase<'a>(arguments: &mut [Datum<'a>], edit: fn(&mut [u8])) -> Result<Datum<'a>> {
+    let mut text = arguments[0].take_bytes().into_owned();
+    edit(&mut text);
+    if let Some(table) = arguments.get(1) {
+        text.iter_mut()
+            .filter(|byte| !byte.is_ascii())
+            .for_each(|byte| *byte = table.bytes()[usize::from(*byte - 0x80)]);
+    }
+    Ok(Datum::owned(text))
+}
 
 /// Finds a part of a text from its length and the arguments after it.
 type Part = fn(usize, &[Datum]) -> Range<usize>;

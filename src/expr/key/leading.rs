@@ -28,7 +28,16 @@ impl KeyMaker {
     pub fn leading_key(&self, record: &[u8], given: &[GivenField], reach: Reach) -> Result<Vec<u8>> {
         check_length(&self.layout, record)?;
         let row = Row { layout: &self.layout, record, number: None };
-        let (mut key, mut start, mut end) = (vec![0; self.key_length], 0, 0);
+        let (mut key, mut start, mut end) = (vec![0; self.key_length], usize::from(self.is_nullable), 0);
+        if self.is_nullable {
+            let is_given = |field: &usize| given.iter().any(|it| it.field == *field);
+            let is_null =
+                self.fields().iter().filter(|it| is_given(it)).any(|it| self.layout.is_marked_null(record, *it));
+            if is_null {
+                return Ok(key);
+            }
+            key[0] = super::xbase::NOT_NULL;
+        }
         for segment in &self.segments {
             let out = &mut key[start..start + segment.length];
             if let Some(length) = segment.write_given(row, given, reach, out).map_err(|it| in_key(it, &self.text))? {

@@ -77,7 +77,11 @@ impl KeyMaker {
             {
                 return None;
             }
-            Form::Logical | Form::Double | Form::Date | Form::Time | Form::Timestamp => {
+            Form::Logical | Form::Double | Form::Date | Form::DateText | Form::Time | Form::Timestamp => {
+                value_of(datum, constant, &self.layout)
+            }
+            // These round a constant, so they serve only one that they hold as it is.
+            Form::Short | Form::Digits { .. } if datum.number().fract() == 0.0 && subject.field().is_some() => {
                 value_of(datum, constant, &self.layout)
             }
             Form::Integer { .. } | Form::Packed { .. } => value_of(datum, constant, &self.layout),
@@ -92,7 +96,8 @@ impl KeyMaker {
 
     /// As [`KeyMaker::range_of`], for whether `subject` is NULL.
     pub(in crate::expr) fn range_of_null(&self, subject: &Node, is_null: bool) -> Option<KeyRange> {
-        self.segments.first().filter(|segment| segment.computes(subject))?;
+        let has_null = self.layout.format.is_adt() || self.is_nullable;
+        self.segments.first().filter(|segment| has_null && segment.computes(subject))?;
         let key = if is_null { self.prefix_for(Value::Null)? } else { Vec::new() };
         Some(KeyRange { low: key.clone(), high: key })
     }

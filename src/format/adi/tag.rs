@@ -52,6 +52,10 @@ pub struct TagSpec {
     pub skips_duplicates: bool,
     /// Visual FoxPro: each key starts with a byte that tells NULL from a value.
     pub nullable: bool,
+    /// It was built from some of the records only.
+    pub partial: bool,
+    /// NTX: the header holds the name, which is otherwise the file's.
+    pub is_named: bool,
     /// NTX: of a numeric key.
     pub decimals: u16,
     pub descending: bool,
@@ -70,6 +74,15 @@ pub struct Tag {
 }
 
 impl TagSpec {
+    pub fn holds_every_record(&self) -> bool {
+        self.condition.is_empty() && !self.custom && !self.may_lack_records()
+    }
+
+    /// Even some that pass its condition.
+    pub fn may_lack_records(&self) -> bool {
+        self.skips_duplicates || self.partial
+    }
+
     pub(super) fn name_key(&self) -> Result<Vec<u8>> {
         let Ok(mut key) = self.name.chars().map(u8::try_from).collect::<Result<Vec<u8>, _>>() else {
             fail!(AE_INVALID_INDEX_ORDER_NAME, "a tag's name has only Latin-1 characters");

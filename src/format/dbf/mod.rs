@@ -3,7 +3,8 @@
 mod descriptor;
 pub mod memo;
 
-pub(super) use descriptor::{NAME_LIMIT, letter_for};
+pub use descriptor::NAME_LIMIT;
+pub(super) use descriptor::letter_for;
 
 use self::descriptor::DESCRIPTOR_LENGTH;
 use super::integers::{array_at, put, u16_at, u32_at};

@@ -1,6 +1,6 @@
 //! FoxPro's compact indexes. A CDX is a tree of tag names, and a header and a tree for each tag. An IDX is one tag.
 
-use super::{Family, Format, Tag, TagSpec, name_from_file};
+use super::{Format, Tag, TagSpec, name_from_file};
 use crate::codes::{
     AE_INVALID_EXPRESSION, AE_INVALID_INDEX_ORDER_NAME, AE_INVALID_INDEX_TYPE, AE_INVALID_KEY_LENGTH, AE_TOO_MANY_TAGS,
 };
@@ -32,8 +32,8 @@ const TEXT_AT: usize = 0x200;
 const IGNORES_CASE: [u8; 8] = [0, 0, 0, 0, 0, 1, 0, 0];
 
 const SKIPS_DUPLICATES: u8 = 0x01;
-const NULLABLE: u8 = 0x02;
-/// The first in a Visual FoxPro table, the second in any other.
+// These two mean the first in a Visual FoxPro table, and the second in any other.
+const NULLABLE_OR_PARTIAL: u8 = 0x02;
 const CANDIDATE_OR_CUSTOM: u8 = 0x04;
 const CONDITIONAL: u8 = 0x08;
 const FULL_TEXT_OPTION: u8 = 0x10;
@@ -49,7 +49,7 @@ fn directory() -> Tree {
     Tree::compact(0, NAME_LIMIT, b' ')
 }
 
-pub fn read(source: &mut impl Source, family: Family) -> Result<(Format, Vec<Tag>)> {
+pub fn read(source: &mut impl Source, is_vfp: bool) -> Result<(Format, Vec<Tag>)> {
     let header = directory().with_bytes(source, 0, HEADER_LENGTH, |bytes| Ok(bytes.to_vec()))?;
     let name = source.name();
     if header[OPTIONS_AT] & COMPACT == 0 {
@@ -62,7 +62,7 @@ pub fn read(source: &mut impl Source, family: Family) -> Result<(Format, Vec<Tag
         fail!(AE_INVALID_INDEX_TYPE, "{name} has Harbour's own large pages or pointers; create its index again");
     }
     if header[OPTIONS_AT] & COMPOUND == 0 {
-        let tag = read_tag(name_from_file(&name), &header, 0, family).map_err(|flaw| damaged(source, 0, flaw))?;
+        let tag = read_tag(name_from_file(&name), &header, 0, is_vfp).map_err(|flaw| damaged(source, 0, flaw))?;
         return Ok((Format::Idx, vec![tag]));
     }
     if usize::from(u16_at(&header, KEY_LENGTH_AT)) != NAME_LIMIT {
@@ -77,7 +77,7 @@ pub fn read(source: &mut impl Source, family: Family) -> Result<(Format, Vec<Tag
         let name = latin1(until_nul(&key)).trim_end_matches(' ').to_owned();
         directory().with_bytes(source, offset, HEADER_LENGTH, |header| match offset {
             0 => Err("it is not the header of a tag"),
-            _ => read_tag(name, header, offset, family),
+            _ => read_tag(name, header, offset, is_vfp),
         })
     });
     Ok((Format::Cdx, tags.collect::<Result<_>>()?))
@@ -97,8 +97,8 @@ fn read_directory(source: &mut impl Source) -> Result<Vec<(Vec<u8>, u32)>> {
     Ok(entries)
 }
 
-fn read_tag(name: String, header: &[u8], offset: u32, family: Family) -> Result<Tag, &'static str> {
-    let (options, is_vfp) = (header[OPTIONS_AT], family == Family::Vfp);
+fn read_tag(name: String, header: &[u8], offset: u32, is_vfp: bool) -> Result<Tag, &'static str> {
+    let options = header[OPTIONS_AT];
     let expression = until_nul(&header[TEXT_AT..]);
     if options & COMPACT == 0 || name.is_empty() || expression.is_empty() {
         return Err("it is not the header of a tag");
@@ -114,10 +114,11 @@ fn read_tag(name: String, header: &[u8], offset: u32, family: Family) -> Result<
         pad: b' ',
         unique: is_vfp && options & CANDIDATE_OR_CUSTOM != 0,
         skips_duplicates: options & SKIPS_DUPLICATES != 0,
-        nullable: is_vfp && options & NULLABLE != 0,
-        decimals: 0,
+        nullable: is_vfp && options & NULLABLE_OR_PARTIAL != 0,
+        partial: !is_vfp && options & NULLABLE_OR_PARTIAL != 0,
         descending: u16_at(header, DESCENDING_AT) != 0,
         custom: !is_vfp && options & CANDIDATE_OR_CUSTOM != 0,
+        ..TagSpec::default()
     };
     let other_kind = match header[SIGNATURE_AT] {
         _ if options & FULL_TEXT_OPTION != 0 => Some(FULL_TEXT.to_owned()),
@@ -151,7 +152,7 @@ fn header(spec: &TagSpec, options: u8) -> Vec<u8> {
     }
     let chosen = [
         (spec.skips_duplicates, SKIPS_DUPLICATES),
-        (spec.nullable, NULLABLE),
+        (spec.nullable || spec.partial, NULLABLE_OR_PARTIAL),
         (spec.unique || spec.custom, CANDIDATE_OR_CUSTOM),
         (!spec.condition.is_empty(), CONDITIONAL),
     ];

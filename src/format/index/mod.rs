@@ -6,42 +6,17 @@ mod ntx;
 mod tests;
 mod tree;
 
-use std::ops::Range;
-
+pub use ntx::NAME_LIMIT as NTX_NAME_LIMIT;
 pub use tree::{Tree, Walker};
 
 use super::adi::{self, FULL_TEXT, stored_name};
 pub use super::adi::{Collation, TagSpec};
 use super::btree::COMPACT_PAGE_SIZE;
 use super::integers::{array_at, u16_at};
-use super::{Sink, Source};
+use super::{Sink, Source, TableFormat};
 use crate::codes::{AE_INVALID_INDEX_ORDER_NAME, DEUCE_NOT_COMPOUND};
 use crate::error::Result;
 use crate::fail;
-
-/// The index files that go with a type of table.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Family {
-    #[default]
-    Adi,
-    /// CDX and IDX.
-    Cdx,
-    /// The same, with candidate keys and NULLs, and without custom tags.
-    Vfp,
-    Ntx,
-}
-
-impl Family {
-    /// The format of a file that holds many tags, where there is one, or of one that holds a single tag.
-    pub fn format(self, is_compound: bool) -> Format {
-        match self {
-            Self::Adi => Format::Adi,
-            Self::Cdx | Self::Vfp if is_compound => Format::Cdx,
-            Self::Cdx | Self::Vfp => Format::Idx,
-            Self::Ntx => Format::Ntx,
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -52,6 +27,16 @@ pub enum Format {
 }
 
 impl Format {
+    /// The format of a table's file that holds many tags, where there is one, or of one that holds a single tag.
+    pub fn of(table: TableFormat, is_compound: bool) -> Self {
+        match table {
+            TableFormat::Adt => Self::Adi,
+            TableFormat::Ntx => Self::Ntx,
+            TableFormat::Cdx | TableFormat::Vfp if is_compound => Self::Cdx,
+            TableFormat::Cdx | TableFormat::Vfp => Self::Idx,
+        }
+    }
+
     pub fn extension(self) -> &'static str {
         match self {
             Self::Adi => "adi",
@@ -81,8 +66,12 @@ impl Format {
     }
 }
 
-/// The bytes of a CDX, IDX or NTX that differ after any program has changed it.
-pub const CHANGE_COUNTERS: Range<u64> = 0..12;
+/// The start of a CDX, IDX or NTX, which differs after any program has changed the file.
+pub type Stamp = [u8; 12];
+
+pub fn stamp_of(source: &mut impl Source) -> Result<Stamp> {
+    Ok(array_at(source.bytes(0, size_of::<Stamp>())?, 0))
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tag {
@@ -113,35 +102,33 @@ pub struct IndexFile {
     pub collation: Collation,
     /// In the order of their creation.
     pub tags: Vec<Tag>,
-    family: Family,
 }
 
 impl IndexFile {
     /// A CDX or IDX does not store the pad byte of its keys, so its trees need [`Tree::with_pad`].
-    pub fn read(source: &mut impl Source, family: Family) -> Result<Self> {
-        let (format, tags) = match family {
-            Family::Adi => return adi::IndexFile::read(source).map(Self::from),
-            Family::Cdx | Family::Vfp => cdx::read(source, family)?,
-            Family::Ntx => (Format::Ntx, vec![ntx::read(source)?]),
+    pub fn read(source: &mut impl Source, table: TableFormat) -> Result<Self> {
+        let (format, tags) = match table {
+            TableFormat::Adt => return adi::IndexFile::read(source).map(Self::from),
+            TableFormat::Cdx | TableFormat::Vfp => cdx::read(source, table == TableFormat::Vfp)?,
+            TableFormat::Ntx => (Format::Ntx, vec![ntx::read(source)?]),
         };
-        Ok(Self::of_xbase(family, format, tags))
+        Ok(Self::of_xbase(format, tags))
     }
 
     /// Starts an index in an empty file. One for a single tag stays empty until it has that. Only an ADI has a
     /// choice of `page_size`.
-    pub fn create(sink: &mut impl Sink, family: Family, is_compound: bool, page_size: usize) -> Result<Self> {
-        let format = family.format(is_compound);
+    pub fn create(sink: &mut impl Sink, format: Format, page_size: usize) -> Result<Self> {
         match format {
             Format::Adi => return adi::IndexFile::create(sink, page_size).map(Self::from),
             Format::Cdx => cdx::create(sink)?,
             Format::Idx | Format::Ntx => {}
         }
-        Ok(Self::of_xbase(family, format, Vec::new()))
+        Ok(Self::of_xbase(format, Vec::new()))
     }
 
-    fn of_xbase(family: Family, format: Format, tags: Vec<Tag>) -> Self {
+    fn of_xbase(format: Format, tags: Vec<Tag>) -> Self {
         let page_size = if format == Format::Ntx { ntx::PAGE_SIZE } else { COMPACT_PAGE_SIZE };
-        Self { format, page_size, collation: Collation::Unstated, tags, family }
+        Self { format, page_size, collation: Collation::Unstated, tags }
     }
 
     /// Adds a tag without keys. Its name is stored in upper case.
@@ -178,11 +165,6 @@ impl IndexFile {
         Ok(())
     }
 
-    /// An empty file like this one.
-    pub fn recreate(&self, sink: &mut impl Sink, page_size: usize) -> Result<Self> {
-        Self::create(sink, self.family, self.format.is_compound(), page_size)
-    }
-
     fn not_compound<T>(&self, source: &impl Source) -> Result<T> {
         fail!(DEUCE_NOT_COMPOUND, "{} is not a compound index file, so it holds exactly one tag", source.name())
     }
@@ -191,7 +173,7 @@ impl IndexFile {
 impl From<adi::IndexFile> for IndexFile {
     fn from(file: adi::IndexFile) -> Self {
         let tags = file.tags.into_iter().map(Tag::from).collect();
-        Self { format: Format::Adi, page_size: file.page_size, collation: file.collation, tags, family: Family::Adi }
+        Self { format: Format::Adi, page_size: file.page_size, collation: file.collation, tags }
     }
 }
 

@@ -6,15 +6,17 @@ use crate::format::btree::Entries;
 
 type Model = BTreeSet<(Vec<u8>, u32)>;
 
-const FORMATS: [(Family, bool); 3] = [(Family::Cdx, true), (Family::Cdx, false), (Family::Ntx, false)];
+const FORMATS: [(TableFormat, bool); 3] =
+    [(TableFormat::Cdx, true), (TableFormat::Cdx, false), (TableFormat::Ntx, false)];
 
 fn spec(name: &str, key_length: usize) -> TagSpec {
     TagSpec { name: name.into(), expression: b"name".to_vec(), key_length, pad: b' ', ..TagSpec::default() }
 }
 
-fn file_with((family, is_compound): (Family, bool), spec: TagSpec) -> (MemoryFile, Tree) {
+fn file_with((table, is_compound): (TableFormat, bool), spec: TagSpec) -> (MemoryFile, Tree) {
     let mut file = MemoryFile { name: "folder/by_name.x".into(), content: Vec::new() };
-    let tag = IndexFile::create(&mut file, family, is_compound, 0).unwrap().add_tag(&mut file, spec).unwrap();
+    let tag =
+        IndexFile::create(&mut file, Format::of(table, is_compound), 0).unwrap().add_tag(&mut file, spec).unwrap();
     (file, tag.tree)
 }
 
@@ -42,7 +44,7 @@ fn assert_holds(tree: &Tree, file: &mut MemoryFile, model: &Model) {
 }
 
 fn filled(
-    format: (Family, bool),
+    format: (TableFormat, bool),
     spec: TagSpec,
     random: &mut fastrand::Rng,
     count: usize,
@@ -93,32 +95,32 @@ fn random_changes_agree_with_a_model_and_reuse_their_pages() {
 fn headers_read_back() {
     let conditional = TagSpec { condition: b"age > 3".to_vec(), descending: true, ..spec("BY_NAME", 9) };
     for (format, spec) in [
-        ((Family::Cdx, true), TagSpec { custom: true, ..conditional.clone() }),
-        ((Family::Vfp, true), TagSpec { unique: true, nullable: true, ..conditional.clone() }),
-        ((Family::Cdx, false), TagSpec { skips_duplicates: true, ..conditional.clone() }),
-        ((Family::Ntx, false), TagSpec { skips_duplicates: true, decimals: 2, pad: 0, ..conditional.clone() }),
+        ((TableFormat::Cdx, true), TagSpec { custom: true, partial: true, ..conditional.clone() }),
+        ((TableFormat::Vfp, true), TagSpec { unique: true, nullable: true, ..conditional.clone() }),
+        ((TableFormat::Cdx, false), TagSpec { skips_duplicates: true, ..conditional.clone() }),
+        ((TableFormat::Ntx, false), TagSpec { skips_duplicates: true, decimals: 2, pad: 0, ..conditional.clone() }),
     ] {
         let read = IndexFile::read(&mut file_with(format, spec.clone()).0, format.0).unwrap();
-        assert_eq!((read.format, &read.tags[0].spec), (format.0.format(format.1), &spec));
+        assert_eq!((read.format, &read.tags[0].spec), (Format::of(format.0, format.1), &spec));
     }
 }
 
 #[test]
 fn a_cdx_keeps_its_tags_in_the_order_of_their_making() {
     let mut file = MemoryFile::default();
-    let mut index = IndexFile::create(&mut file, Family::Cdx, true, 0).unwrap();
+    let mut index = IndexFile::create(&mut file, Format::Cdx, 0).unwrap();
     let mut names: Vec<_> = (0..256).map(|number| format!("T{}", number * 7919 % 1000)).collect();
     names.iter().for_each(|name| drop(index.add_tag(&mut file, spec(name, 4)).unwrap()));
     assert_eq!(index.add_tag(&mut file, spec("MORE", 4)).unwrap_err().code, 5046);
     index.drop_tag(&mut file, &names.remove(100).to_lowercase()).unwrap();
     assert_eq!(index.add_tag(&mut file, spec("ELEVEN_LONG", 4)).unwrap_err().code, 5016);
     assert_eq!(index.add_tag(&mut file, spec("WIDE", 241)).unwrap_err().code, 5031);
-    assert!(IndexFile::read(&mut file, Family::Cdx).unwrap().tags.iter().map(|tag| &tag.spec.name).eq(&names));
+    assert!(IndexFile::read(&mut file, TableFormat::Cdx).unwrap().tags.iter().map(|tag| &tag.spec.name).eq(&names));
 }
 
 #[test]
 fn equal_keys_of_an_ntx_are_found_in_any_order() {
-    let (mut file, tree) = file_with((Family::Ntx, false), spec("A", 100));
+    let (mut file, tree) = file_with((TableFormat::Ntx, false), spec("A", 100));
     let mut records: Vec<u32> = (1..=300).collect();
     fastrand::Rng::with_seed(1).shuffle(&mut records);
     let mut entries = Entries::new(100);

@@ -38,7 +38,12 @@ fn key_expression(layout: &Arc<Layout>, identity: &[usize]) -> String {
         // A name with spaces or signs could read as some other expression.
         let is_plain = field.name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
             && field.name.starts_with(|letter: char| !letter.is_ascii_digit());
-        let segment = cut.unwrap_or_else(|| field.name.clone());
+        let segment = match field.kind {
+            // The index of a DBF can join nothing but texts.
+            _ if is_text || layout.format.is_adt() || identity.len() == 1 => cut.unwrap_or_else(|| field.name.clone()),
+            FieldType::Date => format!("DTOS({})", field.name),
+            _ => format!("STR({},20)", field.name),
+        };
         if let (true, Ok(maker)) = (is_plain, KeyMaker::compile(&segment, layout))
             && length + maker.key_length() <= KEY_LIMIT_BYTES
         {
@@ -46,25 +51,29 @@ fn key_expression(layout: &Arc<Layout>, identity: &[usize]) -> String {
             segments.push(segment);
         }
     }
-    segments.join(";")
+    segments.join(if layout.format.is_adt() { ";" } else { "+" })
 }
 
 /// The maker of an order that holds every row, and whose keys we can make.
 pub fn maker_of(order: &OrderInfo, layout: &Arc<Layout>) -> Option<KeyMaker> {
-    let definition = &order.definition;
-    let is_complete = definition.condition.is_empty() && !definition.custom && !order.segments.is_empty();
-    KeyMaker::compile(&definition.expression, layout)
-        .and_then(|maker| maker.with_length(order.key_length))
-        .ok()
-        .filter(|_| is_complete)
+    order.maker(layout).ok().filter(|_| order.is_complete())
+}
+
+/// The tag of a DBF has only ten characters, so it takes the first name that is free.
+fn own_tag(layout: &Layout, expression: &str, orders: &[OrderInfo]) -> Option<String> {
+    if layout.format.is_adt() {
+        return Some(format!("{OWN_TAG_PREFIX}{:08X}", fingerprint(expression.to_uppercase().as_bytes()) as u32));
+    }
+    let mut names = ('0'..='9').chain('A'..='Z').map(|last| format!("{OWN_TAG_PREFIX}{last}"));
+    names.find(|name| orders.iter().all(|order| order.definition.tag != *name))
 }
 
 impl Finder {
     pub fn new(site: &mut Site, cursor: CursorId, layout: &Arc<Layout>, identity: Vec<usize>) -> Result<Self> {
         let expression = key_expression(layout, &identity);
-        let own_tag = format!("{OWN_TAG_PREFIX}{:08X}", fingerprint(expression.to_uppercase().as_bytes()) as u32);
-        let mut usable = Vec::new();
-        for order in site.database.orders(cursor)? {
+        let orders = site.database.orders(cursor)?;
+        let (own_tag, mut usable) = (own_tag(layout, &expression, &orders), Vec::new());
+        for order in orders {
             let Some(maker) = maker_of(&order, layout) else { continue };
             let fields = maker.plain_fields().filter(|fields| fields.iter().all(|field| identity.contains(field)));
             let is_unique = fields.is_some() && order.definition.unique;
@@ -72,15 +81,15 @@ impl Finder {
             if is_unique
                 || is_whole
                 || order.definition.expression.eq_ignore_ascii_case(&expression)
-                || order.definition.tag == own_tag
+                || Some(&order.definition.tag) == own_tag.as_ref()
             {
                 usable.push((is_unique, (order.id, maker)));
             }
         }
         let (is_unique, mut index) = usable.into_iter().max_by_key(|(is_unique, _)| *is_unique).unzip();
-        if index.is_none() && !expression.is_empty() && layout.format.is_adt() {
+        if let Some(tag) = own_tag.filter(|_| index.is_none() && !expression.is_empty()) {
             let maker = KeyMaker::compile(&expression, layout)?;
-            let definition = OrderDefinition { tag: own_tag, expression, ..OrderDefinition::default() };
+            let definition = OrderDefinition { tag, expression, ..OrderDefinition::default() };
             index = Some((site.database.create_order(cursor, None, &definition, 0, &mut site.keeper)?, maker));
         }
         let (layout, is_unique) = (layout.clone(), is_unique == Some(true));

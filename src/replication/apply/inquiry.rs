@@ -88,8 +88,10 @@ fn create_orders(site: &mut Site, table: &str, structure: &Structure) -> Result<
     let cursor = site.open_table(table, OpenOptions::default())?;
     let mut create = || {
         let present = site.database.orders(cursor)?;
-        let is_missing =
-            |wanted: &&OrderDefinition| present.iter().all(|own| !same_name(&own.definition.tag, &wanted.tag));
+        let layout = site.database.facts(cursor)?.layout;
+        let is_missing = |wanted: &&OrderDefinition| {
+            wanted.suits(&layout) && present.iter().all(|own| !same_name(&own.definition.tag, &wanted.tag))
+        };
         let mut missing = structure.orders.iter().filter(is_missing);
         let is_new_key = |key: &&String| missing.clone().any(|order| same_name(&order.tag, key));
         let primary_key = structure.primary_key.as_ref().filter(is_new_key);

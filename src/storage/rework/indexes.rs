@@ -3,8 +3,9 @@
 use super::staging::Staging;
 use crate::codes::{AE_INVALID_INDEX_TYPE, AE_RECORD_ENCRYPTED, AE_RESTRUCTURE_FAILED, DEUCE_DUPLICATES_BLOCK_INDEX};
 use crate::error::{Error, Result};
-use crate::format::adi::{self, IndexFile, TagSpec};
+use crate::format::adi;
 use crate::format::btree::Entries;
+use crate::format::index::{IndexFile, TagSpec};
 use crate::format::{Alteration, Header, Source};
 use crate::storage::direct_file::DirectFile;
 use crate::storage::order::{CompiledTag, KeyRule};
@@ -22,7 +23,7 @@ pub struct PlannedTag {
 }
 
 fn plan(old: &CompiledTag, file: FileId, alteration: &Alteration, is_restructure: bool) -> Result<PlannedTag> {
-    let mut spec = old.tag.spec.clone();
+    let mut spec = TagSpec { partial: false, ..old.tag.spec.clone() };
     if let Some(cause) = &old.tag.unsupported {
         return Err(Error::new(AE_INVALID_INDEX_TYPE, cause));
     }
@@ -44,19 +45,26 @@ fn plan(old: &CompiledTag, file: FileId, alteration: &Alteration, is_restructure
     }
     let (before, rule) =
         (KeyRule::compile(&old.definition, &alteration.old)?, KeyRule::compile(&definition, &alteration.new)?);
-    let form = |rule: &KeyRule| (rule.maker.key_length(), rule.maker.pad());
+    let form = |rule: &KeyRule| {
+        let mut form = TagSpec::default();
+        rule.maker.describe(&mut form);
+        form
+    };
     let has_new_length = form(&rule) != form(&before);
     if has_new_length {
-        (spec.key_length, spec.pad) = form(&rule);
+        rule.maker.describe(&mut spec);
     }
-    Ok(PlannedTag { file, rule: Some(rule.with_length(spec.key_length)?), spec, has_new_length })
+    if alteration.new.format.is_dbf() {
+        spec.pad = rule.maker.pad();
+    }
+    Ok(PlannedTag { file, rule: Some(rule.fitted_to(&spec)?), spec, has_new_length })
 }
 
 fn sorted_entries(
     records: &mut DirectFile,
     header: &Header,
     rule: &KeyRule,
-    is_unique: bool,
+    spec: &TagSpec,
     progress: &Progress,
 ) -> Result<Entries> {
     let (mut entries, mut key) = (Entries::new(rule.maker.key_length()), Vec::new());
@@ -70,12 +78,17 @@ fn sorted_entries(
         if header.layout.is_encrypted(record) {
             fail!(AE_RECORD_ENCRYPTED, "record {number} is encrypted");
         }
-        if rule.key(record, &mut key).map_err(|error| error.within(format_args!("record {number}")))? {
+        if rule.key(number, record, &mut key).map_err(|error| error.within(format_args!("record {number}")))? {
             entries.push(&key, number);
         }
     }
     entries.sort();
-    if is_unique && let Some(index) = entries.first_duplicate() {
+    if spec.skips_duplicates {
+        entries.drop_duplicates();
+    }
+    if spec.unique
+        && let Some(index) = entries.first_duplicate()
+    {
         let record = records.bytes(header.slot_offset(entries.get(index).1), header.layout.record_length)?;
         let fields = rule.maker.plain_fields().unwrap_or_default().into_iter();
         let key: String =
@@ -107,15 +120,15 @@ impl Table {
         let header = Header::read(records, self.layout.code_page, Some(self.layout.format))?;
         for index in &self.indexes {
             let tags = || tags.iter().filter(|tag| tag.file == index.file);
-            let old_size = IndexFile::read(&mut DirectFile::new(store.disk(index.file)?)?)?.page_size;
+            let old = IndexFile::read(&mut DirectFile::new(store.disk(index.file)?)?, self.layout.format)?;
             let needs = tags().filter(|tag| tag.has_new_length).map(|tag| adi::page_size_for(tag.spec.key_length));
-            let page_size = if page_size == 0 { needs.fold(old_size, usize::max) } else { page_size };
+            let page_size = if page_size == 0 { needs.fold(old.page_size, usize::max) } else { page_size };
             let mut sink = staging.replace(&index.path)?;
-            let mut file = IndexFile::create(&mut sink, page_size)?;
+            let mut file = IndexFile::create(&mut sink, old.format, page_size)?;
             for PlannedTag { spec, rule, .. } in tags() {
                 let tree = file.add_tag(&mut sink, spec.clone())?.tree;
                 if let Some(rule) = rule {
-                    let entries = sorted_entries(records, &header, rule, spec.unique, progress);
+                    let entries = sorted_entries(records, &header, rule, spec, progress);
                     tree.insert_all(&mut sink, &entries.map_err(|it| it.within(format_args!("tag {}", spec.name)))?)?;
                 }
             }

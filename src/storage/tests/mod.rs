@@ -49,7 +49,7 @@ fn new_folder() -> TempDir {
     for (tag, expression, condition) in [("ID", "id", ""), ("NAME", "name", ""), ("HIGH", "id", "id > 100")] {
         let (unique, descending) = (tag == "ID", tag == "NAME");
         let (tag, expression, condition) = (tag.into(), expression.into(), condition.into());
-        let definition = OrderDefinition { tag, expression, condition, unique, descending, custom: false };
+        let definition = OrderDefinition { tag, expression, condition, unique, descending, ..Default::default() };
         database.create_order(id, None, &definition, 0, &mut Unwatched).unwrap();
     }
     folder

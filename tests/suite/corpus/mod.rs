@@ -3,6 +3,7 @@
 mod canonical;
 mod model;
 mod xbase;
+mod xbase_indexes;
 
 use std::fs;
 use std::path::{Path, PathBuf};

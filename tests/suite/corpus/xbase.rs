@@ -14,7 +14,7 @@ use crate::support::library::{ADS_CDX, ADS_NTX, ADS_VFP, Cell, Connection, Table
 use crate::support::{check, copy_files, entries_of, note_skip, process, root, shared};
 
 /// Calls `test` with each DBF set and a copy of it.
-fn with_each_set(mut test: impl FnMut(&Path, &Path)) {
+pub(super) fn with_each_set(mut test: impl FnMut(&Path, &Path)) {
     let Some(shared) = shared() else { return };
     let mut sets = entries_of(&shared.join("corpus"));
     sets.retain(|set| ["dbf-", "vfp-"].iter().any(|prefix| name_of(set).starts_with(prefix)));

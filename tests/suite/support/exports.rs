@@ -74,6 +74,7 @@ exports! {
     AdsIsNull(Handle, Text, *mut u16);
     AdsIsNullable(Handle, Text, *mut u16);
     AdsIsRecordDeleted(Handle, *mut u16);
+    AdsOpenIndex(Handle, Text, *mut Handle, *mut u16);
     AdsOpenTable(Handle, Text, Text, u16, u16, u16, u16, u32, *mut Handle);
     AdsRollbackTransaction(Handle);
     AdsSetBinary(Handle, Text, u16, u32, u32, Text, u32);

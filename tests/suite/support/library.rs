@@ -289,6 +289,15 @@ pub struct Table<'connection> {
 }
 
 impl Table<'_> {
+    pub fn open_index(&self, file: &str) {
+        let (mut handles, mut count) = ([0; TAG_LIMIT as usize], TAG_LIMIT);
+        call!(AdsOpenIndex(self.handle, c_text!(file), handles.as_mut_ptr(), &mut count));
+    }
+
+    pub fn create_index(&self, file: &str, tag: &str, key: &str) {
+        call!(AdsCreateIndex61(self.handle, c_text!(file), c_text!(tag), c_text!(key), null(), null(), 0, 0, &mut 0));
+    }
+
     pub fn orders(&self) -> Vec<Order> {
         let (mut handles, mut count) = ([0; TAG_LIMIT as usize], TAG_LIMIT);
         call!(AdsGetAllIndexes(self.handle, handles.as_mut_ptr(), &mut count));

@@ -15,7 +15,7 @@ use super::{Tag, TagSpec, name_from_file};
 use crate::codes::{AE_INVALID_EXPRESSION, AE_INVALID_INDEX_TYPE, AE_INVALID_KEY_LENGTH, DEUCE_DAMAGED_NTX};
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::format::adi::until_nul;
+use crate::format::adi::{latin1, stored_name, until_nul};
 use crate::format::integers::{put, u16_at, u32_at};
 use crate::format::{Sink, Source};
 use node::{ITEM_OVERHEAD, Node};
@@ -23,6 +23,7 @@ use node::{ITEM_OVERHEAD, Node};
 pub const PAGE_SIZE: usize = 1024;
 pub const COUNTER_AT: u64 = 2;
 
+pub const NAME_LIMIT: usize = 10;
 const KEY_LIMIT: usize = 256;
 /// Of the expression, and of the condition.
 const TEXT_LIMIT: usize = 256;
@@ -38,6 +39,7 @@ const EXPRESSION_AT: usize = 0x016;
 const SKIPS_DUPLICATES_AT: usize = 0x116;
 const DESCENDING_AT: usize = 0x118;
 const CONDITION_AT: usize = 0x11A;
+const NAME_AT: usize = 0x21A;
 const CUSTOM_AT: usize = 0x226;
 
 const SIGNATURE: u16 = 0x0006;
@@ -90,8 +92,12 @@ pub fn read(source: &mut impl Source) -> Result<Tag> {
     }
     // The oldest headers end before the later options.
     let is_set = |at: usize| signature != SUMMER_87_SIGNATURE && header[at] != 0;
+    let name = stored_name(&latin1(until_nul(&header[NAME_AT..][..NAME_LIMIT])));
+    let is_named = is_set(NAME_AT) && name.starts_with(|first: char| first > ' ');
     let spec = TagSpec {
-        name: name_from_file(&source.name()),
+        name: if is_named { name } else { name_from_file(&source.name()) },
+        is_named,
+        partial: signature & PARTIAL != 0,
         expression: text(EXPRESSION_AT),
         condition: if signature & CONDITIONAL != 0 && is_set(CONDITION_AT) { text(CONDITION_AT) } else { Vec::new() },
         key_length,
@@ -122,13 +128,12 @@ pub fn plant(sink: &mut impl Sink, spec: TagSpec) -> Result<Tag> {
         fail!(AE_INVALID_EXPRESSION, "an NTX takes an expression and a condition of up to {} bytes", TEXT_LIMIT - 1);
     }
     let capacity = room_for(key_length) & !1;
-    let mut signature = SIGNATURE;
-    if spec.descending || !spec.condition.is_empty() {
-        signature |= CONDITIONAL;
-    }
+    let is_conditional = spec.descending || spec.partial || !spec.condition.is_empty();
+    let options = [(is_conditional, CONDITIONAL), (spec.partial, PARTIAL), (spec.custom, CUSTOM)];
+    let signature = options.iter().filter(|(is_set, _)| *is_set).fold(SIGNATURE, |all, (_, bit)| all | bit);
     let mut header = vec![0; PAGE_SIZE];
     for (at, number) in [
-        (0, usize::from(if spec.custom { signature | CUSTOM } else { signature })),
+        (0, usize::from(signature)),
         (COUNTER_AT as usize, 1),
         (ROOT_AT, PAGE_SIZE),
         (ITEM_SIZE_AT, key_length + ITEM_OVERHEAD),
@@ -144,6 +149,10 @@ pub fn plant(sink: &mut impl Sink, spec: TagSpec) -> Result<Tag> {
     }
     put(&mut header, EXPRESSION_AT, &spec.expression);
     put(&mut header, CONDITION_AT, &spec.condition);
+    if spec.is_named {
+        let name = spec.name.chars().take(NAME_LIMIT).map(|letter| u8::try_from(letter).unwrap_or(b'_'));
+        put(&mut header, NAME_AT, &name.collect::<Vec<_>>());
+    }
     sink.write(0, &header)?;
     let tree = Tree { key_length, capacity, is_descending: spec.descending, is_in_byte_order: true };
     Node::empty(&tree).write(&tree, sink, PAGE_SIZE as u32)?;
