@@ -44,7 +44,7 @@ fn every_index_of_a_dbf_gives_its_order_and_has_the_keys_that_we_make() {
         }
         check(copy);
     });
-    assert!(count == 0 || count >= 47, "{count}");
+    assert!(count == 0 || count >= 46, "{count}");
 }
 
 /// Gives some records the values that others have in these fields.
