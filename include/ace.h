@@ -1085,7 +1085,7 @@ typedef struct {
 extern "C" {
 #endif // __cplusplus
 
-UNSIGNED32 ENTRYPOINT AdsAccessVfpSystemField(ADSHANDLE table, UNSIGNED8 *field_name, UNSIGNED8 *record_buffer, UNSIGNED32 options, UNSIGNED16 *is_empty);
+UNSIGNED32 ENTRYPOINT AdsAccessVfpSystemField(ADSHANDLE table, UNSIGNED8 *field, UNSIGNED8 *image, UNSIGNED32 operation, UNSIGNED16 *flag);
 
 UNSIGNED32 ENTRYPOINT AdsActivateAOF(ADSHANDLE table);
 
@@ -1209,7 +1209,7 @@ UNSIGNED32 ENTRYPOINT AdsConvertUnicodeToCodePage(ADSHANDLE connection, UNSIGNED
 
 UNSIGNED32 ENTRYPOINT AdsCopyTable(ADSHANDLE object, UNSIGNED16 filter_option, UNSIGNED8 *file);
 
-UNSIGNED32 ENTRYPOINT AdsCopyTableContents(ADSHANDLE object_from, ADSHANDLE table_to, UNSIGNED16 filter_option);
+UNSIGNED32 ENTRYPOINT AdsCopyTableContents(ADSHANDLE object, ADSHANDLE target, UNSIGNED16 filter_option);
 
 UNSIGNED32 ENTRYPOINT AdsCopyTableStructure(ADSHANDLE table, UNSIGNED8 *file);
 
@@ -1607,11 +1607,11 @@ UNSIGNED32 ENTRYPOINT AdsGetExact(UNSIGNED16 *is_exact);
 
 UNSIGNED32 ENTRYPOINT AdsGetExact22(ADSHANDLE object, UNSIGNED16 *is_exact);
 
-UNSIGNED32 ENTRYPOINT AdsGetFTSIndexInfo(ADSHANDLE index, UNSIGNED8 *output, UNSIGNED32 *buffer_length, UNSIGNED8 **field, UNSIGNED32 *min_word_length, UNSIGNED32 *max_word_length, UNSIGNED8 **delimiters, UNSIGNED8 **noise_words, UNSIGNED8 **drop_chars, UNSIGNED8 **conditional_chars, UNSIGNED8 **reserved1, UNSIGNED8 **reserved2, UNSIGNED32 *options);
+UNSIGNED32 ENTRYPOINT AdsGetFTSIndexInfo(ADSHANDLE index, UNSIGNED8 *output, UNSIGNED32 *length, UNSIGNED8 **field, UNSIGNED32 *shortest_word, UNSIGNED32 *longest_word, UNSIGNED8 **delimiters, UNSIGNED8 **noise_words, UNSIGNED8 **dropped, UNSIGNED8 **conditional, UNSIGNED8 **reserved1, UNSIGNED8 **reserved2, UNSIGNED32 *options);
 
-UNSIGNED32 ENTRYPOINT AdsGetFTSIndexInfoW(ADSHANDLE index, WCHAR *output, UNSIGNED32 *buffer_length, WCHAR **field, UNSIGNED32 *min_word_length, UNSIGNED32 *max_word_length, WCHAR **delimiters, WCHAR **noise_words, WCHAR **drop_chars, WCHAR **conditional_chars, WCHAR **reserved1, WCHAR **reserved2, UNSIGNED32 *options);
+UNSIGNED32 ENTRYPOINT AdsGetFTSIndexInfoW(ADSHANDLE index, WCHAR *output, UNSIGNED32 *length, WCHAR **field, UNSIGNED32 *shortest_word, UNSIGNED32 *longest_word, WCHAR **delimiters, WCHAR **noise_words, WCHAR **dropped, WCHAR **conditional, WCHAR **reserved1, WCHAR **reserved2, UNSIGNED32 *options);
 
-UNSIGNED32 ENTRYPOINT AdsGetFTSIndexes(ADSHANDLE table, ADSHANDLE *index, UNSIGNED16 *array_length);
+UNSIGNED32 ENTRYPOINT AdsGetFTSIndexes(ADSHANDLE table, ADSHANDLE *indexes, UNSIGNED16 *count);
 
 UNSIGNED32 ENTRYPOINT AdsGetFTSScore(ADSHANDLE index, UNSIGNED32 record, UNSIGNED8 *key, UNSIGNED16 key_length, UNSIGNED16 data_type, UNSIGNED16 seek_type, UNSIGNED32 *score);
 
@@ -1641,7 +1641,7 @@ UNSIGNED32 ENTRYPOINT AdsGetHandleLong(ADSHANDLE object, UNSIGNED32 *value);
 
 UNSIGNED32 ENTRYPOINT AdsGetHandleType(ADSHANDLE object, UNSIGNED16 *kind);
 
-UNSIGNED32 ENTRYPOINT AdsGetIndexCollation(ADSHANDLE index, UNSIGNED8 *collation, UNSIGNED16 *length);
+UNSIGNED32 ENTRYPOINT AdsGetIndexCollation(ADSHANDLE index, UNSIGNED8 *buffer, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsGetIndexCondition(ADSHANDLE index, UNSIGNED8 *buffer, UNSIGNED16 *length);
 
@@ -1667,7 +1667,7 @@ UNSIGNED32 ENTRYPOINT AdsGetIntProperty(ADSHANDLE object, UNSIGNED32 property, U
 
 UNSIGNED32 ENTRYPOINT AdsGetJulian(ADSHANDLE table, UNSIGNED8 *field, SIGNED32 *day);
 
-UNSIGNED32 ENTRYPOINT AdsGetKeyColumn(ADSHANDLE cursor, UNSIGNED8 *key_column, UNSIGNED16 *length);
+UNSIGNED32 ENTRYPOINT AdsGetKeyColumn(ADSHANDLE table, UNSIGNED8 *buffer, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsGetKeyCount(ADSHANDLE index, UNSIGNED16 filter_option, UNSIGNED32 *count);
 
@@ -1717,7 +1717,7 @@ UNSIGNED32 ENTRYPOINT AdsGetNumOpenTables(UNSIGNED16 *count);
 
 UNSIGNED32 ENTRYPOINT AdsGetNumParams(ADSHANDLE statement, UNSIGNED16 *count);
 
-UNSIGNED32 ENTRYPOINT AdsGetNumSegments(ADSHANDLE tag, UNSIGNED16 *segments);
+UNSIGNED32 ENTRYPOINT AdsGetNumSegments(ADSHANDLE index, UNSIGNED16 *count);
 
 UNSIGNED32 ENTRYPOINT AdsGetPreparedFields(ADSHANDLE statement, UNSIGNED8 *buffer, UNSIGNED32 *buffer_length, UNSIGNED32 options);
 
@@ -1745,11 +1745,11 @@ UNSIGNED32 ENTRYPOINT AdsGetScope(ADSHANDLE index, UNSIGNED16 end, UNSIGNED8 *ke
 
 UNSIGNED32 ENTRYPOINT AdsGetSearchPath(UNSIGNED8 *buffer, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsGetSegmentFieldNumbers(ADSHANDLE tag, UNSIGNED16 *number_segments, UNSIGNED16 *seg_field_numbers);
+UNSIGNED32 ENTRYPOINT AdsGetSegmentFieldNumbers(ADSHANDLE index, UNSIGNED16 *count, UNSIGNED16 *numbers);
 
-UNSIGNED32 ENTRYPOINT AdsGetSegmentFieldname(ADSHANDLE tag, UNSIGNED16 segment_number, UNSIGNED8 *fieldname, UNSIGNED16 *fldname_length);
+UNSIGNED32 ENTRYPOINT AdsGetSegmentFieldname(ADSHANDLE index, UNSIGNED16 number, UNSIGNED8 *buffer, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsGetSegmentOffset(ADSHANDLE tag, UNSIGNED16 segment_number, UNSIGNED16 *offset);
+UNSIGNED32 ENTRYPOINT AdsGetSegmentOffset(ADSHANDLE index, UNSIGNED16 number, UNSIGNED16 *offset);
 
 UNSIGNED32 ENTRYPOINT AdsGetServerName(ADSHANDLE connection, UNSIGNED8 *buffer, UNSIGNED16 *length);
 
@@ -1835,15 +1835,15 @@ UNSIGNED32 ENTRYPOINT AdsIsIndexDescending(ADSHANDLE index, UNSIGNED16 *is_desce
 
 UNSIGNED32 ENTRYPOINT AdsIsIndexExprValid(ADSHANDLE table, UNSIGNED8 *expression, UNSIGNED16 *is_valid);
 
-UNSIGNED32 ENTRYPOINT AdsIsIndexFTS(ADSHANDLE index, UNSIGNED16 *fts);
+UNSIGNED32 ENTRYPOINT AdsIsIndexFTS(ADSHANDLE index, UNSIGNED16 *is_full_text);
 
-UNSIGNED32 ENTRYPOINT AdsIsIndexNullable(ADSHANDLE index, UNSIGNED16 *nullable);
+UNSIGNED32 ENTRYPOINT AdsIsIndexNullable(ADSHANDLE index, UNSIGNED16 *is_nullable);
 
-UNSIGNED32 ENTRYPOINT AdsIsIndexPrimaryKey(ADSHANDLE index, UNSIGNED16 *primary_key);
+UNSIGNED32 ENTRYPOINT AdsIsIndexPrimaryKey(ADSHANDLE index, UNSIGNED16 *is_primary);
 
 UNSIGNED32 ENTRYPOINT AdsIsIndexUnique(ADSHANDLE index, UNSIGNED16 *is_unique);
 
-UNSIGNED32 ENTRYPOINT AdsIsIndexUserDefined(ADSHANDLE index, UNSIGNED16 *user_defined);
+UNSIGNED32 ENTRYPOINT AdsIsIndexUserDefined(ADSHANDLE index, UNSIGNED16 *is_user_defined);
 
 UNSIGNED32 ENTRYPOINT AdsIsNull(ADSHANDLE table, UNSIGNED8 *field, UNSIGNED16 *is_null);
 
@@ -1859,7 +1859,7 @@ UNSIGNED32 ENTRYPOINT AdsIsRecordLocked(ADSHANDLE table, UNSIGNED32 number, UNSI
 
 UNSIGNED32 ENTRYPOINT AdsIsRecordVisible(ADSHANDLE object, UNSIGNED16 *is_visible);
 
-UNSIGNED32 ENTRYPOINT AdsIsSegmentDescending(ADSHANDLE tag, UNSIGNED16 segment_number, UNSIGNED16 *descending);
+UNSIGNED32 ENTRYPOINT AdsIsSegmentDescending(ADSHANDLE index, UNSIGNED16 number, UNSIGNED16 *is_descending);
 
 UNSIGNED32 ENTRYPOINT AdsIsServerLoaded(UNSIGNED8 *path, UNSIGNED16 *server_type);
 
@@ -1981,7 +1981,7 @@ UNSIGNED32 ENTRYPOINT AdsReindex(ADSHANDLE table);
 
 UNSIGNED32 ENTRYPOINT AdsReindex61(ADSHANDLE table, UNSIGNED32 page_size);
 
-UNSIGNED32 ENTRYPOINT AdsReindexFTS(ADSHANDLE object, UNSIGNED32 page_size);
+UNSIGNED32 ENTRYPOINT AdsReindexFTS(ADSHANDLE table, UNSIGNED32 page_size);
 
 UNSIGNED32 ENTRYPOINT AdsReleaseObject(ADSHANDLE object);
 
