@@ -153,6 +153,28 @@ static void an_aof_is_customised_set_aside_and_renewed(void) {
     CHECK_TEXT("4", ids());
 }
 
+static void a_dbf_has_blanks_and_joined_keys(void) {
+    ADSHANDLE index = 0;
+    connection = connect_folder(".");
+    OK(AdsCreateTable(connection, U8("people"), NULL, ADS_CDX, ADS_ANSI, ADS_COMPATIBLE_LOCKING, ADS_IGNORERIGHTS, 0,
+                      U8("id,Numeric,2,0;name,Character,4;city,Character,4;amount,Numeric,7,2;born,Date"), &table));
+    add_person(table, 1, "Cole", "Rome");
+    add_person(table, 2, "Co", " \t");
+    add_person(table, 3, "Dean", "Oslo");
+    OK(AdsSetEmpty(table, U8("born")));
+    OK(AdsSetDouble(table, U8("amount"), 0));
+    OK(AdsCreateIndex(table, NULL, U8("joined"), U8("UPPER(name+city)"), NULL, NULL, ADS_COMPOUND, &index));
+    OK(AdsCreateIndex(table, NULL, U8("first"), U8("LEFT(name,1)"), NULL, NULL, ADS_COMPOUND | ADS_UNIQUE, &index));
+    OK(AdsCreateIndex(table, NULL, U8("dated"), U8("id"), U8("!EMPTY(born)"), NULL, ADS_COMPOUND, &index));
+    CHECK_TEXT("12", ids_seen(table, index));
+    check_level("UPPER(name) = 'CO'", ADS_OPTIMIZED_FULL, "", "12");
+    check_level("UPPER(name) == 'COLE'", ADS_OPTIMIZED_FULL, "", "1");
+    check_level("UPPER(name) <= 'COLEA'", ADS_OPTIMIZED_FULL, "", "12");
+    check_level("LEFT(name,1) = 'C'", ADS_OPTIMIZED_NONE, "LEFT(name,1) = 'C'", "12");
+    check_level("EMPTY(city)", ADS_OPTIMIZED_NONE, "EMPTY(city)", "2");
+    check_level("EMPTY(amount) .AND. EMPTY(id = 1)", ADS_OPTIMIZED_NONE, "EMPTY(amount) .AND. EMPTY(id = 1)", "3");
+}
+
 static void a_cursor_is_filtered_and_searched(void) {
     connection = make_site("head");
     SQL(connection, "EXECUTE PROCEDURE sp_CreatePublication('a'); EXECUTE PROCEDURE sp_CreatePublication('b');");
@@ -219,5 +241,5 @@ static void expressions_are_tested_and_evaluated(void) {
 RUN_CASES(CASE(a_filter_is_kept_until_another_replaces_it), CASE(a_pending_edit_is_judged_but_not_written),
           CASE(exactness_belongs_to_process_connection_and_table), CASE(the_level_says_what_indexes_serve),
           CASE(an_index_spares_the_records_that_it_rules_out), CASE(an_aof_is_customised_set_aside_and_renewed),
-          CASE(a_cursor_is_filtered_and_searched), CASE(a_search_needs_a_logical_expression),
-          CASE(expressions_are_tested_and_evaluated))
+          CASE(a_dbf_has_blanks_and_joined_keys), CASE(a_cursor_is_filtered_and_searched),
+          CASE(a_search_needs_a_logical_expression), CASE(expressions_are_tested_and_evaluated))

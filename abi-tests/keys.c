@@ -79,6 +79,10 @@ static void keys_come_from_records(void) {
     OK(AdsCancelUpdate(table));
     OK(AdsBuildKeyFromRecord(id, image, size, key, room()));
     CHECK_KEY("\xC0\x1C\0\0\0\0\0\0");
+    OK(AdsSetRecord(id, image, size));
+    OK(AdsBuildRawKey(id, key, room()));
+    CHECK_KEY("\xC0\x1C\0\0\0\0\0\0");
+    CHECK_NUMBER(1, get_number(table, "id"));
     FAILS(AE_INVALID_RECORD_LENGTH, AdsBuildKeyFromRecord(id, image, size - 1, key, room()));
 
     memcpy(key, "a\xFF", length = 2);

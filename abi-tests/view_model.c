@@ -9,19 +9,25 @@
 
 typedef struct {
     const char *name;
-    UNSIGNED16 type;
     const char *fields;
+    UNSIGNED16 type;
     int has_nulls;
     /* A deleted record stays, can be recalled, and is shown unless AdsShowDeleted hides it. */
     int keeps_deleted;
-    /* Each order is a file of its own, and cannot be turned round. */
+    /* Each order is a file of its own. */
     int has_single_orders;
 } TableType;
 
-static const TableType ADT = {"adt", ADS_ADT, "name,Character,3;qty,Integer;price,Numeric,6,1;born,Date;flag,Logical",
-                              1,     0,       0};
+#define DBF_FIELDS "name,Character,3;qty,Numeric,4,0;price,Numeric,6,1;born,Date;flag,Logical"
+static const TableType TYPES[] = {
+    {"adt", "name,Character,3;qty,Integer;price,Numeric,6,1;born,Date;flag,Logical", ADS_ADT, .has_nulls = 1},
+    {"cdx", DBF_FIELDS, ADS_CDX, .keeps_deleted = 1},
+    {"ntx", DBF_FIELDS, ADS_NTX, .keeps_deleted = 1, .has_single_orders = 1},
+    {"vfp", "name,Character,3,NULL;qty,Integer,NULL;price,Numeric,6,1,NULL;born,Date,NULL;flag,Logical,NULL", ADS_VFP,
+     .has_nulls = 1, .keeps_deleted = 1},
+};
 
-enum { SEED_COUNT = 12, STEP_COUNT = 1500, FIRST_ROWS = 40, MANY_ROWS = 400, ROW_LIMIT = 1024 };
+enum { SEED_COUNT = 6, STEP_COUNT = 1500, FIRST_ROWS = 40, MANY_ROWS = 400, ROW_LIMIT = 1024 };
 
 /* ---- Values ---- */
 
@@ -156,7 +162,7 @@ static Truth truth_of(const Filter *filter, const Row *row) {
     if (is_none(value)) return UNKNOWN;
     int order =
         compare(value, is_text(filter->subject) && filter->is_exact ? padded(filter->constant) : filter->constant);
-    int holds[] = {order == 0, order != 0, order<0, order <= 0, order> 0, order >= 0};
+    int holds[] = {order == 0, order != 0, (order < 0), order <= 0, (order > 0), order >= 0};
     return holds[filter->operation] ? YES : NO;
 }
 
@@ -222,8 +228,9 @@ static void expect_at(int line, const char *what, long long expected, long long 
     const char *error = last_error();
     for (int at = line_count < STORY_LENGTH ? 0 : line_count - STORY_LENGTH; at < line_count; at++)
         fprintf(stderr, "%s\n", story[at % STORY_LENGTH]);
-    fail_at(__FILE__, line, "seed %d: %s is %lld, not %lld (filter %s, AOF %s) %s", model.seed, what, actual, expected,
-            model.filter ? model.filter->text : "none", model.aof ? model.aof->text : "none", error);
+    fail_at(__FILE__, line, "%s, seed %d: %s is %lld, not %lld (filter %s, AOF %s) %s", model.type->name, model.seed,
+            what, actual, expected, model.filter ? model.filter->text : "none", model.aof ? model.aof->text : "none",
+            error);
 }
 #define EXPECT(expected, actual) expect_at(__LINE__, #actual, expected, actual)
 #define DO(call) EXPECT(AE_SUCCESS, call)
@@ -501,7 +508,7 @@ static void set_scope(Order *order) {
 }
 
 static void turn_round(Order *order) {
-    if (!order->tag || model.type->has_single_orders) return;
+    if (!order->tag) return;
     tell("turn %s round", order->tag);
     DO(AdsSetIndexDirection(order->handle, 1));
     order->is_descending = !order->is_descending;
@@ -533,10 +540,10 @@ static void fix_membership(void) {
 }
 
 static void set_aof(Order *order) {
-    static const UNSIGNED16 TYPES[] = {ADS_DYNAMIC_AOF, ADS_DYNAMIC_AOF, ADS_KEYSET_AOF, ADS_FIXED_AOF};
+    static const UNSIGNED16 KINDS[] = {ADS_DYNAMIC_AOF, ADS_DYNAMIC_AOF, ADS_KEYSET_AOF, ADS_FIXED_AOF};
     (void)order;
     const Filter *aof = below(3) ? new_filter() : NULL;
-    model.aof_type = TYPES[below(COUNT(TYPES))];
+    model.aof_type = KINDS[below(COUNT(KINDS))];
     tell(aof ? "set the AOF, type %d" : "clear the AOF", model.aof_type);
     if (aof)
         DO(AdsSetAOF(model.table, U8(aof->text), ADS_RESOLVE_IMMEDIATE | model.aof_type));
@@ -611,6 +618,19 @@ static void write_elsewhere(Order *order) {
     write_through(model.other_table, number);
 }
 
+/* An append that was rolled back may leave a deleted record in a DBF. It gets values, so that the model knows them. */
+static void adopt_leftovers(void) {
+    for (int number = counted(AdsGetRecordCount, model.table, ADS_IGNOREFILTERS); number > 0; number--) {
+        if (model.rows[number].exists) continue;
+        Row row = {.exists = 1, .is_deleted = 1};
+        DO(AdsGotoRecord(model.other_table, number));
+        EXPECT(1, flag(AdsIsRecordDeleted, model.other_table));
+        for (int field = 0; field < FIELD_COUNT; field++) set_random(model.other_table, &row, field);
+        DO(AdsWriteRecord(model.other_table));
+        model.rows[number] = model.committed[number] = row;
+    }
+}
+
 static void begin_or_end(Order *order) {
     int rolls_back = model.in_transaction && below(2);
     tell(rolls_back ? "roll back" : model.in_transaction ? "commit" : "begin");
@@ -620,6 +640,7 @@ static void begin_or_end(Order *order) {
     model.in_transaction = !model.in_transaction;
     memcpy(rolls_back ? model.rows : model.committed, rolls_back ? model.committed : model.rows, sizeof model.rows);
     memset(model.is_locked, 0, sizeof model.is_locked);
+    if (rolls_back && model.type->keeps_deleted) adopt_leftovers();
     if (rolls_back) go_to_end(order);
 }
 
@@ -690,15 +711,14 @@ static void run_seed(const TableType *type, int seed) {
     remove_folder(folder);
 }
 
-static void run_seeds(const TableType *type) {
+static void every_type_agrees_with_the_model(void) {
     const char *range = getenv("VIEW_SEEDS");
     char *rest = NULL;
     long from = range ? strtol(range, &rest, 10) : 0;
     long to = !range ? SEED_COUNT : strncmp(rest, "..", 2) == 0 ? strtol(rest + 2, NULL, 10) : from + 1;
     set_variable("DEUCE_DURABILITY", "normal");
-    for (long seed = from; seed < to; seed++) run_seed(type, (int)seed);
+    for (long seed = from; seed < to; seed++)
+        for (size_t type = 0; type < COUNT(TYPES); type++) run_seed(&TYPES[type], (int)seed);
 }
 
-static void adt(void) { run_seeds(&ADT); }
-
-RUN_CASES(CASE(adt))
+RUN_CASES(CASE(every_type_agrees_with_the_model))

@@ -1,6 +1,6 @@
 //! Whole records: appending, writing, cancelling and deleting them, and their images.
 
-use super::client::{Connection, Kind, with_each_or, with_owner, with_table};
+use super::client::{Connection, Kind, with_each_or, with_order, with_owner, with_table};
 use super::constants::ADS_PRESERVE_ERR;
 use super::guard::{guard, guard_keeping_error};
 use super::pointers::{Buffer, FieldName, Out, answer, answer_flag, bytes};
@@ -73,10 +73,16 @@ pub unsafe extern "system" fn AdsGetRecord(table: AdsHandle, buffer: *mut u8, le
     guard(|| with_table(table, |open| unsafe { Buffer::new(buffer, length) }?.put(open.table.record()?)))
 }
 
-/// Partial: memo and AutoInc fields keep their values, and the handle cannot be an index's.
+/// Partial: memo and AutoInc fields keep their values.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsSetRecord(table: AdsHandle, image: *const u8, length: u32) -> u32 {
-    guard(|| with_table(table, |open| open.set_record(unsafe { bytes(image, length as usize) }?)))
+    let image = || unsafe { bytes(image, length as usize) };
+    guard(|| {
+        with_order(table, |open, order| match order {
+            Some(order) => open.set_key_record(order, image()?),
+            None => open.set_record(image()?),
+        })
+    })
 }
 
 unsafe fn put_blank(table: AdsHandle, buffer: *mut u8, mut length: u32, is_null: bool) -> u32 {

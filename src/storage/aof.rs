@@ -1,7 +1,7 @@
 //! Optimised filters: a filter, and the indexes that spare it most records.
 //!
 //! 1. A dynamic one shows exactly the records that pass. Its candidates only say which need not be read.
-//! 2. Candidates come from committed keys, so they hold for one generation, and never for the transaction's rows.
+//! 2. Candidates come from committed keys, so they hold until those change, and never for the transaction's rows.
 //! 3. They are found again only once reading without them has cost as much, so a loop of writes stays linear.
 
 use roaring::RoaringBitmap;
@@ -12,11 +12,13 @@ use super::order::Order;
 use super::overlay::Overlay;
 use super::table::Table;
 use super::walk::Walk;
-use super::{AofChange, AofKind, AofReport, Condition, CursorId, Customization};
+use super::{AofChange, AofKind, AofReport, Condition, CursorId, Customization, OrderId};
 use crate::codes::{AE_INVALID_RECORD_NUMBER, AE_NO_FILTER};
 use crate::error::{Error, Result};
 use crate::expr::{Filter, KeyMaker, Optimization, Search};
 use crate::fail;
+use crate::format::TableFormat;
+use crate::format::index::{Stamp, stamp_of};
 
 /// So few records are sooner read than ruled out by a further index.
 const FEW_RECORDS: u64 = 16;
@@ -35,9 +37,29 @@ pub struct Aof {
     written: RoaringBitmap,
     /// A record that was added by hand must still pass the filter.
     checks_members: bool,
-    candidates: Option<(u64, RoaringBitmap)>,
+    candidates: Option<Candidates>,
     /// Records that may yet be read in vain before the candidates are found again.
     patience: u64,
+}
+
+struct Candidates {
+    records: RoaringBitmap,
+    generation: u64,
+    /// Of each index that was read, if the table is one whose generation never lasts.
+    stamps: Option<Vec<(OrderId, Stamp)>>,
+}
+
+impl Candidates {
+    fn still_hold(&mut self, view: &mut View) -> bool {
+        let is_same = self.generation == view.generation
+            || self.stamps.as_ref().is_some_and(|stamps| {
+                stamps.iter().all(|(id, stamp)| {
+                    view.table.order(*id).and_then(|order| stamp_of(&mut view.pages.file(order.file))) == Ok(*stamp)
+                })
+            });
+        self.generation = view.generation;
+        is_same
+    }
 }
 
 /// The records that are worth reading.
@@ -68,16 +90,17 @@ impl Aof {
     }
 
     pub(super) fn shortlist(&mut self, view: &mut View) -> Result<Shortlist<'_>> {
-        self.candidates.take_if(|(generation, _)| *generation != view.generation);
+        self.candidates.take_if(|candidates| !candidates.still_hold(view));
         if self.members.is_none() && self.candidates.is_none() && self.patience == 0 {
             let (orders, makers) = complete_orders(view.table);
-            let mut finder = Finder { view, orders, key_count: 0 };
+            let mut finder = Finder { stamps: view.is_exposed.then(Vec::new), view, orders, key_count: 0 };
             let found = finder.find(&self.filter.plan(&makers).search)?;
             self.patience =
                 if found.is_some() { FEW_RECORDS + finder.key_count / KEYS_PER_RECORD } else { UNAIDED_RECORDS };
-            self.candidates = found.map(|found| (view.generation, found));
+            let stamps = finder.stamps;
+            self.candidates = found.map(|records| Candidates { records, generation: view.generation, stamps });
         }
-        let listed = self.members.as_ref().or(self.candidates.as_ref().map(|(_, candidates)| candidates));
+        let listed = self.members.as_ref().or(self.candidates.as_ref().map(|candidates| &candidates.records));
         Ok(listed.map_or(Shortlist::All, Shortlist::Committed))
     }
 
@@ -128,7 +151,8 @@ impl Shortlist<'_> {
 fn complete_orders(table: &Table) -> (Vec<&Order>, Vec<&KeyMaker>) {
     let is_complete = |order: &&Order| {
         let compiled = &order.compiled;
-        compiled.tag.walkable && compiled.tag.spec.holds_every_record()
+        // An NTX is often left closed while its table is written, and the vendor does not trust it either.
+        table.layout.format != TableFormat::Ntx && compiled.tag.walkable && compiled.tag.spec.holds_every_record()
     };
     let orders = table.orders.iter().filter(is_complete);
     orders.filter_map(|order| Some((order, &order.compiled.rule.as_ref().ok()?.maker))).unzip()
@@ -138,6 +162,7 @@ struct Finder<'f, 'v> {
     view: &'f mut View<'v>,
     orders: Vec<&'v Order>,
     key_count: u64,
+    stamps: Option<Vec<(OrderId, Stamp)>>,
 }
 
 impl Finder<'_, '_> {
@@ -148,6 +173,10 @@ impl Finder<'_, '_> {
             Search::Everything => return Ok(None),
             Search::Keys(index, range) => {
                 let (order, mut walk, committed) = (self.orders[*index], Walk::default(), Overlay::default());
+                if let Some(stamps) = self.stamps.as_mut().filter(|stamps| stamps.iter().all(|(id, _)| *id != order.id))
+                {
+                    stamps.push((order.id, stamp_of(&mut self.view.pages.file(order.file))?));
+                }
                 walk.place.set_beside(&range.low, order.compiled.tag.tree.key_length, true);
                 while walk.step(self.view.pages, self.view.generation, order, &committed, true)?
                     && !range.ends_before(&walk.place.key)

@@ -23,6 +23,8 @@ pub(super) struct View<'a> {
     pub table: &'a Table,
     pub log: &'a ChangeLog,
     pub slots: u32,
+    /// Other programs may write the table, so each look has a generation of its own.
+    pub is_exposed: bool,
 }
 
 impl View<'_> {
@@ -110,11 +112,12 @@ impl Parts<'_> {
         mut work: impl FnMut(&mut View, &mut Cursor, &mut Vec<u8>) -> Result<T>,
     ) -> Result<T> {
         let (table, log, cursor, record) = (&*self.table, &*self.log, &mut *self.cursor, &mut self.scratch[0]);
+        let is_exposed = self.store.is_exposed(table.unit);
         self.store.read(table.unit, |pages, generation| {
             if cursor.slots.1 != generation {
                 cursor.slots = (table.counters(pages)?.slots, generation);
             }
-            work(&mut View { pages, generation, table, log, slots: cursor.slots.0 }, cursor, record)
+            work(&mut View { pages, generation, table, log, slots: cursor.slots.0, is_exposed }, cursor, record)
         })
     }
 

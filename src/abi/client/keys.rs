@@ -90,12 +90,25 @@ impl OpenTable<'_> {
         self.session.key_of(self.table.cursor()?, order, &self.table.row)
     }
 
-    pub fn key_of_image(&mut self, order: OrderId, image: &[u8]) -> Result<Vec<u8>> {
+    fn checked_image(&self, image: &[u8]) -> Result<Vec<u8>> {
         let length = self.table.layout.record_length;
         if image.len() != length {
             fail!(AE_INVALID_RECORD_LENGTH, "a record has {length} bytes, not {}", image.len());
         }
-        self.session.key_of(self.table.cursor()?, order, &Row { record: image.to_vec(), ..Row::default() })
+        Ok(image.to_vec())
+    }
+
+    pub fn key_of_image(&mut self, order: OrderId, image: &[u8]) -> Result<Vec<u8>> {
+        self.session.key_of(self.table.cursor()?, order, &Row { record: self.checked_image(image)?, ..Row::default() })
+    }
+
+    /// Gives a raw key every field.
+    pub fn set_key_record(&mut self, order: OrderId, image: &[u8]) -> Result<()> {
+        let record = self.checked_image(image)?;
+        let given = (0..self.table.layout.fields.len()).map(|field| GivenField { field, text_length: None }).collect();
+        self.start_key(order);
+        self.table.key_drafts.push(KeyDraft { order, record, given });
+        Ok(())
     }
 
     pub fn start_key(&mut self, order: OrderId) {

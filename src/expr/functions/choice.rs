@@ -1,7 +1,9 @@
 //! Functions that choose among their arguments or test them, and so may be given a NULL.
 
+use super::Function;
 use crate::codes::{DEUCE_KEY_UNKNOWN_COLLATION, DEUCE_KEY_WRONG_OPERAND};
 use crate::error::Result;
+use crate::expr::datum::Datum;
 use crate::expr::operators::{Comparison, check_logical, common_kind};
 use crate::expr::tree::{Builder, Case, CaseSource, Kind, Node, Operation, Shape};
 use crate::fail;
@@ -19,8 +21,7 @@ pub static ALL: &[Special] = &[
     Special { name: "COALESCE", least: 1, most: usize::MAX, build: coalesce },
     Special { name: "INLIST", least: 2, most: usize::MAX, build: in_list },
     Special { name: "ISNULL", least: 1, most: 1, build: is_null },
-    // In an ADT only NULL is empty: spaces and zero are not.
-    Special { name: "EMPTY", least: 1, most: 1, build: is_null },
+    Special { name: "EMPTY", least: 1, most: 1, build: is_empty },
     Special { name: "COLLATE", least: 2, most: 2, build: collate },
 ];
 
@@ -42,6 +43,28 @@ fn in_list(builder: &Builder, arguments: Vec<Node>) -> Result<Node> {
 fn is_null(builder: &Builder, mut arguments: Vec<Node>) -> Result<Node> {
     builder.is_null(arguments.remove(0))
 }
+
+/// In an ADT only NULL is empty: spaces and zero are not. In a DBF it is the other way round.
+fn is_empty(builder: &Builder, arguments: Vec<Node>) -> Result<Node> {
+    if builder.layout.format.is_adt() {
+        return is_null(builder, arguments);
+    }
+    let is_blank = builder.node(Operation::Call(&IS_BLANK), arguments, Shape::of(Kind::Logical))?;
+    coalesce(builder, vec![is_blank, Node::logical(false)])
+}
+
+static IS_BLANK: Function = Function::new(
+    "EMPTY",
+    &[],
+    |_, _| Ok(Shape::of(Kind::Logical)),
+    |value| {
+        Ok(Datum::Logical(match &value[0] {
+            Datum::Bytes(text) => text.iter().all(|byte| b" \t\r\n".contains(byte)),
+            Datum::Logical(truth) => !truth,
+            other => other.number() == 0.0 && other.day() == 0 && other.time_ms() == 0,
+        }))
+    },
+);
 
 fn collate(builder: &Builder, mut arguments: Vec<Node>) -> Result<Node> {
     let is_ignored = match arguments.pop().as_ref().and_then(Node::constant).map(|name| name.bytes()) {

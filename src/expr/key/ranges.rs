@@ -57,7 +57,9 @@ impl KeyMaker {
         constant: &Node,
     ) -> Option<KeyRange> {
         use Comparison::*;
-        let (segment, datum) = (self.segments.first().filter(|it| it.computes(subject))?, constant.constant()?);
+        let (segment, datum) = (self.segments.first()?, constant.constant()?);
+        // One NULL would make the whole of a joined text NULL, whatever its first part is.
+        let width = segment.width_of(subject, self.layout.format.is_dbf() && !self.is_nullable)?;
         let is_equality = matches!(comparison, Equal | Identical);
         let value = match segment.form {
             _ if datum.is_null() || comparison == Within => return None,
@@ -66,11 +68,13 @@ impl KeyMaker {
                 if !is_equality && datum.bytes().iter().any(|byte| *byte < b' ') {
                     return None;
                 }
-                Value::Bytes(match rules.extent {
+                let mut text = match rules.extent {
                     Extent::Prefix => datum.bytes().to_vec(),
-                    _ if is_equality => [datum.bytes(), &vec![b' '; segment.length]].concat(),
+                    _ if is_equality => [datum.bytes(), &vec![b' '; width]].concat(),
                     _ => without_trailing_spaces(datum.bytes()).to_vec(),
-                })
+                };
+                text.truncate(width);
+                Value::Bytes(text)
             }
             Form::Integer { decimals } | Form::Packed { decimals, .. }
                 if datum.number().abs().max(1.0) * 10f64.powi(decimals.into()) >= EXACT_IN_A_DOUBLE =>
@@ -97,7 +101,7 @@ impl KeyMaker {
     /// As [`KeyMaker::range_of`], for whether `subject` is NULL.
     pub(in crate::expr) fn range_of_null(&self, subject: &Node, is_null: bool) -> Option<KeyRange> {
         let has_null = self.layout.format.is_adt() || self.is_nullable;
-        self.segments.first().filter(|segment| has_null && segment.computes(subject))?;
+        self.segments.first().filter(|segment| has_null && segment.width_of(subject, false).is_some())?;
         let key = if is_null { self.prefix_for(Value::Null)? } else { Vec::new() };
         Some(KeyRange { low: key.clone(), high: key })
     }
@@ -109,11 +113,19 @@ impl KeyMaker {
 }
 
 impl Segment {
-    fn computes(&self, subject: &Node) -> bool {
-        match self.form {
-            Form::Text(Fold::Upper) => subject.called() == Some("UPPER") && is_same(&subject.operands[0], &self.node),
-            _ => is_same(subject, &self.node),
+    /// The bytes at the start of the segment that hold `subject`, which `may_be_part` of a joined text.
+    fn width_of(&self, subject: &Node, may_be_part: bool) -> Option<usize> {
+        let subject = match (self.form, &subject.operands[..]) {
+            (Form::Text(Fold::Upper), [folded]) if subject.called() == Some("UPPER") => folded,
+            (Form::Text(Fold::Upper), _) => return None,
+            _ => subject,
+        };
+        if is_same(subject, &self.node) {
+            return Some(self.length);
         }
+        let is_joined = |node: &Node| may_be_part && node.called() == Some("+") && node.shape.kind == Kind::Text;
+        let mut starts = std::iter::successors(Some(&self.node), |node| is_joined(node).then(|| &node.operands[0]));
+        starts.find(|part| !part.shape.varies && is_same(subject, part)).map(|part| part.shape.width.min(self.length))
     }
 }
 
