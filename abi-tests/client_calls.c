@@ -142,6 +142,19 @@ static void text_comes_from_any_code_page(void) {
     CHECK_NUMBER(1252, size);
 }
 
+/* Clipper programs repeat INDEX ON with the same tag. */
+static void a_tag_that_is_made_again_has_no_scope_and_its_own_direction(void) {
+    ADSHANDLE connection = connect_folder("."), items = make_table(connection, "items", ITEM_FIELDS), index = 0;
+    insert_items(items, 1, 3);
+    for (int round = 0; round < 2; round++) {
+        OK(AdsCreateIndex61(items, U8(""), U8("name"), U8("name"), NULL, NULL, ADS_COMPOUND, 0, &index));
+        OK(AdsGotoTop(index));
+        CHECK_NUMBER(1, get_number(items, "id"));
+        OK(AdsSetScope(index, ADS_TOP, U8("item 2"), 6, ADS_STRINGKEY));
+        OK(AdsSetIndexDirection(index, 1));
+    }
+}
+
 static void a_reset_rolls_back_and_closes_everything(void) {
     ADSHANDLE connection = connect_folder("."), items = make_table(connection, "items", ITEM_FIELDS), statement = 0;
     OK(AdsCreateSQLStatement(connection, &statement));
@@ -159,4 +172,6 @@ RUN_CASES(CASE(encryption_can_be_asked_about_and_cleared_but_not_enabled),
 
           CASE(auto_inc_can_be_set_while_it_is_not_enforced), CASE(dates_convert_and_the_clock_is_told),
           CASE(records_have_a_checksum_and_a_blank_image), CASE(text_comes_from_any_code_page),
-          CASE(the_hidden_bits_of_an_image_are_read_and_set), CASE(a_reset_rolls_back_and_closes_everything))
+          CASE(the_hidden_bits_of_an_image_are_read_and_set),
+          CASE(a_tag_that_is_made_again_has_no_scope_and_its_own_direction),
+          CASE(a_reset_rolls_back_and_closes_everything))

@@ -25,7 +25,7 @@ impl Connection {
         Ok((info, index_files))
     }
 
-    /// A second handle on the same record, with the same filters. Index files belong to the table, so it has them open too.
+    /// A second handle with the same record and filters. Open index files belong to the table, so it has them too.
     pub fn clone_table(&mut self, table: AdsHandle) -> Result<AdsHandle> {
         let (info, _) = self.files_of(table)?;
         if info.options.exclusive {

@@ -12,8 +12,8 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::TableFormat;
 use crate::format::index::name_from_file;
-use crate::session::Tables;
-use crate::storage::{Move, OrderDefinition, OrderId, OrderInfo};
+use crate::session::{Tables, Views};
+use crate::storage::{Move, OrderDefinition, OrderId, OrderInfo, ScopeEnd};
 use crate::value::FieldType;
 
 /// The arguments of `AdsCreateIndex90`.
@@ -180,6 +180,11 @@ impl Connection {
         } else {
             open.session.create_order(cursor, &file, &definition, new.page_size as usize)?
         };
+        // The tag may replace one of its name, whose scope and direction it must not inherit.
+        for end in [ScopeEnd::Top, ScopeEnd::Bottom] {
+            open.session.set_scope(cursor, order, end, None)?;
+        }
+        open.session.reverse_order(cursor, order, false)?;
         let handle = self.handles_of(table, &[order])?.pop();
         handle.ok_or_else(|| Error::new(DEUCE_INTERNAL, format!("the new index {} is not open", definition.tag)))
     }
