@@ -349,6 +349,9 @@ static void a_full_text_index_is_listed_apart_and_forbids_writes(void) {
     FAILS(AE_INVALID_INDEX_TYPE, AdsAppendRecord(table));
     CHECK_CONTAINS(last_error(), "full-text");
     OK(AdsDeleteIndex(words));
+    FAILS(AE_NOT_IMPLEMENTED, AdsCreateFTSIndex(table, NULL, U8("words"), U8("name"), 0, 3, 12, 1, NULL, 1, NULL, 1,
+                                                NULL, 1, NULL, NULL, NULL, 0));
+    CHECK_CONTAINS(last_error(), "full-text");
     OK(add(table, "lime", 1));
 }
 

@@ -1,5 +1,7 @@
 //! Custom keys, and what programs ask of an index beyond its definition: segments, primary keys and full text.
 
+use std::ffi::c_void;
+
 use super::client::{Kind, with_index, with_owner, with_table};
 use super::constants::ADS_FTS_INDEX;
 use super::guard::guard;
@@ -122,6 +124,35 @@ pub unsafe extern "system" fn AdsGetFTSIndexes(table: AdsHandle, indexes: *mut A
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsIsIndexFTS(index: AdsHandle, is_full_text: *mut u16) -> u32 {
     unsafe { answer_flag(is_full_text, || with_index(index, |_, info| Ok(info.is_full_text))) }
+}
+
+/// Refused: 5042. Deuce does not build full-text indexes.
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsCreateFTSIndex(
+    table: AdsHandle,
+    _file_name: *mut u8,
+    _tag: *mut u8,
+    _field: *mut u8,
+    _page_size: u32,
+    _min_word_length: u32,
+    _max_word_length: u32,
+    _use_default_delim: u16,
+    _delimiters: *mut c_void,
+    _use_default_noise: u16,
+    _noise_words: *mut c_void,
+    _use_default_drop: u16,
+    _drop_chars: *mut c_void,
+    _use_default_conditionals: u16,
+    _conditional_chars: *mut c_void,
+    _collation: *mut u8,
+    _reserved1: *mut u8,
+    _options: u32,
+) -> u32 {
+    guard(|| {
+        with_table(table, |_| {
+            fail!(AE_NOT_IMPLEMENTED, "Deuce cannot build a full-text index; CONTAINS searches a field without one")
+        })
+    })
 }
 
 /// Partial: succeeds only on a table without a full-text index, where there is nothing to do.

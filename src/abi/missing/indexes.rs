@@ -3,7 +3,6 @@
 missing! {
     AdsAddToAOF(table: AdsHandle, filter: *mut u8, operation: u16, which_aof: u16);
     AdsClearCursorAOF(table: AdsHandle);
-    AdsCreateFTSIndex(table: AdsHandle, file_name: *mut u8, tag: *mut u8, field: *mut u8, page_size: u32, min_word_length: u32, max_word_length: u32, use_default_delim: u16, delimiters: *mut c_void, use_default_noise: u16, noise_words: *mut c_void, use_default_drop: u16, drop_chars: *mut c_void, use_default_conditionals: u16, conditional_chars: *mut c_void, collation: *mut u8, reserved1: *mut u8, options: u32);
     AdsEvalExpr(table: AdsHandle, p_code: *mut u8, result: *mut u8, length: *mut u16);
     AdsFreeExpr(table: AdsHandle, p_code: *mut u8);
     AdsGetCursorAOF(cursor: AdsHandle, filter: *mut u8, filter_length: *mut u16);
