@@ -26,6 +26,20 @@ static void another_programs_edit_of_an_appended_row_stands(void) {
     }
 }
 
+static void a_copy_that_is_put_back_beside_a_later_control_file_is_replayed(void) {
+    Head head = make_head(ITEM_FIELDS);
+    insert_row(head.items, "1|applied");
+    copy_folder("head", "copy");
+    insert_row(head.items, "2|journalled");
+    write_file("copy/shop.journal", read_file("head/shop.journal"));
+    insert_row(head.items, "3|later");
+    write_file("copy/shop.control", read_file("head/shop.control"));
+    close_head(head);
+    for (const char **name = names_in("copy"); *name; name++)
+        write_file(format("head/%s", *name), read_file(format("copy/%s", *name)));
+    CHECK_ITEMS("head", "1|applied 2|journalled");
+}
+
 static void another_programs_edit_in_the_last_block_stands(void) {
     Head head = make_head(ITEM_FIELDS);
     insert_items(head.items, 1, 2);
@@ -136,4 +150,5 @@ static void recovery_goes_on_with_a_read_only_queue(void) {
 
 RUN_CASES(UNIX_CASES CASE(another_programs_edit_of_an_appended_row_stands),
           CASE(another_programs_edit_in_the_last_block_stands), CASE(another_programs_zero_stands),
-          CASE(a_copy_leaves_the_originals_table_in_another_folder_alone))
+          CASE(a_copy_leaves_the_originals_table_in_another_folder_alone),
+          CASE(a_copy_that_is_put_back_beside_a_later_control_file_is_replayed))

@@ -325,7 +325,44 @@ static void a_source_restored_to_before_its_snapshot_does_not_make_it_again(void
     CHECK_ITEMS("branch", "1|new");
 }
 
-RUN_CASES(CASE(a_repair_passes_unique_keys_that_have_changed_hands),
+static void a_source_restored_to_the_middle_of_a_repair_does_not_make_it_again(void) {
+    Head head = restore_head(backed_up_pair());
+    ADSHANDLE branch = connect_site("branch"), held = open_table(branch, "items");
+    go_to_row(held, "1");
+    OK(AdsLockRecord(held, 0));
+    CHECK_NUMBER(1, STEER("verify", "--repair").status);
+    CHECK_STATE("seeding");
+    OK(AdsDisconnect(branch));
+    close_head(head);
+    remove_folder("head-backup");
+    copy_folder("head", "head-backup");
+    head = open_head();
+    DRAIN(head);
+    update_row(head.items, "1", "name", "new");
+    DRAIN(head);
+    DRAIN_FAILS(head = restore_head(head));
+    CHECK_STATE("needs_resync");
+    CHECK_ITEMS("branch", "1|new");
+}
+
+static void a_snapshot_passes_a_backlog_that_is_older_than_a_unique_index(void) {
+    OK(AdsDisconnect(make_site("branch")));
+    Head head = make_head(ITEM_FIELDS);
+    subscribe(head.connection, "branch", dictionary_of("branch"));
+    insert_row(head.items, "1|same");
+    insert_row(head.items, "2|same");
+    update_row(head.items, "2", "name", "other");
+    OK(AdsCloseTable(head.items));
+    make_index(head.connection, "items", "by_name", "name", ADS_UNIQUE);
+    output_of(STEER("snapshot"));
+    CHECK_ITEMS("branch", "1|same 2|other");
+    ADSHANDLE index = 0;
+    OK(AdsGetIndexHandle(open_table(connect_site("branch"), "items"), U8("by_name"), &index));
+}
+
+RUN_CASES(CASE(a_source_restored_to_the_middle_of_a_repair_does_not_make_it_again),
+          CASE(a_snapshot_passes_a_backlog_that_is_older_than_a_unique_index),
+          CASE(a_repair_passes_unique_keys_that_have_changed_hands),
           CASE(a_source_restored_to_before_its_snapshot_does_not_make_it_again),
           CASE(a_snapshot_creates_the_table_and_its_indexes), CASE(a_snapshot_creates_the_table_that_its_backlog_needs),
           CASE(a_new_subscription_may_ask_for_a_snapshot_which_the_daemon_makes),

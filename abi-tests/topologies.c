@@ -204,11 +204,42 @@ static void under_latest_wins_repairs_both_ways_merge_a_restored_site(void) {
     check_all_become("1|after the backup|NULL 2|after the restore|NULL 3|the other site's|NULL");
 }
 
+static void reopen_a(void) {
+    connections[A] = connect_site("a");
+    items[A] = open_table(connections[A], "items");
+}
+
 static void lose_the_queue_of_a(void) {
     OK(AdsDisconnect(connections[A]));
     CHECK(remove("a/shop.replq") == 0);
-    connections[A] = connect_site("a");
-    items[A] = open_table(connections[A], "items");
+    reopen_a();
+}
+
+static void repair_link(const char *link) {
+    output_of(DEUCE("verify", dictionary_of(names[link[0] - 'a']), names[link[1] - 'a'], "--repair"));
+}
+
+static void after_a_restore_a_change_that_takes_two_paths_applies_once(void) {
+    make_sites(4, "ab ac bd cd", "OVERWRITE");
+    insert_row(items[A], "1|old|NULL");
+    check_all_become("1|old|NULL");
+    OK(AdsDisconnect(connections[A]));
+    copy_folder("a", "backup");
+    /* Each opening is a run of its own, and the site's LSNs after the restore overlap both. */
+    for (int run = 0; run < 2; run++) {
+        reopen_a();
+        update_row(items[A], "1", "name", "lost");
+        update_row(items[A], "1", "name", "old");
+        check_all_become("1|old|NULL");
+        OK(AdsDisconnect(connections[A]));
+    }
+    restore_site("a", "backup");
+    reopen_a();
+    repair_link("ab");
+    repair_link("ac");
+    for (int step = 1; step <= 6; step++) update_row(items[A], "1", "name", format("step %d", step));
+    check_all_become("1|step 6|NULL");
+    CHECK_NUMBER(4 + 6, status_number("b", "d", "updates") + status_number("c", "d", "updates"));
 }
 
 static void a_repair_in_a_ring_keeps_a_row_that_is_on_its_way_round(void) {
@@ -227,7 +258,7 @@ static void under_latest_wins_a_repair_beats_an_earlier_change_that_is_on_its_wa
     sleep_ms(POLL_MS);
     update_row(items[A], "1", "name", "later");
     lose_the_queue_of_a();
-    output_of(DEUCE("verify", dictionary_of("a"), "b", "--repair"));
+    repair_link("ab");
     check_all_become("1|later|NULL");
 }
 
@@ -239,9 +270,20 @@ static void under_latest_wins_a_delete_that_the_queue_lost_beats_an_earlier_inse
     insert_row(items[A], "1|later|NULL");
     delete_row(items[A], "1");
     lose_the_queue_of_a();
-    output_of(DEUCE("verify", dictionary_of("a"), "b", "--repair"));
+    repair_link("ab");
     check_all_become("");
     CHECK_CONTAINS(conflicts_of("c"), "\"name\":\"first\"");
+}
+
+static void under_latest_wins_a_repair_of_the_way_back_brings_a_lost_delete(void) {
+    make_sites(2, "ab ba", "LATEST_WINS");
+    insert_row(items[A], "1|gone|NULL");
+    check_all_become("1|gone|NULL");
+    delete_row(items[A], "1");
+    lose_the_queue_of_a();
+    CHECK_CONTAINS(DEUCE("verify", dictionary_of("a"), "b", "--repair").output, "extra");
+    CHECK_CONTAINS(DEUCE("verify", dictionary_of("b"), "a", "--repair").output, "at the target");
+    check_all_become("");
 }
 
 static void verify_reports_a_row_whose_way_back_is_blocked(void) {
@@ -262,13 +304,15 @@ static void a_repair_does_not_block_a_site_that_had_the_changes_by_another_path(
     drain(A);
     lose_the_queue_of_a();
     set_link("ab", "PAUSED", "false");
-    output_of(DEUCE("verify", dictionary_of("a"), "b", "--repair"));
+    repair_link("ab");
     check_all_become("2|new|NULL");
 }
 
 RUN_CASES(CASE(a_repair_in_a_ring_keeps_a_row_that_is_on_its_way_round),
           CASE(under_latest_wins_a_repair_beats_an_earlier_change_that_is_on_its_way),
           CASE(under_latest_wins_a_delete_that_the_queue_lost_beats_an_earlier_insert),
+          CASE(under_latest_wins_a_repair_of_the_way_back_brings_a_lost_delete),
+          CASE(after_a_restore_a_change_that_takes_two_paths_applies_once),
           CASE(verify_reports_a_row_whose_way_back_is_blocked),
           CASE(a_repair_does_not_block_a_site_that_had_the_changes_by_another_path), CASE(a_pair_sends_nothing_back),
           CASE(a_chain_passes_changes_on), CASE(a_ring_stops_before_the_origin), CASE(a_hub_joins_its_spokes),

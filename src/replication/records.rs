@@ -95,6 +95,16 @@ pub struct Seed {
     /// The backlog cannot be delivered, so the stream starts at the end of the queue. That loses its deletes, so it
     /// takes a user who has agreed to have extras deleted.
     pub drops_backlog: bool,
+    pub epoch: u64,
+    /// The target has stored the epoch.
+    pub has_begun: bool,
+}
+
+impl Seed {
+    /// The target has finished it, or moved on to another, so this record may have come back with a backup.
+    pub fn is_spent(&self, applied: &Applied) -> bool {
+        if applied.epoch == self.epoch { !applied.is_seeding } else { self.has_begun }
+    }
 }
 
 /// A stretch of the queue that is not sent: a target at `from` goes on at `to`.
@@ -147,9 +157,10 @@ impl Record for Progress {
 }
 
 impl Progress {
-    pub fn start_seeding(&mut self, extras: Extras) {
+    pub fn start_seeding(&mut self, extras: Extras, epoch: u64) {
         let drops_backlog = self.state == State::NeedsResync || self.seed.is_some_and(|seed| seed.drops_backlog);
-        (self.state, self.seed, self.last_error) = (State::Seeding, Some(Seed { extras, drops_backlog }), None);
+        self.seed = Some(Seed { extras, drops_backlog, epoch, has_begun: false });
+        (self.state, self.last_error) = (State::Seeding, None);
     }
 
     pub fn stop_for_resync(&mut self, cause: &str) {

@@ -105,10 +105,13 @@ fn create_orders(site: &mut Site, table: &str, structure: &Structure) -> Result<
 impl Stream {
     pub fn answer(&mut self, site: &mut Site, question: Question) -> Result<Option<Reply>> {
         let inquiry = match (question, &mut self.inquiry) {
-            (Question::Provide { plan, structure }, _) => {
+            (Question::Provide { plan, mut structure }, _) => {
                 let plan = self.plans.plan(plan)?;
                 if site.dictionary()?.table(&plan.table).is_none() {
                     create_table(site, plan, &structure)?;
+                    // The backlog may be older than a unique index, so those wait for `End`.
+                    let identity = plan.identity.join(";");
+                    structure.orders.retain(|order| !order.unique || same_name(&order.expression, &identity));
                     create_orders(site, &plan.table, &structure)?;
                 }
                 return Ok(None);
@@ -300,6 +303,9 @@ impl TargetTable {
         if is_older || (is_unsettled && version.is_none()) {
             if !is_unsettled || !inquiry.is_flowing {
                 work.findings.add(id, DifferenceKind::NewerAtTarget, false, || self.sought_text());
+                if is_older && held.count == 0 {
+                    self.repeat_delete(work, item.after, held.version)?;
+                }
             }
             return Ok(());
         }

@@ -106,9 +106,10 @@ impl TargetTable {
     }
 
     /// A queue may have lost the delete that a row has just lost to, and then the row's writer would keep it.
-    fn repeat_delete(&mut self, work: &mut Work, image: &[u8], version: Version) -> Result<()> {
-        let is_own = version.site == work.site.head()?.site;
-        let path = if is_own { Vec::new() } else { version.site.to_le_bytes().to_vec() };
+    pub fn repeat_delete(&mut self, work: &mut Work, image: &[u8], version: Version) -> Result<()> {
+        // Another site's delete counts as forwarded. That site hears of it too, since it may have been restored.
+        let own = work.site.head()?.site;
+        let path = if version.site == own { Vec::new() } else { own.to_le_bytes().to_vec() };
         self.send_tombstone(work, image, path, Lineage { version: Some(version), ..Lineage::default() })
     }
 

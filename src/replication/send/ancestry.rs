@@ -107,7 +107,9 @@ impl Sender {
 
     fn resume(&mut self, head: &Head, welcome: &Welcome, subscription: &Subscription) -> Result<Feed, Stop> {
         self.finish_skip()?;
-        let (position, reader) = if self.progress.seed.is_some_and(|seed| seed.drops_backlog) {
+        // A user's leave to rewind the target holds for one repair, and not again for a restored copy of its record.
+        let is_spent = self.progress.seed.is_some_and(|seed| seed.is_spent(&welcome.applied));
+        let (position, reader) = if !is_spent && self.progress.seed.is_some_and(|seed| seed.drops_backlog) {
             let head = self.site.seal_queue().map_err(Stop::Unreadable)?;
             (head.latest, self.prove(&head, head.latest)?)
         } else {
@@ -115,8 +117,9 @@ impl Sender {
                 let leap = self.progress.leap.filter(|leap| leap.from == position);
                 Ok((position, self.prove(head, leap.map_or(position, |leap| leap.to))?))
             });
-            proved
-                .map_err(|stop| if matches!(stop, Stop::Unreachable(_)) { stop } else { self.unless_seeding(stop) })?
+            proved.map_err(|stop| {
+                if is_spent || matches!(stop, Stop::Unreachable(_)) { stop } else { self.unless_seeding(stop) }
+            })?
         };
         let progress = &mut self.progress;
         (progress.confirmed, progress.counts) = (reader.position(), welcome.applied.counts);

@@ -24,7 +24,7 @@ use crate::os::random_id;
 use crate::replication::catalog::{Article, Catalog, Subscription};
 use crate::replication::ledger::Head;
 use crate::replication::lineage::Lineage;
-use crate::replication::records::{Applied, Extras, State};
+use crate::replication::records::{Applied, Extras, Seed, State};
 use crate::replication::stream::{Difference, DifferenceKind, Findings, Item, Question, Turn, WORD_LIMIT, malformed};
 use crate::replication::survey::{CHILD_BITS, DEPTH_LIMIT, Entry, PASS_ROWS, Pass, Survey, children, count_in};
 use crate::replication::{Reply, Request};
@@ -104,10 +104,14 @@ fn terms(catalog: &Catalog, id: u64) -> Option<(Subscription, Vec<&Article>)> {
 
 impl Sender {
     pub(super) fn seed(&mut self, link: &mut Link, round: Round) -> Result<(), Stop> {
-        let (epoch, extras) = (random_id(&**self.site.os())?, self.progress.seed.map(|seed| seed.extras));
-        let mut job = Job { sender: self, link, round, mends: extras, table: "", stage: ("catching up", 0, 0) };
+        let Some(seed @ Seed { epoch, extras, .. }) = self.progress.seed else { return Ok(()) };
+        let mut job = Job { sender: self, link, round, mends: Some(extras), table: "", stage: ("catching up", 0, 0) };
         job.turn(Turn::Seed(epoch))?;
-        job.sender.progress.seed.iter_mut().for_each(|seed| seed.drops_backlog = false);
+        job.sender
+            .progress
+            .seed
+            .iter_mut()
+            .for_each(|own| *own = Seed { drops_backlog: false, has_begun: true, ..seed });
         let report = job.run()?;
         job.turn(Turn::Seeded)?;
         let progress = &mut self.progress;

@@ -11,6 +11,7 @@ use super::{Observer, Report, Round, Sender, Skipped, WAIT, wish_for};
 use crate::codes::{AE_CONCURRENT_PROBLEM, DEUCE_REPLICATION_FAILED, DEUCE_REPLICATION_INCONSISTENT};
 use crate::error::{Error, Result};
 use crate::fail;
+use crate::os::random_id;
 use crate::replication::catalog::Subscription;
 use crate::replication::records::{Extras, Fault, Progress, State};
 use crate::replication::stream::Turn;
@@ -100,7 +101,7 @@ impl Errand {
         if !sender.site.catalog()?.require_publication(&subscription.require_running()?.publication)?.enabled {
             fail!(DEUCE_REPLICATION_FAILED, "publication \"{}\" is disabled", subscription.publication);
         }
-        sender.progress.start_seeding(extras);
+        sender.progress.start_seeding(extras, random_id(&**sender.site.os())?);
         let (id, progress) = (sender.id, sender.progress.clone());
         sender.site.edit_ledger(0, |am, head| {
             head.find::<Progress>(am, id)?.map_or(Ok(()), |(slot, _)| slot.write(am, id, &progress))

@@ -242,7 +242,7 @@ impl Files {
             {
                 progress.stop_for_resync("another program wrote the dictionary, so what was delivered is not known");
             } else if subscription.snapshot {
-                progress.start_seeding(Extras::Keep);
+                progress.start_seeding(Extras::Keep, random_id(&*os)?);
             }
             slot.write(am, subscription.id, &progress)?;
         }

@@ -77,6 +77,8 @@ impl Store {
         }
         let end = ChunkReader::open_ended(journal, header, header.base)?.find_end(journal)?;
         let is_warm = is_warm && control.get(Word::SALT)? == header.salt && control.get(Word::KEEP_JOURNAL)? == 0;
+        // A journal that ends early was put back from a copy, of which the control file knows nothing.
+        let is_warm = is_warm && control.get(Word::END)? <= end;
         let is_current = control.is_valid()? && control.get(Word::SALT)? == header.salt;
         let mut doubt = if control.has(Word::SYNCING)? { control.get(Word::SYNCING)? } else { 0 };
         let is_cut_short = is_current && control.get(Word::APPLIED)? < end;
