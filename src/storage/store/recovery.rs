@@ -97,7 +97,8 @@ impl Store {
         let _held = exposed.map(|(name, _)| self.keep_others_out(name)).collect::<Result<Vec<_>>>()?;
         // Should this recovery be cut short, the next must not trust what it has half done.
         control.set(Word::STAMP, 0)?;
-        self.rewrite_journal_of(&header, from..end)?;
+        // All of it, since a sync that failed may also have covered applied commits, and none counts behind a hole.
+        self.rewrite_journal_of(&header, header.base..end)?;
         journal.sync()?;
 
         let mut loss = units.values().any(|unit| unit.captured).then_some(Loss::Writes);

@@ -1,13 +1,15 @@
 //! Situations that one seed in many thousands reaches, steered into directly. A seed cannot be kept for them, since
 //! any change to the engine gives it another story.
 
+use std::time::Duration;
+
 use ace::session::Tables;
 use ace::storage::{Durability, QueueFailure, Settings};
 
 use super::cluster::{Cluster, Site, must, run_on};
 use super::scenarios::repairs::{NO_DOUBTS, await_rest, change_row, insist};
-use super::tables::{ABSENT, IDS, Key, Table, Version};
-use super::world::{self, Disk, Machine, Options, Trouble, require};
+use super::tables::{ABSENT, IDS, KEY_COUNT, Key, Table, Version};
+use super::world::{self, Disk, Machine, Options, Trouble, number, require};
 
 fn assert_holds(seeds: u64, director: fn()) {
     for seed in 0..seeds {
@@ -16,7 +18,7 @@ fn assert_holds(seeds: u64, director: fn()) {
 }
 
 fn site(name: &'static str, settings: Settings) -> Site {
-    let settings = Settings { durability: Some(Durability::Full), ..settings }.into();
+    let settings = Settings { durability: settings.durability.or(Some(Durability::Full)), ..settings }.into();
     Site { name, machine: Machine::new(name, Disk::default()), settings, is_source: true }
 }
 
@@ -75,5 +77,38 @@ fn failed_writes_alone_never_call_for_a_restart() {
             shop.machine.set_trouble(Trouble::default());
             must("a checkpoint after the faults", session.flush(cursor));
         });
+    });
+}
+
+/// The sync that fails also covers a commit that is applied already, and the recovered one stands behind that.
+#[test]
+fn recovery_writes_again_all_that_a_failed_sync_may_have_lost() {
+    assert_holds(100, || {
+        let shop = site("shop", Settings { durability: Some(Durability::Normal), ..Settings::default() });
+        shop.install(&[]);
+        let (machine, own, patience) = (shop.machine, shop.clone(), Duration::from_secs(5));
+        machine.start("writer", move |os| {
+            let mut session = must("connecting", own.connect(&os));
+            for id in 1..=2 {
+                must(
+                    "a write",
+                    change_row(&mut session, Key::new(0, id), Version::with_memo(2, 2000), Key::new(0, id)),
+                );
+            }
+            os.sleep(Duration::from_secs(2));
+            must("beginning", session.begin());
+            must("a write", change_row(&mut session, Key::new(2, 1), Version::with_memo(3, 0), Key::new(2, 1)));
+            let _ = own.commit_fully(&mut session);
+        });
+        world::sleep(Duration::from_secs(1));
+        machine.set_trouble(Trouble { syncs: 100, only: ".journal", ..Trouble::default() });
+        world::await_disk_changes(number(..6), patience);
+        machine.kill_all();
+        machine.set_trouble(Trouble::default());
+        let own = shop.clone();
+        machine.start("recoverer", move |os| drop(own.connect(&os)));
+        world::await_disk_changes(number(..16), patience);
+        machine.cut_power();
+        shop.look(false, &[true; KEY_COUNT]);
     });
 }

@@ -216,6 +216,10 @@ impl Scene {
         await_condition("the writers never end", || self.cluster.is_running("writer").then(String::new));
         let work = self.work.clone();
         must("a write after the faults", run_on(work.site.machine, "last", move |os| work.write_once_more(&os)));
+        // That write may stop short of a chain's last link, whose sender then needs a ping to notice a restore.
+        if self.members.iter().any(|member| member.was_restored && member.feeder.is_some_and(|place| place != SOURCE)) {
+            world::sleep(Duration::from_secs(90));
+        }
     }
 
     /// Waits until the subscriptions of a site have caught up, or stopped for good.
