@@ -104,7 +104,8 @@ impl Errand {
         sender.progress.start_seeding(extras, random_id(&**sender.site.os())?);
         let (id, progress) = (sender.id, sender.progress.clone());
         sender.site.edit_ledger(0, |am, head| {
-            head.find::<Progress>(am, id)?.map_or(Ok(()), |(slot, _)| slot.write(am, id, &progress))
+            let Some((slot, stored)) = head.find::<Progress>(am, id)? else { return Ok(()) };
+            slot.write(am, id, &Progress { asked: stored.asked, ..progress.clone() })
         })?;
         (sender.saved, sender.report) = (progress, None);
         sender.drain().map_err(|error| match sender.progress.state {

@@ -55,7 +55,7 @@ impl Site {
                 return Ok(None);
             }
             cut_to_whole_commits(&segments, head);
-            head.failures += u64::from(Loss::of(loss) == Loss::SideFile);
+            head.failures += u64::from(Loss::since(head.loss_seen, loss) == Loss::SideFile);
             (head.latest, head.loss_seen) = (Position { lsn: head.latest.lsn + 1, nonce }, loss);
             Ok(Some(head.tail.lsn))
         });

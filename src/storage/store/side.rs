@@ -11,6 +11,9 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::{Access, DiskFile, random_id};
 
+/// Only a side file's failure changes this half of a token, so a later loss cannot hide one that nobody has seen.
+const SIDE_HALF: u64 = u32::MAX as u64;
+
 /// Why captured writes may be missing from the queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Loss {
@@ -21,16 +24,21 @@ pub enum Loss {
 }
 
 impl Loss {
-    /// The cause of a [`Store::loss`] that is not 0.
-    pub fn of(token: u64) -> Self {
-        if token & 1 == 0 { Self::Writes } else { Self::SideFile }
+    /// The graver cause among those that changed a [`Store::loss`] from `seen` to `token`.
+    pub fn since(seen: u64, token: u64) -> Self {
+        if [0, seen & SIDE_HALF].contains(&(token & SIDE_HALF)) { Self::Writes } else { Self::SideFile }
+    }
+
+    fn token_after(self, old: u64, random: u64) -> u64 {
+        let fresh = random | (SIDE_HALF + 1) | 1;
+        if self == Self::SideFile { fresh } else { (fresh & !SIDE_HALF) | (old & SIDE_HALF) }
     }
 }
 
 impl Store {
     /// The header of an empty journal that starts at `end`.
     pub(super) fn next_header(&self, header: &Header, end: u64, loss: Option<Loss>) -> Result<Header> {
-        let token = |loss| Ok::<_, Error>((random_id(&*self.os)? | 2) & !1 | u64::from(loss == Loss::SideFile));
+        let token = |loss: Loss| random_id(&*self.os).map(|random| loss.token_after(header.loss, random));
         Ok(Header { salt: random_id(&*self.os)?, base: end, loss: loss.map_or(Ok(header.loss), token)? })
     }
 

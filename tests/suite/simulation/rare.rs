@@ -3,11 +3,12 @@
 
 use std::time::Duration;
 
+use ace::replication::process_queues;
 use ace::session::Tables;
 use ace::storage::{Durability, QueueFailure, Settings};
 
 use super::cluster::{Cluster, Site, must, run_on};
-use super::scenarios::repairs::{NO_DOUBTS, await_rest, change_row, insist};
+use super::scenarios::repairs::{NO_DOUBTS, await_rest, change_row, errand, insist};
 use super::tables::{ABSENT, IDS, KEY_COUNT, Key, Table, Version};
 use super::world::{self, Disk, Machine, Options, Trouble, number, require};
 
@@ -110,5 +111,44 @@ fn recovery_writes_again_all_that_a_failed_sync_may_have_lost() {
         world::await_disk_changes(number(..16), patience);
         machine.cut_power();
         shop.look(false, &[true; KEY_COUNT]);
+    });
+}
+
+#[test]
+fn a_failed_sync_of_the_queue_is_counted_although_a_power_cut_follows() {
+    assert_holds(3, || {
+        let shop = site("shop", Settings { durability: Some(Durability::Normal), ..Settings::default() });
+        shop.install(&[]);
+        run_on(shop.machine, "writer", move |os| {
+            let (mut session, key) = (must("connecting", shop.connect(&os)), Key::new(0, 1));
+            must("a write", change_row(&mut session, key, Version::with_memo(2, 0), key));
+            shop.machine.set_trouble(Trouble { syncs: 100, only: ".replq", ..Trouble::default() });
+            must("a checkpoint", session.site().and_then(|site| site.tables().0.flush()));
+            shop.machine.set_trouble(Trouble::default());
+            must("a write", change_row(&mut session, key, Version::with_memo(3, 0), key));
+            require!(shop.look(true, &[true; KEY_COUNT]).status.repl_enqueue_failures == 1, "it was not counted");
+        });
+    });
+}
+
+#[test]
+fn a_snapshot_answers_a_drain_that_was_asked_for_just_before_it() {
+    assert_holds(3, || {
+        let head = site("head", Settings::default());
+        let branch = Site { is_source: false, name: "branch", ..head.clone() };
+        head.install(&[&branch]);
+        branch.install(&[]);
+        run_on(head.machine, "operator", move |os| {
+            let (mut errand, own) = (must("borrowing", errand(&head, &os, "branch")), head.clone());
+            let asker = head.machine.start("asker", move |os| {
+                let mut session = must("connecting", own.connect(&os));
+                let connector = session.connector().clone();
+                must("a drain", session.site().and_then(|site| process_queues(site, &connector)));
+            });
+            os.sleep(Duration::from_secs(1));
+            must("a snapshot", errand.snapshot(false));
+            os.sleep(Duration::from_secs(1));
+            require!(!asker.is_alive(), "the drain still waits");
+        });
     });
 }
