@@ -1,15 +1,21 @@
 //! SQL text, and the built-in procedures that it calls.
 
 mod arguments;
+pub mod change;
 mod comparison;
 pub mod definition;
+pub mod functions;
 pub mod lexer;
 mod parser;
 mod procedures;
+pub mod query;
 mod replication;
+pub mod script;
 mod structure;
+pub mod syntax;
 #[cfg(test)]
 mod tests;
+pub mod types;
 
 use std::sync::Arc;
 

@@ -1,0 +1,1 @@
+//! Statements that change rows or definitions, and the triggers that they fire.

@@ -1,0 +1,1 @@
+//! Binds, plans and runs expressions and queries.

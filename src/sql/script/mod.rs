@@ -1,0 +1,1 @@
+//! Runs scripts, stored procedures and user functions.

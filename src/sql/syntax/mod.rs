@@ -1,0 +1,1 @@
+//! The grammar of Advantage SQL, and the trees that it gives.

@@ -1,0 +1,1 @@
+//! The types of SQL, and the conversions and operators between them.

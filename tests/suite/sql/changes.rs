@@ -1,0 +1,1 @@
+//! Changes, definitions, scripts and triggers.

@@ -1,0 +1,1 @@
+//! Statements, cursors and the shell.

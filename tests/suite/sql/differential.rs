@@ -1,0 +1,1 @@
+//! Generated queries, held against SQLite.

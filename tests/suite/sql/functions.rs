@@ -1,0 +1,1 @@
+//! Types, operators and functions.

@@ -1,0 +1,1 @@
+//! Runs SQL through the exports.
