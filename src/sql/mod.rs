@@ -6,6 +6,7 @@ mod comparison;
 pub mod definition;
 pub mod functions;
 pub mod lexer;
+mod options;
 mod parser;
 mod procedures;
 pub mod query;
@@ -19,6 +20,7 @@ pub mod types;
 
 use std::sync::Arc;
 
+pub use options::StatementOptions;
 pub use parser::{Argument, Call, Script, parse};
 pub use procedures::{Context, Host, dispatch_sp_builtin};
 
