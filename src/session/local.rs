@@ -45,6 +45,7 @@ pub struct Session {
     pub(super) depth: u32,
     /// Oldest first.
     pub(super) savepoints: Vec<NamedSavepoint>,
+    pub(super) results: super::results::OpenResults,
 }
 
 /// A cursor as its home knows it.
@@ -103,6 +104,7 @@ impl Session {
             folders: Vec::new(),
             depth: 0,
             savepoints: Vec::new(),
+            results: Default::default(),
         }
     }
 

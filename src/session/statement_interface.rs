@@ -1,6 +1,6 @@
 //! What a connection can do with SQL statements. Every failure is 7200, with the real code in its text.
 
-use super::TableInfo;
+use super::ResultCursor;
 use crate::error::Result;
 pub use crate::sql::StatementOptions;
 use crate::value::Value;
@@ -18,7 +18,7 @@ pub struct Prepared {
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     /// The result of the script's last query. The caller closes it.
-    pub cursor: Option<TableInfo>,
+    pub cursor: Option<ResultCursor>,
     /// `None` unless the last statement was one that changes rows.
     pub rows_affected: Option<u32>,
     /// The last AutoInc value that this execution gave out.

@@ -17,11 +17,25 @@ pub struct Spool {
     spill: Option<DiskFile>,
     spilled: u64,
     memory: Vec<u8>,
+    memory_limit_bytes: usize,
 }
 
 impl Spool {
     pub fn new(store: &Store) -> Self {
-        Self { os: store.os().clone(), folder: store.folder().to_owned(), spill: None, spilled: 0, memory: Vec::new() }
+        Self::in_folder(store.os().clone(), store.folder().to_owned())
+    }
+
+    pub fn in_folder(os: Arc<dyn Os>, folder: PathBuf) -> Self {
+        Self { os, folder, spill: None, spilled: 0, memory: Vec::new(), memory_limit_bytes: MEMORY_BYTES }
+    }
+
+    /// An empty one that spills to the same folder.
+    pub fn another(&self) -> Self {
+        Self::in_folder(self.os.clone(), self.folder.clone())
+    }
+
+    pub fn with_memory_limit(self, memory_limit_bytes: usize) -> Self {
+        Self { memory_limit_bytes, ..self }
     }
 
     pub fn size(&self) -> u64 {
@@ -37,7 +51,7 @@ impl Spool {
     /// Returns where the bytes are kept.
     pub fn keep(&mut self, bytes: &[u8]) -> Result<u64> {
         let at = self.size();
-        if self.memory.len() + bytes.len() <= MEMORY_BYTES {
+        if self.memory.len() + bytes.len() <= self.memory_limit_bytes {
             self.memory.extend_from_slice(bytes);
             return Ok(at);
         }

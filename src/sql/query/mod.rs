@@ -1,1 +1,6 @@
-//! Binds, plans and runs expressions and queries.
+//! Queries: binding, planning and running them.
+
+mod codes;
+mod static_result;
+
+pub use static_result::StaticResult;
