@@ -37,6 +37,11 @@ pub struct Aof {
     written: RoaringBitmap,
     /// A record that was added by hand must still pass the filter.
     checks_members: bool,
+    shortlister: Shortlister,
+}
+
+#[derive(Default)]
+pub(super) struct Shortlister {
     candidates: Option<Candidates>,
     /// Records that may yet be read in vain before the candidates are found again.
     patience: u64,
@@ -62,6 +67,33 @@ impl Candidates {
     }
 }
 
+impl Shortlister {
+    #[inline]
+    pub fn note_verdict(&mut self, is_in: bool) {
+        self.patience = self.patience.saturating_sub(u64::from(!is_in));
+    }
+
+    /// `plan` is given the orders that may be searched, and what makes their keys.
+    pub fn refresh(&mut self, view: &mut View, plan: impl FnOnce(&[&Order], &[&KeyMaker]) -> Search) -> Result<()> {
+        self.candidates.take_if(|candidates| !candidates.still_hold(view));
+        if self.candidates.is_none() && self.patience == 0 {
+            let (orders, makers) = complete_orders(view.table);
+            let search = plan(&orders, &makers);
+            let mut finder = Finder { stamps: view.is_exposed.then(Vec::new), view, orders, key_count: 0 };
+            let found = finder.find(&search)?;
+            self.patience =
+                if found.is_some() { FEW_RECORDS + finder.key_count / KEYS_PER_RECORD } else { UNAIDED_RECORDS };
+            let stamps = finder.stamps;
+            self.candidates = found.map(|records| Candidates { records, generation: view.generation, stamps });
+        }
+        Ok(())
+    }
+
+    pub fn shortlist(&self) -> Shortlist<'_> {
+        self.candidates.as_ref().map_or(Shortlist::All, |candidates| Shortlist::Committed(&candidates.records))
+    }
+}
+
 /// The records that are worth reading.
 pub enum Shortlist<'s> {
     All,
@@ -78,7 +110,7 @@ impl Aof {
             }
             _ => self.filter.passes_at(Some(number), record)?,
         };
-        self.patience = self.patience.saturating_sub(u64::from(!is_in));
+        self.shortlister.note_verdict(is_in);
         Ok(is_in)
     }
 
@@ -90,18 +122,11 @@ impl Aof {
     }
 
     pub(super) fn shortlist(&mut self, view: &mut View) -> Result<Shortlist<'_>> {
-        self.candidates.take_if(|candidates| !candidates.still_hold(view));
-        if self.members.is_none() && self.candidates.is_none() && self.patience == 0 {
-            let (orders, makers) = complete_orders(view.table);
-            let mut finder = Finder { stamps: view.is_exposed.then(Vec::new), view, orders, key_count: 0 };
-            let found = finder.find(&self.filter.plan(&makers).search)?;
-            self.patience =
-                if found.is_some() { FEW_RECORDS + finder.key_count / KEYS_PER_RECORD } else { UNAIDED_RECORDS };
-            let stamps = finder.stamps;
-            self.candidates = found.map(|records| Candidates { records, generation: view.generation, stamps });
+        if let Some(members) = &self.members {
+            return Ok(Shortlist::Committed(members));
         }
-        let listed = self.members.as_ref().or(self.candidates.as_ref().map(|candidates| &candidates.records));
-        Ok(listed.map_or(Shortlist::All, Shortlist::Committed))
+        self.shortlister.refresh(view, |_, makers| self.filter.plan(makers).search)?;
+        Ok(self.shortlister.shortlist())
     }
 
     /// The records that it shows now.
@@ -256,14 +281,13 @@ impl Database {
             return Ok(());
         };
         let mut aof = Aof {
-            filter: condition.compile(&parts.table.layout)?,
+            filter: condition.compile(parts.filter_layout())?,
             kind,
             is_active: true,
             members: None,
             written: RoaringBitmap::new(),
             checks_members: false,
-            candidates: None,
-            patience: 0,
+            shortlister: Shortlister::default(),
         };
         if matches!(kind, AofKind::Keyset | AofKind::Fixed) {
             parts.table.refresh(parts.store)?;
@@ -297,7 +321,7 @@ impl Database {
     pub fn explain_aof(&mut self, id: CursorId, condition: &Condition) -> Result<AofReport> {
         let parts = self.parts(id)?;
         parts.table.refresh(parts.store)?;
-        let (filter, makers) = (condition.compile(&parts.table.layout)?, complete_orders(parts.table).1);
+        let (filter, makers) = (condition.compile(parts.filter_layout())?, complete_orders(parts.table).1);
         Ok(AofReport { level: filter.plan(&makers).level, rest: filter.unoptimized_text(&condition.dialect, &makers) })
     }
 }

@@ -255,6 +255,7 @@ impl Database {
         let mut stage = || {
             parts.begin_write(edit, id)?;
             let (auto_inc, row_version) = parts.compose(&row.record, memos)?;
+            parts.cursor.sight.check_write(number, &parts.scratch[1])?;
             if in_transaction {
                 parts.check_keys(number)?;
             }
@@ -270,7 +271,7 @@ impl Database {
         (row.number, row.is_new) = (number, false);
         let cursor = self.parts(id)?.cursor;
         cursor.edit = Edit::None;
-        cursor.sight.aof.iter_mut().for_each(|aof| aof.note_write(number));
+        cursor.sight.note_write(number);
         let table = cursor.table;
         self.let_go(table, number, false);
         if !memos.is_empty() && !in_transaction {

@@ -47,6 +47,9 @@ impl View<'_> {
 
     #[inline]
     fn shortlist<'s>(&mut self, sight: &'s mut Sight) -> Result<Shortlist<'s>> {
+        if sight.selection.as_mut().map_or(Ok(false), |selection| selection.narrow(self))? {
+            return Ok(sight.selection.as_ref().map_or(Shortlist::All, |selection| selection.shortlist()));
+        }
         sight.active_aof().map_or(Ok(Shortlist::All), |aof| aof.shortlist(self))
     }
 
@@ -147,7 +150,14 @@ impl Parts<'_> {
     /// Takes `count` steps from a record, or from beyond the end behind it. `from` is `None` for the latter.
     fn skip(&mut self, id: Option<OrderId>, from: Option<&Row>, onward: bool, count: u32) -> Result<u32> {
         let Some(id) = id else {
+            if let Some((id, is_ascending)) = self.selected_tag()? {
+                let is_against = is_ascending == self.cursor.sight.is_descending(self.table.order(id)?);
+                return self.skip(Some(id), from, onward != is_against, count);
+            }
             self.cursor.walked = None;
+            if self.cursor.sight.selection.as_ref().is_some_and(|selection| selection.is_sorted()) {
+                return self.skip_sorted(from, onward, count);
+            }
             if self.cursor.sight.aof.is_some() {
                 self.table.refresh(self.store)?;
             }
@@ -247,7 +257,7 @@ impl Parts<'_> {
 
 /// Stops early at a step that gives 0.
 #[inline]
-fn repeat(count: u32, mut number: u32, mut step: impl FnMut(u32) -> Result<u32>) -> Result<u32> {
+pub(super) fn repeat(count: u32, mut number: u32, mut step: impl FnMut(u32) -> Result<u32>) -> Result<u32> {
     for _ in 0..count {
         number = step(number)?;
         if number == 0 {
@@ -380,6 +390,9 @@ impl Database {
     /// The deleted records of a DBF count.
     pub fn count(&mut self, id: CursorId, order: Option<OrderId>) -> Result<u32> {
         let mut parts = self.parts(id)?;
+        if parts.cursor.sight.selection.is_some() {
+            return parts.tally(order, super::Respect::Nothing, 0).map(|(count, _)| count);
+        }
         if order.is_none() && parts.table.layout.format.is_dbf() {
             return self.last_number(id);
         }

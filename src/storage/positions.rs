@@ -88,13 +88,12 @@ impl View<'_> {
     /// Counts from the top, to the end or to the record that `is_last`. Returns also whether that was met.
     fn tally(
         &mut self,
-        order: Option<&Order>,
+        (order, forward): (Option<&Order>, bool),
         sight: &mut Sight,
         respect: Respect,
         mut is_last: impl FnMut(u32) -> bool,
         record: &mut Vec<u8>,
     ) -> Result<(u32, bool)> {
-        let forward = order.is_none_or(|order| !sight.is_descending(order));
         let sight = if respect == Respect::Nothing { &mut Sight::default() } else { sight };
         let (mut count, mut number, mut walk) = (0, 0, Walk::default());
         if let Some(order) = order {
@@ -108,9 +107,11 @@ impl View<'_> {
             }
             walk.place.set_at_end_of(sight.range(order.id), order.compiled.tag.tree.key_length, forward);
         }
+        let (is_sorted, mut place) = (sight.selection.as_ref().is_some_and(|selection| selection.is_sorted()), None);
         loop {
             number = match order {
                 Some(order) => self.step_in_order(sight, order, &mut walk, forward, &[], record)?,
+                None if is_sorted => self.step_in_sorted(sight, &mut place, true, record)?,
                 None => self.step_in_file(sight, number, true, record)?,
             };
             if number == 0 || is_last(number) {
@@ -122,7 +123,7 @@ impl View<'_> {
 }
 
 impl Parts<'_> {
-    fn tally(&mut self, order: Option<OrderId>, respect: Respect, until: u32) -> Result<(u32, bool)> {
+    pub(super) fn tally(&mut self, order: Option<OrderId>, respect: Respect, until: u32) -> Result<(u32, bool)> {
         self.tally_with(order, respect, &mut (), |(), number| number == until)
     }
 
@@ -134,15 +135,24 @@ impl Parts<'_> {
         state: &mut S,
         is_last: impl Fn(&mut S, u32) -> bool,
     ) -> Result<(u32, bool)> {
+        let selected = if order.is_none() { self.selected_tag()? } else { None };
+        let respect = if order.is_none() && respect == Respect::Scopes { Respect::Nothing } else { respect };
+        let order = order.or(selected.map(|(order, _)| order));
         match order {
             Some(order) => self.prepare(order)?,
             None => self.table.refresh(self.store)?,
         }
-        let respect = if order.is_none() && respect == Respect::Scopes { Respect::Nothing } else { respect };
-        self.view(|view, cursor, record| {
+        self.view(|view, Cursor { sight, .. }, record| {
             let order = order.map(|id| view.table.order(id)).transpose()?;
             *state = S::default();
-            view.tally(order, &mut cursor.sight, respect, |number| is_last(state, number), record)
+            let forward = selected.map_or(order.is_none_or(|order| !sight.is_descending(order)), |(_, it)| it);
+            let mut tally = |sight: &mut Sight, respect| {
+                view.tally((order, forward), sight, respect, |number| is_last(state, number), record)
+            };
+            match sight.selection {
+                Some(_) => sight.limited_to(respect, |sight| tally(sight, Respect::Filters)),
+                None => tally(sight, respect),
+            }
         })
     }
 

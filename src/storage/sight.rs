@@ -1,13 +1,16 @@
 //! What a cursor sees of its table: its filters, and its scope and direction in each order.
 
+use std::sync::Arc;
+
 use super::aof::Aof;
 use super::database::{Database, Parts};
 use super::order::Order;
 use super::positions::Milestones;
-use super::{Condition, CursorId, OrderId, Row, ScopeEnd, SeekKey};
+use super::selection::Selection;
+use super::{Condition, CursorId, OrderId, Respect, Row, ScopeEnd, SeekKey};
 use crate::error::Result;
 use crate::expr::{Filter, KeyRange};
-use crate::format::dbf;
+use crate::format::{Layout, dbf};
 
 static OPEN: KeyRange = KeyRange { low: Vec::new(), high: Vec::new() };
 
@@ -20,6 +23,19 @@ struct OrderSight {
     range: KeyRange,
 }
 
+impl OrderSight {
+    fn renew_range(&mut self, order: &Order, selection: Option<&Selection>) {
+        let (top, bottom) = (self.top.clone().unwrap_or_default(), self.bottom.clone().unwrap_or_default());
+        self.range = match order.compiled.definition.descending != self.is_reversed {
+            true => KeyRange { low: bottom, high: top },
+            false => KeyRange { low: top, high: bottom },
+        };
+        if let Some(selected) = selection.and_then(|selection| selection.range_in(self.id)) {
+            self.range.narrow_to(selected.clone());
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Sight {
     /// Only ever set for a DBF.
@@ -28,6 +44,8 @@ pub struct Sight {
     pub aof: Option<Aof>,
     orders: Vec<OrderSight>,
     pub milestones: Option<Milestones>,
+    /// Of a live cursor.
+    pub(super) selection: Option<Box<Selection>>,
 }
 
 impl Sight {
@@ -38,7 +56,11 @@ impl Sight {
 
     #[inline]
     pub fn range(&self, id: OrderId) -> &KeyRange {
-        self.of(id).map_or(&OPEN, |order| &order.range)
+        match (self.of(id), &self.selection) {
+            (Some(order), _) => &order.range,
+            (None, Some(selection)) => selection.range_in(id).unwrap_or(&OPEN),
+            (None, None) => &OPEN,
+        }
     }
 
     #[inline]
@@ -57,12 +79,17 @@ impl Sight {
     }
 
     pub fn hides_records(&mut self) -> bool {
-        self.hides_deleted || self.filter.is_some() || self.active_aof().is_some()
+        self.hides_deleted || self.selection.is_some() || self.filter.is_some() || self.active_aof().is_some()
     }
 
     #[inline]
     pub fn admits(&mut self, number: u32, record: &[u8]) -> Result<bool> {
         if self.hides_deleted && dbf::is_deleted(record) {
+            return Ok(false);
+        }
+        if let Some(selection) = &mut self.selection
+            && !selection.admits(number, record)?
+        {
             return Ok(false);
         }
         if let Some(aof) = self.active_aof()
@@ -80,17 +107,50 @@ impl Sight {
             None => OrderSight { id, is_reversed: false, top: None, bottom: None, range: KeyRange::default() },
         };
         edit(&mut own);
-        let (top, bottom) = (own.top.clone().unwrap_or_default(), own.bottom.clone().unwrap_or_default());
-        own.range = match order.compiled.definition.descending != own.is_reversed {
-            true => KeyRange { low: bottom, high: top },
-            false => KeyRange { low: top, high: bottom },
-        };
+        own.renew_range(order, self.selection.as_deref());
         self.orders.push(own);
         self.milestones = None;
+    }
+
+    /// After the selection has changed.
+    pub(super) fn renew_ranges(&mut self, orders: &[Order]) {
+        for own in &mut self.orders {
+            if let Some(order) = orders.iter().find(|order| order.id == own.id) {
+                own.renew_range(order, self.selection.as_deref());
+            }
+        }
+    }
+
+    /// Comes before a record is written.
+    pub fn check_write(&mut self, number: u32, record: &[u8]) -> Result<()> {
+        self.selection.as_mut().map_or(Ok(()), |selection| selection.check_write(number, record))
+    }
+
+    pub fn note_write(&mut self, number: u32) {
+        self.aof.iter_mut().for_each(|aof| aof.note_write(number));
+        self.selection.iter_mut().for_each(|selection| selection.note_write(number));
+    }
+
+    /// Lends `work` the sight of a live cursor without what `respect` leaves aside. Its selection always counts.
+    pub(super) fn limited_to<T>(&mut self, respect: Respect, work: impl FnOnce(&mut Self) -> T) -> T {
+        if respect == Respect::Filters {
+            return work(self);
+        }
+        let filters = (self.filter.take(), self.aof.take());
+        let scopes = (respect == Respect::Nothing).then(|| std::mem::take(&mut self.orders));
+        let outcome = work(self);
+        (self.filter, self.aof) = filters;
+        self.orders.extend(scopes.into_iter().flatten());
+        outcome
     }
 }
 
 impl Parts<'_> {
+    /// With the names that a live cursor gives to fields.
+    pub(super) fn filter_layout(&self) -> &Arc<Layout> {
+        self.cursor.sight.selection.as_ref().map_or(&self.table.layout, |selection| &selection.rules.layout)
+    }
+
     /// What is longer than the key is cut off.
     pub(super) fn key_prefix(&self, id: OrderId, key: SeekKey) -> Result<Vec<u8>> {
         let (compiled, mut prefix) = (&self.table.order(id)?.compiled, Vec::new());
@@ -119,7 +179,7 @@ impl Database {
 
     pub fn set_filter(&mut self, id: CursorId, condition: Option<&Condition>) -> Result<()> {
         let parts = self.parts(id)?;
-        parts.cursor.sight.filter = condition.map(|it| it.compile(&parts.table.layout)).transpose()?;
+        parts.cursor.sight.filter = condition.map(|it| it.compile(parts.filter_layout())).transpose()?;
         Ok(())
     }
 
@@ -130,6 +190,14 @@ impl Database {
             ScopeEnd::Top => own.top = key,
             ScopeEnd::Bottom => own.bottom = key,
         })
+    }
+
+    /// Sets both ends of a scope and the direction, whichever way the tag was made.
+    pub fn confine(&mut self, id: CursorId, order: OrderId, keys: KeyRange, is_ascending: bool) -> Result<()> {
+        let mut parts = self.parts(id)?;
+        let is_reversed = parts.table.order(order)?.compiled.definition.descending == is_ascending;
+        let (top, bottom) = if is_ascending { (keys.low, keys.high) } else { (keys.high, keys.low) };
+        parts.change_sight(order, |own| (own.top, own.bottom, own.is_reversed) = (Some(top), Some(bottom), is_reversed))
     }
 
     pub fn scope(&mut self, id: CursorId, order: OrderId, end: ScopeEnd) -> Result<Option<Vec<u8>>> {
