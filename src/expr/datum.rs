@@ -85,6 +85,20 @@ impl<'a> Datum<'a> {
         })
     }
 
+    /// Text comes as its bytes.
+    pub fn to_value(&self) -> Value {
+        match *self {
+            Self::Null => Value::Null,
+            Self::Logical(truth) => Value::Logical(truth),
+            Self::Whole(whole) => Value::Integer(whole),
+            Self::Number(number) => Value::Double(number),
+            Self::Bytes(ref bytes) => Value::Bytes(bytes.to_vec()),
+            Self::Date(day) => Value::Date(day),
+            Self::Time(ms) => Value::Time(ms),
+            Self::Timestamp(day, ms) => Value::Timestamp { day, ms },
+        }
+    }
+
     pub fn borrowed(&self) -> Datum<'_> {
         match self {
             Self::Bytes(bytes) => Datum::Bytes(Cow::Borrowed(bytes)),

@@ -62,19 +62,10 @@ impl Formula {
 }
 
 pub(super) fn value_of(datum: &Datum, node: &Node, layout: &Layout) -> Value {
-    match *datum {
-        Datum::Null => Value::Null,
-        Datum::Logical(truth) => Value::Logical(truth),
-        Datum::Whole(whole) => Value::Integer(whole),
-        Datum::Number(number) => Value::Double(number),
-        Datum::Date(day) => Value::Date(day),
-        Datum::Time(ms) => Value::Time(ms),
-        Datum::Timestamp(day, ms) => Value::Timestamp { day, ms },
-        Datum::Bytes(ref bytes) => match node.shape.kind {
-            Kind::Text => Value::Text(layout.code_page.decode(bytes).into_owned()),
-            Kind::Unicode => Value::Text(String::from_utf8_lossy(bytes).into_owned()),
-            _ => Value::Bytes(bytes.to_vec()),
-        },
+    match (datum, node.shape.kind) {
+        (Datum::Bytes(bytes), Kind::Text) => Value::Text(layout.code_page.decode(bytes).into_owned()),
+        (Datum::Bytes(bytes), Kind::Unicode) => Value::Text(String::from_utf8_lossy(bytes).into_owned()),
+        _ => datum.to_value(),
     }
 }
 

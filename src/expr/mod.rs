@@ -14,6 +14,7 @@ mod key_form;
 mod lexer;
 mod operators;
 mod parser;
+mod routine;
 mod stored;
 mod tree;
 
@@ -22,8 +23,9 @@ mod tests;
 
 pub use filter::{Dialect, Filter, Optimization, Search};
 pub use formula::Formula;
-pub use functions::ambient::Surroundings;
+pub use functions::ambient::{Surroundings, guid_format, guid_text, new_guid};
 pub use key::{GivenField, KeyMaker, KeyRange, Reach};
+pub use routine::Routine;
 pub use stored::{altered, from_stored, to_stored};
 
 /// Bytes of source text.

@@ -124,7 +124,7 @@ fn time_of_day(os: &dyn Os) -> Result<Datum<'static>> {
 }
 
 /// Of version 4, in the order of bytes that a GUID field stores.
-fn new_guid(os: &dyn Os) -> Result<[u8; 16]> {
+pub fn new_guid(os: &dyn Os) -> Result<[u8; 16]> {
     let mut bytes = [0; 16];
     if let Err(cause) = os.fill_random(&mut bytes) {
         fail!(DEUCE_INTERNAL, "the system gave no random bytes: {cause}");
@@ -140,15 +140,20 @@ fn guid(builder: &Builder, _: Vec<Node>) -> Result<Node> {
 fn guid_in_format(builder: &Builder, arguments: Vec<Node>) -> Result<Node> {
     let surroundings = surroundings(builder, "NEWIDSTRING")?;
     let given = arguments.first().map_or(Some(&b"D"[..]), |format| format.constant().map(Datum::bytes));
-    let is_given =
-        |name: &&[u8]| given.is_some_and(|it| it.eq_ignore_ascii_case(name) || it.eq_ignore_ascii_case(&name[..1]));
+    let format = guid_format(given.unwrap_or_default())?;
+    Ok(leaf(Ambient::GuidText(surroundings, format), Shape::text(guid_text([0; 16], format).len())))
+}
+
+/// The first letter of the format that `given` names.
+pub fn guid_format(given: &[u8]) -> Result<u8> {
+    let is_given = |name: &&[u8]| given.eq_ignore_ascii_case(name) || given.eq_ignore_ascii_case(&name[..1]);
     let Some(name) = GUID_FORMATS.map(str::as_bytes).into_iter().find(is_given) else {
         fail!(DEUCE_KEY_WRONG_OPERAND, "NEWIDSTRING() takes one of {}, or its first letter", GUID_FORMATS.join(", "));
     };
-    Ok(leaf(Ambient::GuidText(surroundings, name[0]), Shape::text(guid_text([0; 16], name[0]).len())))
+    Ok(name[0])
 }
 
-fn guid_text(bytes: [u8; 16], format: u8) -> String {
+pub fn guid_text(bytes: [u8; 16], format: u8) -> String {
     let delimited = Value::Guid(bytes).to_text().unwrap_or_default().into_owned();
     match format {
         b'M' => BASE64_STANDARD.encode(bytes),

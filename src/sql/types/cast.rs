@@ -6,7 +6,7 @@ use super::{Class, Formats, PARAMETER_LENGTH, PRECISION_LIMIT, SqlType, length_o
 use crate::codes::DEUCE_SQL_BAD_CONVERSION;
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::value::{CodePage, FieldType, Value};
+use crate::value::{FieldType, Value};
 
 /// Of SQL_NUMERIC without a precision, for what is not an exact number already.
 const USUAL_NUMERIC: (usize, u16) = (15, 4);
@@ -199,7 +199,7 @@ fn text_of(value: &Value, to: &SqlType) -> Option<String> {
             let units = bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes);
             char::decode_utf16(units).collect::<Result<_, _>>().ok()?
         }
-        Value::Bytes(bytes) => code_page_of(to).decode(bytes).into_owned(),
+        Value::Bytes(bytes) => to.code_page().decode(bytes).into_owned(),
         Value::Date(0) | Value::Timestamp { day: 0, .. } => String::new(),
         Value::Time(ms) | Value::Timestamp { ms, .. } if ms % 1000 == 0 => {
             value.to_text()?.strip_suffix(".000")?.to_owned()
@@ -227,12 +227,8 @@ pub fn bytes_of(value: Value, from: &SqlType) -> Result<Vec<u8>> {
         Value::Bytes(bytes) => bytes,
         Value::Guid(bytes) => bytes.to_vec(),
         Value::Text(text) if from.is_unicode() => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        Value::Text(text) => code_page_of(from).encode(&text)?.into_owned(),
+        Value::Text(text) => from.code_page().encode(&text)?.into_owned(),
         Value::Integer(number) => number.to_be_bytes()[8 - from.kind.fixed_size().unwrap_or(8).min(8)..].to_vec(),
         _ => fail!(DEUCE_SQL_BAD_CONVERSION, "{value} cannot be converted to binary data"),
     })
-}
-
-fn code_page_of(text: &SqlType) -> CodePage {
-    text.collation.code_page.unwrap_or(CodePage::WESTERN)
 }

@@ -83,7 +83,9 @@ impl Comparison {
             (Double(left), Double(right)) => ordered_bits(*left).cmp(&ordered_bits(*right)),
             (Decimal(left), Decimal(right)) => left.cmp(right),
             (Date(left), Date(right)) => left.cmp(right),
-            (Timestamp { day, ms }, Timestamp { day: other_day, ms: other_ms }) => (day, ms).cmp(&(other_day, other_ms)),
+            (Timestamp { day, ms }, Timestamp { day: other_day, ms: other_ms }) => {
+                (day, ms).cmp(&(other_day, other_ms))
+            }
             _ => {
                 let (mut left_key, mut right_key) = (Vec::new(), Vec::new());
                 self.write_key(left, &mut left_key);
@@ -120,7 +122,9 @@ impl Comparison {
             }
             Value::Date(day) => key.extend((day ^ i32::MIN).to_be_bytes()),
             Value::Time(ms) => key.extend(ms.to_be_bytes()),
-            Value::Timestamp { day, ms } => key.extend([(day ^ i32::MIN).to_be_bytes(), ms.to_be_bytes()].as_flattened()),
+            Value::Timestamp { day, ms } => {
+                key.extend([(day ^ i32::MIN).to_be_bytes(), ms.to_be_bytes()].as_flattened())
+            }
             Value::Guid(bytes) => key.extend(bytes),
         }
     }

@@ -21,6 +21,11 @@ impl Default for Formats {
 }
 
 impl Formats {
+    /// The date format in `Y`, `M`, `D` and separators.
+    pub fn date_pattern(&self) -> String {
+        self.date_format.to_ascii_uppercase().replace('C', "Y")
+    }
+
     /// A Julian day. A time after the date is dropped.
     pub fn date(&self, text: &str) -> Result<i32> {
         self.moment(text.trim()).map(|(day, _)| day).ok_or_else(|| self.is_not("a date", text))
@@ -49,7 +54,7 @@ impl Formats {
 
     fn day(&self, text: &str) -> Option<i32> {
         let is_ansi = text.as_bytes().get(4) == Some(&b'-');
-        let in_program_format = || self.day_in(&self.date_format.to_ascii_uppercase().replace('C', "Y"), text);
+        let in_program_format = || self.day_in(&self.date_pattern(), text);
         is_ansi.then(|| self.day_in("YYYY-MM-DD", text)).flatten().or_else(in_program_format)
     }
 

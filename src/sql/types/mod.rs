@@ -66,7 +66,16 @@ pub struct SqlType {
     pub collation: Collation,
     /// A value stands for itself with spaces up to `length`, as one read from a fixed-width field does.
     pub is_padded: bool,
+    emptiness: Emptiness,
     is_null: bool,
+}
+
+/// What `EMPTY` holds for, which depends on the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Emptiness {
+    Null,
+    NullOrBlank,
+    Blank,
 }
 
 impl SqlType {
@@ -97,7 +106,8 @@ impl SqlType {
 
     /// Text or binary data, whose values are taken as they are.
     pub const fn sized(kind: FieldType, length: usize) -> Self {
-        Self { kind, length, decimals: 0, collation: Collation::DEFAULT, is_padded: false, is_null: false }
+        let (collation, emptiness) = (Collation::DEFAULT, Emptiness::Null);
+        Self { kind, length, decimals: 0, collation, is_padded: false, emptiness, is_null: false }
     }
 
     pub const fn character(length: usize) -> Self {
@@ -132,6 +142,9 @@ impl SqlType {
             found.is_padded = matches!(kind, Character | CiCharacter | NChar);
             let code_page = kind.has_code_page().then_some(code_page);
             found.collation = Collation { ignores_case: kind == CiCharacter, authority: Authority::Column, code_page };
+        }
+        if !field.dbf.is_absent() {
+            found.emptiness = if field.dbf.null_bit.is_some() { Emptiness::Blank } else { Emptiness::NullOrBlank };
         }
         found
     }
@@ -209,6 +222,11 @@ impl SqlType {
         }
     }
 
+    /// That of a text's table, or else the Western one.
+    pub fn code_page(&self) -> CodePage {
+        self.collation.code_page.unwrap_or(CodePage::WESTERN)
+    }
+
     pub fn is_unicode(&self) -> bool {
         matches!(self.kind, FieldType::NChar | FieldType::NVarChar | FieldType::NMemo)
     }
@@ -219,7 +237,7 @@ impl SqlType {
             FieldType::AutoInc => Self::INTEGER,
             FieldType::RowVersion => Self::LONG_INTEGER,
             FieldType::ModTime => Self::TIMESTAMP,
-            _ => self,
+            _ => Self { emptiness: Emptiness::Null, ..self },
         }
     }
 
@@ -261,8 +279,20 @@ impl SqlType {
         }
     }
 
+    /// NULL is empty in an ADT, and a blank or zero is in a DBF.
+    pub fn is_empty(&self, value: &Value) -> bool {
+        match value {
+            Value::Null => self.emptiness != Emptiness::Blank,
+            _ if self.emptiness == Emptiness::Null => false,
+            Value::Text(text) => text.trim_ascii().is_empty(),
+            Value::Bytes(bytes) => bytes.iter().all(|byte| *byte == 0),
+            Value::Date(day) | Value::Timestamp { day, .. } => *day == 0,
+            _ => number::double_of(value) == Ok(0.0),
+        }
+    }
+
     /// Digits before the point.
-    fn whole_digits(&self) -> usize {
+    pub fn whole_digits(&self) -> usize {
         self.length.saturating_sub(self.decimals.into())
     }
 }
