@@ -6,6 +6,7 @@ use std::borrow::Cow;
 
 use rust_decimal::Decimal;
 
+use super::syntax::Position;
 use crate::codes::{
     DEUCE_SQL_BAD_ESCAPE, DEUCE_SQL_BAD_NUMBER, DEUCE_SQL_ENDS_EARLY, DEUCE_SQL_TOKEN_EXPECTED, DEUCE_SQL_TOO_LONG,
 };
@@ -27,6 +28,7 @@ pub struct Token<'t> {
     /// In bytes from the start of the text.
     pub start: usize,
     pub end: usize,
+    pub at: Position,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -131,6 +133,12 @@ const SYMBOLS: [(&str, Symbol); 25] = [
     ("::", Symbol::DoubleColon),
 ];
 
+impl Symbol {
+    pub fn spelling(self) -> &'static str {
+        SYMBOLS.iter().find(|(_, symbol)| *symbol == self).map_or("", |(spelling, _)| spelling)
+    }
+}
+
 impl Kind<'_> {
     pub fn is_keyword(&self, keyword: &str) -> bool {
         matches!(self, Self::Word(word) if word.eq_ignore_ascii_case(keyword))
@@ -142,6 +150,8 @@ impl Kind<'_> {
 pub struct Lexer<'t> {
     text: &'t str,
     at: usize,
+    /// The last offset whose position was asked for, so that lines are counted only once.
+    counted: (usize, Position),
 }
 
 impl<'t> Lexer<'t> {
@@ -149,26 +159,32 @@ impl<'t> Lexer<'t> {
         if text.len() > TEXT_LIMIT_BYTES {
             fail!(DEUCE_SQL_TOO_LONG, "the SQL text has {} bytes; the limit is {TEXT_LIMIT_BYTES}", text.len());
         }
-        Ok(Self { text: text.trim_end_matches(END_OF_FILE_MARK), at: 0 })
+        Ok(Self { text: text.trim_end_matches(END_OF_FILE_MARK), at: 0, counted: (0, Position { line: 1, column: 1 }) })
     }
 
     /// After the last token it gives [`Kind::End`], again and again.
     pub fn next_token(&mut self) -> Result<Token<'t>> {
-        self.skip_blanks().map_err(|error| error.within(self.place(self.at)))?;
-        let start = self.at;
-        let kind = self.read_kind().map_err(|error| error.within(self.place(start)))?;
+        let skipped = self.skip_blanks();
+        let (start, at) = (self.at, self.position());
+        let kind = skipped.and_then(|()| self.read_kind()).map_err(|error| at.mark(error))?;
         if self.at - start > TOKEN_LIMIT_BYTES && !matches!(kind, Kind::Text(_) | Kind::Bytes(_) | Kind::Escape(_)) {
-            fail!(DEUCE_SQL_TOO_LONG, "{}: a name or number may have {TOKEN_LIMIT_BYTES} bytes", self.place(start));
+            fail!(DEUCE_SQL_TOO_LONG, "{at}: a name or number may have {TOKEN_LIMIT_BYTES} bytes");
         }
-        Ok(Token { kind, start, end: self.at })
+        Ok(Token { kind, start, end: self.at, at })
     }
 
-    /// A byte offset as "line 2, column 7".
-    pub fn place(&self, offset: usize) -> String {
-        let before = self.text.get(..offset).unwrap_or(self.text).trim_start_matches(BYTE_ORDER_MARK);
-        let line = before.replace("\r\n", "\n").split(['\r', '\n']).count();
-        let column = before.chars().rev().take_while(|c| !matches!(c, '\r' | '\n')).count() + 1;
-        format!("line {line}, column {column}")
+    fn position(&mut self) -> Position {
+        let (from, mut position) = self.counted;
+        for (offset, character) in self.text[from..self.at].char_indices() {
+            match character {
+                '\n' if self.text[..from + offset].ends_with('\r') => {}
+                '\r' | '\n' => position = Position { line: position.line + 1, column: 1 },
+                BYTE_ORDER_MARK => {}
+                _ => position.column += 1,
+            }
+        }
+        self.counted = (self.at, position);
+        position
     }
 
     fn rest(&self) -> &'t str {

@@ -107,7 +107,7 @@ impl Parser<'_> {
     }
 
     fn error(&self, code: u32, text: impl Into<String>) -> Error {
-        Error::new(code, text).within(self.lexer.place(self.token.start))
+        self.token.at.error(code, text)
     }
 
     fn expected(&self, what: &str) -> Error {

@@ -17,4 +17,4 @@ mod packages;
 mod repair;
 #[cfg(all(unix, debug_assertions))]
 mod simulation;
-mod sql;
+pub mod sql;

@@ -6,9 +6,11 @@
 //! 3. Trees are equal when they say the same, wherever they stand and whatever the letter case of their names.
 
 mod change;
+pub mod codes;
 mod definition;
 mod expression;
 mod name;
+mod parser;
 mod query;
 mod statement;
 
@@ -16,6 +18,7 @@ pub use change::*;
 pub use definition::*;
 pub use expression::*;
 pub use name::*;
+pub use parser::{parse, parse_body, parse_expression, parse_parameter_definitions, parse_query};
 pub use query::*;
 pub use statement::*;
 
@@ -24,3 +27,10 @@ pub const DEPTH_LIMIT: usize = 64;
 pub const QUERY_DEPTH: usize = 3;
 /// The tables of one FROM clause.
 pub const TABLE_LIMIT: usize = 64;
+/// Parentheses that are open at once. They cost the parser stack, but add nothing to the tree.
+pub const PARENTHESES_LIMIT: usize = 128;
+/// It bounds the memory of a tree.
+pub const TOKEN_LIMIT: usize = 2_000_000;
+/// The C interface counts parameters in 16 bits.
+pub const PARAMETER_LIMIT: usize = u16::MAX as usize;
+pub const ARGUMENT_LIMIT: usize = 1024;

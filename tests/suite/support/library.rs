@@ -23,7 +23,7 @@ const ADS_IGNOREFILTERS: u16 = 2;
 const ADS_SHARED: u32 = 4;
 const ADS_UNIQUE: u32 = 1;
 const ADS_COMPOUND: u32 = 2;
-const TEXT_LIMIT: u16 = 1024;
+pub const TEXT_LIMIT: u16 = 1024;
 const TAG_LIMIT: u16 = 50;
 
 /// The types that the tests meet, under the names of the corpus.
@@ -121,7 +121,7 @@ pub struct Order {
     pub descending: bool,
 }
 
-fn last_error() -> String {
+pub fn last_error() -> String {
     let (mut code, mut text, mut length) = (0, [0; TEXT_LIMIT as usize], TEXT_LIMIT);
     unsafe { (EXPORTS.AdsGetLastError)(&mut code, text.as_mut_ptr(), &mut length) };
     String::from_utf8_lossy(&text[..length.min(TEXT_LIMIT).into()]).into_owned()
@@ -158,16 +158,18 @@ macro_rules! get_text {
     }};
 }
 
-fn yes(flag: u16) -> bool {
+pub(crate) use {c_text, call, get, get_text};
+
+pub fn yes(flag: u16) -> bool {
     flag != 0
 }
 
 /// `ADSFIELD` of the field at `index`, counted from 0.
-fn numbered(index: usize) -> *const u8 {
+pub fn numbered(index: usize) -> *const u8 {
     without_provenance(index + 1)
 }
 
-pub struct Connection(Handle);
+pub struct Connection(pub Handle);
 
 impl Connection {
     /// To a folder or a dictionary.
