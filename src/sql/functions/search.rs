@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use super::call::Wants::{Text, Whole};
-use super::text::{check_length, size, split};
+use super::text::{check_length, size};
 use super::{Argument, Call, Definition, Gives};
 use crate::error::Result;
-use crate::sql::types::{Collation, SqlType, length_of};
+use crate::sql::types::{Collation, SqlType, length_of, split};
 use crate::value::Value;
 
 pub static ALL: &[Definition] = &[

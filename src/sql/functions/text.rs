@@ -5,7 +5,7 @@ use super::{Argument, Call, Definition, Gives, gives};
 use crate::error::Result;
 use crate::fail;
 use crate::sql::types::codes::{SQL_TEXT_TOO_LONG, SQL_WRONG_ARGUMENT};
-use crate::sql::types::{Arithmetic, Operator, PARAMETER_LENGTH, SqlType, VALUE_LIMIT, length_of};
+use crate::sql::types::{Arithmetic, Operator, PARAMETER_LENGTH, SqlType, VALUE_LIMIT, length_of, split};
 use crate::value::Value;
 
 pub static ALL: &[Definition] = &[
@@ -86,16 +86,6 @@ pub fn check_length(length: usize) -> Result<()> {
 fn join(parts: &[&str]) -> Result<Value> {
     check_length(parts.iter().map(|part| part.len()).sum())?;
     Ok(Value::Text(parts.concat()))
-}
-
-/// After so many units, or before a character that would be cut in two.
-pub fn split(text: &str, count: usize) -> (&str, &str) {
-    let mut units = 0;
-    let end = text.find(|character: char| {
-        units += character.len_utf16();
-        units > count
-    });
-    text.split_at(end.unwrap_or(text.len()))
 }
 
 fn octets(call: &Call) -> usize {

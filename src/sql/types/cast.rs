@@ -2,7 +2,7 @@
 
 use super::codes::{SQL_BAD_ASSIGNMENT, SQL_DATA_TRUNCATED, SQL_OUT_OF_RANGE, SQL_TYPE_ARGUMENTS, SQL_UNKNOWN_TYPE};
 use super::number::{decimal_of, double_of, whole_of};
-use super::{Class, Formats, PARAMETER_LENGTH, PRECISION_LIMIT, SqlType, length_of};
+use super::{Class, Formats, PARAMETER_LENGTH, PRECISION_LIMIT, SqlType, length_of, split};
 use crate::codes::DEUCE_SQL_BAD_CONVERSION;
 use crate::error::{Error, Result};
 use crate::fail;
@@ -122,13 +122,14 @@ impl SqlType {
     }
 }
 
-/// CAST and CONVERT. Unlike [`convert`], they cut the fraction off a number that becomes an integer.
+/// CAST and CONVERT. Unlike [`convert`], they cut a text to its new length, and the fraction off a new integer.
 pub fn cast(value: Value, from: &SqlType, to: &SqlType, formats: &Formats) -> Result<Value> {
     let value = match (&value, to.class()) {
         (Value::Double(_) | Value::Decimal(_) | Value::Text(_), Class::Integer) => Value::Integer(whole_of(&value)?),
         (Value::Double(_) | Value::Decimal(_) | Value::Integer(_), Class::Logical) => {
             Value::Logical(double_of(&value)? != 0.0)
         }
+        (Value::Text(text), Class::Text) => Value::Text(split(text, to.longest()).0.to_owned()),
         _ => value,
     };
     convert(value, from, to, formats)

@@ -163,7 +163,7 @@ impl SqlType {
         Field { name: name.to_owned(), kind, offset: 0, size, decimals, dbf: DbfTraits::default() }
     }
 
-    /// The type of a literal, or of a parameter's value.
+    /// The type of a literal, or of a parameter's value. An integer beyond 32 bits is a Numeric in either form.
     pub fn of_value(value: &Value) -> Self {
         let digits = |number: u128| number.checked_ilog10().map_or(1, |log| log as usize + 1);
         match value {
@@ -171,7 +171,7 @@ impl SqlType {
             Value::Logical(_) => Self::LOGICAL,
             Value::Integer(number) => {
                 let fits = number.unsigned_abs() <= i32::MAX as u64;
-                let kind = if fits { FieldType::Integer } else { FieldType::LongInt };
+                let kind = if fits { FieldType::Integer } else { FieldType::Numeric };
                 Self::sized(kind, digits(number.unsigned_abs().into()))
             }
             Value::Decimal(number) => {
@@ -311,4 +311,14 @@ impl fmt::Display for SqlType {
 /// In UTF-16 units, which for the text of a code page are its bytes.
 pub fn length_of(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.encode_utf16().count() }
+}
+
+/// After so many units, or before a character that would be cut in two.
+pub fn split(text: &str, count: usize) -> (&str, &str) {
+    let mut units = 0;
+    let end = text.find(|character: char| {
+        units += character.len_utf16();
+        units > count
+    });
+    text.split_at(end.unwrap_or(text.len()))
 }
