@@ -5,24 +5,29 @@
 mod codec;
 pub mod connect_string;
 mod database;
+mod field_rules;
 mod object;
 mod property;
 mod rules;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod triggers;
 mod users;
 pub mod verifier;
 
 pub use codec::FILE_LIMIT_BYTES;
+pub use field_rules::{FieldRule, FieldRules};
 pub use object::{NAME_LIMIT_CHARACTERS, Object, TEXT_LIMIT_BYTES, check_name, check_text, kind, same_name};
 pub use property::{Given, Property, PropertyValue};
 pub use tables::TableEntry;
+pub use triggers::{Event, Timing, Trigger};
 pub use users::ADMINISTRATOR;
 pub use verifier::{ClientProof, Verifier};
 
 use crate::codes::AE_INVALID_OBJECT_NAME;
 use crate::error::{Error, Result};
+use crate::fail;
 
 #[derive(Clone, PartialEq)]
 pub struct Dictionary {
@@ -61,6 +66,33 @@ impl Dictionary {
 
     pub fn remove(&mut self, unwanted: impl Fn(&Object) -> bool) {
         self.objects.retain(|object| !unwanted(object));
+    }
+
+    /// Adds a view, procedure, function, package or trigger. One that it `replaces` keeps the keys that `data` lacks.
+    pub fn put(&mut self, kind: &str, name: &str, data: serde_json::Value, replaces: bool) -> Result<()> {
+        check_name(kind, name)?;
+        let rival = self.find(kind, name).or_else(|| self.find(kind::TABLE, name).filter(|_| kind == kind::VIEW));
+        match rival {
+            None if replaces => return Err(missing(kind, name)),
+            Some(rival) if !replaces => {
+                let (kind, name) = (rival.kind.to_lowercase(), &rival.name);
+                fail!(AE_INVALID_OBJECT_NAME, "the dictionary already has a {kind} named \"{name}\"");
+            }
+            _ => {}
+        }
+        let data = data.as_object().cloned().unwrap_or_default();
+        data.iter().try_for_each(|(key, value)| check_text(key, value.as_str().unwrap_or_default()))?;
+        self.find_or_add(|object| object.is(kind, name), Object::new(kind, name, "")).data.extend(data);
+        Ok(())
+    }
+
+    /// Its permissions go with it.
+    pub fn drop_object(&mut self, kind: &str, name: &str) -> Result<()> {
+        self.require(kind, name)?;
+        let permitted = if kind == kind::PROCEDURE { "StoredProc" } else { kind };
+        let is_permission = |object: &Object| object.is(kind::PERMISSION, name) && object.text("obj_type") == permitted;
+        self.remove(|object| object.is(kind, name) || is_permission(object));
+        Ok(())
     }
 
     pub fn require(&self, kind: &str, name: &str) -> Result<&Object> {

@@ -21,6 +21,7 @@ pub mod kind {
     pub const INDEX_FILE: &str = "Index";
     pub const LINK: &str = "Link";
     pub const MEMBER: &str = "Member";
+    pub const PACKAGE: &str = "Package";
     pub const PERMISSION: &str = "Perm";
     pub const PROCEDURE: &str = "Proc";
     pub const PUBLICATION: &str = "Publication";

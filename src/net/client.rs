@@ -19,6 +19,7 @@ use crate::os::paths::{folder_of, resolve};
 use crate::replication::catalog::{self, Subscription, TargetAddress};
 use crate::replication::{Connector, LocalTarget, Reply, Request, Target};
 use crate::session::config::{DaemonConfig, Environment, ListenAddress, Passwords};
+use crate::sql::change::ConflictTriggers;
 use crate::storage::Settings;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -54,7 +55,14 @@ impl Connector for Dialer {
         match address {
             TargetAddress::Path(path) => {
                 let path = resolve(&*self.os, folder, &path);
-                Ok(Box::new(LocalTarget::open(self.os.clone(), self.settings.clone(), &path, user, &password)?))
+                Ok(Box::new(LocalTarget::open(
+                    self.os.clone(),
+                    self.settings.clone(),
+                    &path,
+                    user,
+                    &password,
+                    ConflictTriggers::boxed(user),
+                )?))
             }
             TargetAddress::Server { host, port, tls, dictionary } => {
                 let name = subscription.certificate_name().unwrap_or_else(|| host.clone());

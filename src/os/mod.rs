@@ -4,6 +4,7 @@
 
 mod disk_file;
 pub mod paths;
+mod private;
 mod real;
 mod sockets;
 #[cfg(unix)]
@@ -20,6 +21,7 @@ use std::time::Duration;
 
 pub use disk_file::{DiskFile, read_file, remove_if_present, replace_file, sync_folder_of};
 pub use platform::process_code_pages;
+pub use private::PrivateFolder;
 pub use real::RealOs;
 #[cfg(unix)]
 use unix as platform;

@@ -165,6 +165,13 @@ impl Columns {
         })
     }
 
+    /// Gives the record every value of a row that came with it.
+    pub fn carry_sent(&self, after: &[u8], sent: &[u8], record: &mut [u8], memos: &mut Vec<MemoEdit>) -> Result<()> {
+        self.inline.iter().try_for_each(|column| self.carry(*column, after, record, memos))?;
+        self.sent(sent)
+            .try_for_each(|sent| sent.and_then(|(to, memo)| self.carry_memo(to, memo.content, record, memos)))
+    }
+
     /// Gives the record every value of a row. Each of its memos that is not NULL must have come with it.
     pub fn carry_whole(&self, after: &[u8], sent: &[u8], record: &mut [u8], memos: &mut Vec<MemoEdit>) -> Result<()> {
         memos.clear();

@@ -23,12 +23,12 @@ mod structure;
 mod survey;
 mod target;
 
-pub use apply::{Arbiter, Conflict, Receiver, Verdict};
+pub use apply::{Arbiter, Conflict, Receiver};
 pub use backup::{Backup, Restored, restore};
 pub use ledger::Position;
 pub use records::{Counts, Extras};
 pub use send::{Activity, Errand, Observer, Report, Sender, Skipped, Step, TableReport, process_queues, retry};
-pub use site::{NewKey, Site};
+pub use site::{NewKey, Site, WriteRules};
 pub use status::{QueueEntry, Status, SubscriptionStatus};
 pub use stream::{Difference, DifferenceKind, Reply, Request};
 pub use target::{Connector, LocalTarget, Target};

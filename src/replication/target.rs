@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::catalog::Subscription;
-use super::{Receiver, Reply, Request, Site};
+use super::{Arbiter, Receiver, Reply, Request, Site};
 use crate::error::Result;
 use crate::os::Os;
 use crate::storage::Settings;
@@ -30,11 +30,18 @@ pub struct LocalTarget {
 }
 
 impl LocalTarget {
-    pub fn open(os: Arc<dyn Os>, settings: Arc<Settings>, add: &Path, user: &str, password: &str) -> Result<Self> {
+    pub fn open(
+        os: Arc<dyn Os>,
+        settings: Arc<Settings>,
+        add: &Path,
+        user: &str,
+        password: &str,
+        arbiter: Box<dyn Arbiter>,
+    ) -> Result<Self> {
         let mut site = Site::open(os, settings, add)?;
         let user = Some(user).filter(|user| !user.is_empty());
         site.dictionary()?.log_in(user, user.map(|_| password))?;
-        Ok(Self { receiver: Receiver::new(site), replies: VecDeque::new() })
+        Ok(Self { receiver: Receiver::new(site, arbiter), replies: VecDeque::new() })
     }
 }
 

@@ -53,6 +53,10 @@ impl Session {
         if self.depth > 0 {
             fail!(AE_ILLEGAL_COMMAND_DURING_TRANS, "{} cannot be deleted inside a transaction", table.display());
         }
+        self.in_home(table, work)
+    }
+
+    pub(super) fn in_home(&mut self, table: &Path, work: impl FnOnce(&mut Database) -> Result<()>) -> Result<()> {
         // A damaged table can be deleted too.
         require_free(table, read_binding(&*self.os, table).unwrap_or_default())?;
         let outcome = self.free_home(table).and_then(|(_, database)| work(database));

@@ -1,27 +1,11 @@
 //! What a connection can do with tables. A client holds the current record and edits it itself.
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
 use crate::error::Result;
-use crate::format::{FieldLists, Layout, TableFormat};
+use crate::format::FieldLists;
+pub use crate::sql::{NewTable, TableInfo};
 use crate::storage::{
     CursorId, MemoEdit, Move, OpenOptions, OrderDefinition, OrderId, OrderInfo, Rework, Row, SeekKey, SeekMode,
 };
-
-#[derive(Clone, Debug)]
-pub struct TableInfo {
-    pub cursor: CursorId,
-    /// Its name in the dictionary, or the stem of a free table's file.
-    pub name: String,
-    pub path: PathBuf,
-    pub layout: Arc<Layout>,
-    /// As opened: a table that cannot be written is read-only whatever was asked.
-    pub options: OpenOptions,
-    /// 0 without a memo file.
-    pub memo_block_size: u32,
-    pub in_dictionary: bool,
-}
 
 /// A record number of 0 means the row's own wherever a [`Row`] is passed with it.
 pub trait Tables {
@@ -120,19 +104,4 @@ pub trait Tables {
     /// Finishes the commits that dead processes left, which the next write would do anyway.
     fn recover(&mut self) -> Result<()>;
     fn transaction_depth(&self) -> u32;
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct NewTable {
-    pub file: String,
-    pub object_name: Option<String>,
-    /// In the vendor's form: `id,Integer;name,Character,30`.
-    pub fields: String,
-    /// Stands in for `fields`, with the first AutoInc value.
-    pub layout: Option<(Layout, u32)>,
-    pub oem: bool,
-    pub format: TableFormat,
-    /// 0 for the default.
-    pub memo_block_size: u32,
-    pub free: bool,
 }

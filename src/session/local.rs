@@ -2,12 +2,15 @@
 //!
 //! 1. A *home* is a database with its own journal: the dictionary's, or that of a folder of free tables.
 //! 2. A table is opened in its own home and in no other, so nothing gets around capture.
-//! 3. An open transaction is open in every home, and has written to at most one.
+//! 3. An open transaction is open in every home, and has written to at most one. That of the temporary tables does not
+//!    count, since nothing of it is ever recovered.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::savepoints::NamedSavepoint;
+use super::statement::PreparedPrograms;
+use super::temporary::{TemporaryTables, is_temporary, missing};
 use super::{NewTable, TableInfo};
 use crate::codes::{
     AE_CANNOT_OPEN_DATABASE_TABLE, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INVALID_DICTIONARY_HANDLE, AE_INVALID_PATH,
@@ -21,6 +24,8 @@ use crate::format::index;
 use crate::os::Os;
 use crate::os::paths::{folder_of, has_extension, resolve};
 use crate::replication::{Connector, Site};
+pub(super) use crate::sql::Located;
+use crate::sql::script::{ConnectionState, release_tables};
 use crate::storage::{CursorId, Database, NewFiles, OpenOptions, Overseer, Settings, Unwatched, read_binding};
 
 /// A cursor's id is its home's number above this many bits, and its id in that home below them.
@@ -28,6 +33,8 @@ const HOME_SHIFT: u32 = 16;
 /// The dictionary's home. Folders follow it.
 const SITE_HOME: usize = 0;
 const FOLDER_LIMIT: usize = 1024;
+/// It comes last, also in a commit.
+pub(super) const TEMPORARY_HOME: usize = FOLDER_LIMIT + 1;
 
 struct Folder {
     database: Database,
@@ -40,19 +47,18 @@ pub struct Session {
     connector: Arc<dyn Connector>,
     path: PathBuf,
     user: String,
-    site: Option<Site>,
+    pub(super) site: Option<Site>,
     folders: Vec<Option<Folder>>,
+    pub(super) temporary: Option<Box<TemporaryTables>>,
     pub(super) depth: u32,
+    /// The open transaction is that of one statement or write.
+    pub(super) is_implicit: bool,
+    pub(super) rollback_count: u64,
+    pub(super) sql: ConnectionState,
+    pub(super) prepared: PreparedPrograms,
     /// Oldest first.
     pub(super) savepoints: Vec<NamedSavepoint>,
     pub(super) results: super::results::OpenResults,
-}
-
-/// A cursor as its home knows it.
-pub(super) struct Located<'s> {
-    pub database: &'s mut Database,
-    pub overseer: &'s mut dyn Overseer,
-    pub id: CursorId,
 }
 
 impl Session {
@@ -102,7 +108,12 @@ impl Session {
             user: String::new(),
             site: None,
             folders: Vec::new(),
+            temporary: None,
             depth: 0,
+            is_implicit: false,
+            rollback_count: 0,
+            sql: ConnectionState::default(),
+            prepared: PreparedPrograms::default(),
             savepoints: Vec::new(),
             results: Default::default(),
         }
@@ -152,6 +163,7 @@ impl Session {
     pub(super) fn locate(&mut self, cursor: CursorId) -> Result<Located<'_>> {
         let home = match home_of(cursor) {
             SITE_HOME => self.site.as_mut().map(Site::tables),
+            TEMPORARY_HOME => self.temporary.as_deref_mut().map(TemporaryTables::parts),
             home => self.folders.get_mut(home - 1).and_then(Option::as_mut).map(Folder::parts),
         };
         let (database, overseer) = home.ok_or_else(|| Error::new(AE_INVALID_TABLE_HANDLE, "the table is closed"))?;
@@ -160,9 +172,11 @@ impl Session {
 
     /// Like [`Session::locate`], for a change to a record.
     pub(super) fn locate_to_write(&mut self, cursor: CursorId) -> Result<Located<'_>> {
-        if self.depth > 0 {
-            let own = home_of(cursor);
-            let other = self.homes().find(|(home, database, _)| *home != own && database.change_count() > 0);
+        let own = home_of(cursor);
+        if self.depth > 0 && own != TEMPORARY_HOME {
+            let other = self
+                .homes()
+                .find(|(home, database, _)| ![own, TEMPORARY_HOME].contains(home) && database.change_count() > 0);
             if let Some(folder) = other.map(|(_, database, _)| database.store.folder().to_owned()) {
                 let Located { database, id, .. } = self.locate(cursor)?;
                 fail!(
@@ -180,6 +194,7 @@ impl Session {
     pub(super) fn homes(&mut self) -> impl Iterator<Item = (usize, &mut Database, &mut dyn Overseer)> {
         let folders = self.folders.iter_mut().map(|folder| folder.as_mut().map(Folder::parts));
         let homes = [self.site.as_mut().map(Site::tables)].into_iter().chain(folders).enumerate();
+        let homes = homes.chain([(TEMPORARY_HOME, self.temporary.as_deref_mut().map(TemporaryTables::parts))]);
         homes.filter_map(|(home, parts)| parts.map(|(database, overseer)| (home, database, overseer)))
     }
 
@@ -192,10 +207,11 @@ impl Session {
 
     /// Leaves the folders in which nothing is open. The connection's own stays, since joining one is slow.
     pub(super) fn leave_idle_folders(&mut self) {
-        let own = self.folder().to_owned();
+        let own = if self.site.is_some() { folder_of(&self.path) } else { &self.path };
         for place in &mut self.folders {
             place.take_if(|folder| folder.database.is_idle() && folder.database.store.folder() != own);
         }
+        self.temporary.iter_mut().for_each(|tables| tables.sweep());
     }
 
     /// The home of the free table at `path`, joined if need be.
@@ -224,7 +240,31 @@ impl Session {
         Ok((position + 1, &mut folder.database))
     }
 
+    fn temporary_tables(&mut self) -> Result<&mut TemporaryTables> {
+        let tables = match self.temporary.take() {
+            Some(tables) => tables,
+            None => Box::new(TemporaryTables::new(self.os.clone(), &self.settings, self.folder())?),
+        };
+        let tables = self.temporary.insert(tables);
+        if self.depth > 0 {
+            tables.database.begin();
+        }
+        Ok(tables)
+    }
+
+    pub(super) fn open_beside(&mut self, table: &TableInfo, options: OpenOptions) -> Result<TableInfo> {
+        let id = self.locate(table.cursor)?.database.open(&table.path, options)?;
+        self.describe(cursor_in(home_of(table.cursor), id), table.name.clone(), options)
+    }
+
     pub(super) fn open(&mut self, name: &str, options: OpenOptions) -> Result<TableInfo> {
+        if options.exclusive {
+            release_tables(self);
+        }
+        if let Some(tables) = self.temporary.as_mut().filter(|tables| is_temporary(name) && tables.has(name)) {
+            let (id, options) = tables.open(name, options)?;
+            return self.describe(cursor_in(TEMPORARY_HOME, id), name.trim().to_owned(), options);
+        }
         let dictionary = self.site.as_mut().map(Site::dictionary).transpose()?;
         if let Some(entry) = dictionary.as_ref().and_then(|dictionary| dictionary.table(name)) {
             return self.open_bound(entry, options);
@@ -232,12 +272,13 @@ impl Session {
         let path = file_path(&*self.os, self.folder(), name, options.format.unwrap_or_default().table_extension());
         match self.entry_at(&path)? {
             Some(entry) => self.open_bound(entry, options),
+            None if is_temporary(name) && self.os.stat(&path).is_err() => Err(missing(name)),
             None => self.open_free(&path, options),
         }
     }
 
     /// The dictionary's table in this file.
-    fn entry_at(&mut self, path: &Path) -> Result<Option<TableEntry>> {
+    pub(super) fn entry_at(&mut self, path: &Path) -> Result<Option<TableEntry>> {
         let Some(site) = &mut self.site else { return Ok(None) };
         site.table_at(path)?.map(|name| site.dictionary()?.require_table(&name)).transpose()
     }
@@ -259,18 +300,8 @@ impl Session {
         self.describe(cursor_in(home, id), stem_of(path), options)
     }
 
-    fn describe(&mut self, cursor: CursorId, name: String, options: OpenOptions) -> Result<TableInfo> {
-        let Located { database, id, .. } = self.locate(cursor)?;
-        let facts = database.facts(id)?;
-        Ok(TableInfo {
-            cursor,
-            name,
-            path: database.path(id)?.to_owned(),
-            layout: facts.layout,
-            options: OpenOptions { read_only: facts.is_read_only, ..options },
-            memo_block_size: facts.memo_block_size,
-            in_dictionary: is_in_dictionary(cursor),
-        })
+    pub(super) fn describe(&mut self, cursor: CursorId, name: String, options: OpenOptions) -> Result<TableInfo> {
+        TableInfo::of(cursor, self.locate(cursor)?, name, options, is_in_dictionary(cursor))
     }
 
     pub(super) fn create(&mut self, table: &NewTable) -> Result<TableInfo> {
@@ -281,6 +312,11 @@ impl Session {
         };
         let path = file_path(&*self.os, self.folder(), &table.file, table.format.table_extension());
         let options = OpenOptions { exclusive: true, read_only: false, oem: table.oem, format: Some(table.format) };
+        release_tables(self);
+        if is_temporary(&table.file) {
+            self.temporary_tables()?.create(&table.file, &files, options)?;
+            return self.open(&table.file, options);
+        }
         if self.is_dictionary() && !table.free {
             let name = table.object_name.clone().unwrap_or_else(|| stem_of(&path));
             let mut editor = self.editor()?;
@@ -329,7 +365,7 @@ fn cursor_in(home: usize, id: CursorId) -> CursorId {
 }
 
 /// A name without an extension gets `extension`.
-fn file_path(os: &dyn Os, folder: &Path, name: &str, extension: &str) -> PathBuf {
+pub(super) fn file_path(os: &dyn Os, folder: &Path, name: &str, extension: &str) -> PathBuf {
     let name = name.trim();
     match name.rsplit(['/', '\\']).next().is_some_and(|file| file.contains('.')) {
         true => resolve(os, folder, name),
@@ -337,7 +373,7 @@ fn file_path(os: &dyn Os, folder: &Path, name: &str, extension: &str) -> PathBuf
     }
 }
 
-fn stem_of(path: &Path) -> String {
+pub(super) fn stem_of(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 

@@ -3,6 +3,7 @@
 pub mod config;
 mod dictionary;
 mod files;
+mod host;
 mod interface;
 mod local;
 mod results;
@@ -11,7 +12,9 @@ mod statement;
 mod statement_interface;
 mod structure;
 mod tables;
+mod temporary;
 mod views;
+mod writes;
 
 pub use dictionary::Listing;
 pub use interface::*;

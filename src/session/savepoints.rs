@@ -1,6 +1,7 @@
 //! Named moments in a transaction. Each belongs to one level of nesting, and ends with it.
 
 use super::Session;
+use super::host::mark_of;
 use crate::codes::{AE_ALLOCATION_FAILED, AE_INVALID_OPTION, DEUCE_NO_SUCH_SAVEPOINT};
 use crate::dictionary::same_name;
 use crate::error::Result;
@@ -13,8 +14,7 @@ const NAME_LIMIT: usize = 200;
 pub(super) struct NamedSavepoint {
     name: String,
     pub depth: u32,
-    /// In the one home that the transaction had written to, if any.
-    written: Option<(usize, Savepoint)>,
+    marks: Vec<(usize, Savepoint)>,
 }
 
 impl Session {
@@ -33,9 +33,8 @@ impl Session {
         if self.savepoints.len() == SAVEPOINT_LIMIT {
             fail!(AE_ALLOCATION_FAILED, "a transaction may have {SAVEPOINT_LIMIT} savepoints");
         }
-        let written = self.homes().find(|(_, database, _)| database.change_count() > 0);
-        let written = written.map(|(home, database, _)| (home, database.savepoint()));
-        self.savepoints.push(NamedSavepoint { name: name.to_owned(), depth: self.depth, written });
+        let marks = self.marks();
+        self.savepoints.push(NamedSavepoint { name: name.to_owned(), depth: self.depth, marks });
         Ok(())
     }
 
@@ -45,10 +44,9 @@ impl Session {
             fail!(DEUCE_NO_SUCH_SAVEPOINT, "this level of the transaction has no savepoint \"{name}\"");
         };
         self.savepoints.truncate(position + 1);
-        let mut written = self.savepoints[position].written.clone();
-        for (home, database, _) in self.homes() {
-            database.roll_back_to(&written.take_if(|(own, _)| *own == home).unwrap_or_default().1);
-        }
+        let marks = self.savepoints[position].marks.clone();
+        self.homes().for_each(|(home, database, _)| database.roll_back_to(&mark_of(&marks, home)));
+        self.rollback_count += 1;
         Ok(())
     }
 }

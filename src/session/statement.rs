@@ -1,30 +1,100 @@
 //! SQL on a connection. Every failure is 7200, with the real code in its text.
 
-use super::Session;
-use crate::error::Result;
-use crate::sql::{self, Context, Host, ResultSet, as_sql_error};
-use crate::storage::Rework;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{LiveCursor, Outcome, Prepared, PreparedId, ResultCursor, Session, StatementOptions, Statements};
+use crate::codes::AE_NOT_PREPARED;
+use crate::error::{Error, Result};
+use crate::sql::query::StaticResult;
+use crate::sql::script::{Execution, Finished, Output, Program};
+use crate::sql::{ResultSet, as_sql_error};
+use crate::storage::Spool;
 use crate::value::Value;
+
+#[derive(Default)]
+pub(super) struct PreparedPrograms {
+    programs: FxHashMap<PreparedId, Arc<Program>>,
+    last_id: u32,
+}
 
 /// Checks the syntax, and gives each marker from left to right: its name, unless it is a `?`.
 pub fn parameter_names(text: &str) -> Result<Vec<Option<String>>> {
-    sql::parse(text).map(|script| script.parameters).map_err(as_sql_error)
+    Program::parse(text).map(|program| program.parameters).map_err(as_sql_error)
 }
 
 impl Session {
-    /// `parameters` has a value for each marker, from left to right.
+    /// For results that fit in memory. `parameters` has a value for each marker, from left to right.
     pub fn execute(&mut self, text: &str, parameters: &[Value]) -> Result<Option<ResultSet>> {
-        sql::parse(text).and_then(|script| script.run(self, parameters)).map_err(as_sql_error)
+        let options = StatementOptions { is_always_static: true, ..StatementOptions::default() };
+        let mut run = || match Execution::new(self, &options).run(&Program::parse(text)?, parameters)?.output {
+            Some(Output::Rows(result)) => Ok(Some(result)),
+            Some(Output::Static(result)) => {
+                let rows = (1..=result.count()).map(|number| result.values(number)).collect::<Result<_>>()?;
+                Ok(Some(ResultSet { layout: result.layout().clone(), rows }))
+            }
+            _ => Ok(None),
+        };
+        run().map_err(as_sql_error)
+    }
+
+    fn cursor_of(&mut self, output: Output) -> Result<ResultCursor> {
+        let result = match output {
+            Output::Live { table, layout, fields } => {
+                return Ok(ResultCursor::Live(LiveCursor { table: *table, layout, fields }));
+            }
+            Output::Static(result) => result,
+            Output::Rows(ResultSet { layout, rows }) => {
+                let mut result = StaticResult::new(layout, Spool::in_folder(self.os.clone(), self.folder().to_owned()));
+                rows.iter().try_for_each(|row| result.push(row))?;
+                result
+            }
+        };
+        Ok(ResultCursor::Static(self.keep_result(result)))
     }
 }
 
-impl Host for Session {
-    fn context(&mut self) -> Result<Context<'_>> {
-        let (connector, code_page) = (self.connector().clone(), self.settings().ansi);
-        Ok(Context { editor: self.editor()?, connector, code_page })
+impl Statements for Session {
+    fn prepare(&mut self, text: &str) -> Result<Prepared> {
+        let (program, prepared) = (Program::parse(text).map_err(as_sql_error)?, &mut self.prepared);
+        let mut id = PreparedId(prepared.last_id.wrapping_add(1));
+        while prepared.programs.contains_key(&id) {
+            id.0 = id.0.wrapping_add(1);
+        }
+        let parameters = program.parameters.clone();
+        prepared.last_id = id.0;
+        prepared.programs.insert(id, Arc::new(program));
+        Ok(Prepared { id, parameters })
     }
 
-    fn rework_table(&mut self, table: &str, work: Rework) -> Result<()> {
-        self.rework_named(table, Default::default(), |_| Ok(work))
+    fn execute_prepared(
+        &mut self,
+        id: PreparedId,
+        parameters: &[Value],
+        options: &StatementOptions,
+    ) -> Result<Outcome> {
+        let program = self.prepared.programs.get(&id).cloned();
+        let program = program.ok_or_else(|| Error::new(AE_NOT_PREPARED, "the statement is not prepared"))?;
+        let finished = Execution::new(self, options).run(&program, parameters);
+        let Finished { output, rows_affected, last_auto_inc } = finished.map_err(as_sql_error)?;
+        let cursor = output.map(|output| self.cursor_of(output)).transpose().map_err(as_sql_error)?;
+        Ok(Outcome { cursor, rows_affected, last_auto_inc })
+    }
+
+    fn close_prepared(&mut self, id: PreparedId) {
+        self.prepared.programs.remove(&id);
+    }
+
+    fn verify(&mut self, text: &str, options: &StatementOptions) -> Result<()> {
+        Program::parse(text).and_then(|program| Execution::new(self, options).verify(&program)).map_err(as_sql_error)
+    }
+
+    fn last_auto_inc(&mut self) -> u32 {
+        self.sql.last_auto_inc.unwrap_or(0)
+    }
+
+    fn rollback_count(&self) -> u64 {
+        self.rollback_count
     }
 }

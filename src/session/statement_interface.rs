@@ -37,4 +37,6 @@ pub trait Statements {
     fn verify(&mut self, text: &str, options: &StatementOptions) -> Result<()>;
     /// The last AutoInc value that a statement of this connection gave out, or 0.
     fn last_auto_inc(&mut self) -> u32;
+    /// Moves with each rollback, whole or to a savepoint. Open edits have then been dropped.
+    fn rollback_count(&self) -> u64;
 }

@@ -8,8 +8,10 @@ use crate::fail;
 use crate::storage::{CursorId, OpenOptions, Progress, Rework};
 
 impl Session {
-    /// From now on `progress` hears of the indexes that are built for the tables that are open.
+    /// From now on `progress` hears of the indexes that are built for the tables that are open, and is asked
+    /// whether a statement may go on.
     pub fn watch(&mut self, progress: &Progress) {
+        self.sql.progress = progress.clone();
         self.homes().for_each(|(_, database, _)| database.progress = progress.clone());
     }
 

@@ -86,11 +86,11 @@ impl Tables for Session {
     }
 
     fn append(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
-        self.locate_to_write(cursor).and_then(|at| at.database.append(at.id, row))
+        self.append_record(cursor, row, true)
     }
 
     fn append_unnumbered(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
-        self.locate_to_write(cursor).and_then(|at| at.database.begin_record(at.id, row))
+        self.append_record(cursor, row, false)
     }
 
     fn reserve(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
@@ -102,7 +102,7 @@ impl Tables for Session {
     }
 
     fn write(&mut self, cursor: CursorId, row: &mut Row, memos: &[MemoEdit]) -> Result<()> {
-        self.locate_to_write(cursor).and_then(|at| at.database.write(at.id, row, memos, at.overseer))
+        self.write_edit(cursor, row, memos)
     }
 
     fn cancel(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
@@ -110,7 +110,7 @@ impl Tables for Session {
     }
 
     fn delete(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
-        self.locate_to_write(cursor).and_then(|at| at.database.delete(at.id, row, at.overseer))
+        self.delete_record(cursor, row)
     }
 
     fn lock_record(&mut self, cursor: CursorId, number: u32, row: &mut Row) -> Result<()> {
@@ -184,6 +184,7 @@ impl Tables for Session {
         }
         self.homes().for_each(|(_, database, _)| database.begin());
         self.depth += 1;
+        self.sql.begins_transactions = false;
         Ok(())
     }
 
@@ -194,18 +195,13 @@ impl Tables for Session {
         if self.depth > 0 {
             return Ok(());
         }
-        // Every home must end its transaction, also after the one that was written to has failed.
-        let mut outcome = Ok(());
-        for (_, database, overseer) in self.homes() {
-            outcome = outcome.and(database.commit(None, overseer));
-        }
-        self.leave_idle_folders();
-        outcome
+        self.commit_homes(false)
     }
 
     fn rollback(&mut self) -> Result<()> {
         self.require_transaction()?;
         self.depth = 0;
+        self.rollback_count += 1;
         self.savepoints.clear();
         self.homes().for_each(|(_, database, _)| database.rollback());
         self.leave_idle_folders();

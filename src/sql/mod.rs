@@ -1,13 +1,14 @@
-//! SQL text, and the built-in procedures that it calls.
+//! Advantage SQL: its syntax, queries, changes and scripts, and the built-in procedures.
 
 mod arguments;
 pub mod change;
+pub mod codes;
 mod comparison;
 pub mod definition;
 pub mod functions;
+mod host;
 pub mod lexer;
 mod options;
-mod parser;
 mod procedures;
 pub mod query;
 mod replication;
@@ -20,15 +21,15 @@ pub mod types;
 
 use std::sync::Arc;
 
+pub use host::{Administration, Host, Located, NewTable, Removal, TableInfo, Unit};
 pub use options::StatementOptions;
-pub use parser::{Argument, Call, Script, parse};
-pub use procedures::{Context, Host, dispatch_sp_builtin};
+pub use procedures::{Context, dispatch_sp_builtin};
+pub use syntax::parse;
 
 use crate::codes::{
     DEUCE_SQL_BAD_CONVERSION, DEUCE_SQL_BAD_ESCAPE, DEUCE_SQL_ENDS_EARLY, DEUCE_SQL_FAILED, DEUCE_SQL_PARAMETER_MISSING,
 };
-use crate::error::{Error, Result};
-use crate::fail;
+use crate::error::Error;
 use crate::format::Layout;
 use crate::value::Value;
 
@@ -39,33 +40,19 @@ pub struct ResultSet {
     pub rows: Vec<Vec<Value>>,
 }
 
-impl Script {
-    /// Stops at the first failure; the calls before it stand. The result is the last one that a call gave.
-    pub fn run(&self, host: &mut dyn Host, parameters: &[Value]) -> Result<Option<ResultSet>> {
-        if let Some(name) = self.parameters.get(parameters.len()) {
-            let name = name.as_ref().map(|name| format!(" (:{name})")).unwrap_or_default();
-            fail!(DEUCE_SQL_PARAMETER_MISSING, "parameter {}{name} has no value", parameters.len() + 1);
-        }
-        let mut result = None;
-        for (index, call) in self.calls.iter().enumerate() {
-            let arguments = call.arguments.iter().map(|argument| match argument {
-                Argument::Literal(value) => value,
-                Argument::Parameter(number) => &parameters[*number],
-            });
-            result = match dispatch_sp_builtin(host, &call.procedure, &arguments.collect::<Vec<_>>()) {
-                Err(error) if self.calls.len() > 1 => return Err(error.within(format_args!("statement {}", index + 1))),
-                other => other?.or(result),
-            };
-        }
-        Ok(result)
-    }
-}
-
 /// An error as SQL reports it: 7200, with the real code in the text, where clients search for it.
 pub fn as_sql_error(error: Error) -> Error {
     let state = match error.code {
         DEUCE_SQL_FAILED => return error,
         DEUCE_SQL_ENDS_EARLY..=DEUCE_SQL_BAD_ESCAPE => "42000",
+        codes::TABLE_EXISTS => "S0001",
+        codes::UNKNOWN_COLUMN => "S0000",
+        codes::WRONG_VALUE_COUNT => "21S01",
+        codes::CANCELLED => "HY008",
+        types::codes::SQL_DATA_TRUNCATED => "22001",
+        types::codes::SQL_OUT_OF_RANGE => "22003",
+        types::codes::SQL_BAD_ASSIGNMENT => "22005",
+        types::codes::SQL_DIVISION_BY_ZERO => "22012",
         DEUCE_SQL_BAD_CONVERSION => "07006",
         DEUCE_SQL_PARAMETER_MISSING => "07001",
         _ => "HY000",

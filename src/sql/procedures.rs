@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use super::arguments::{Arguments, PropertyNames};
+use super::change::procedures as change;
 use super::definition::{self, FreeTable, Subject};
+use super::script::Execution;
 use super::{ResultSet, comparison, replication, structure};
 use crate::codes::{AE_INVALID_OBJECT_NAME, AE_NOT_IMPLEMENTED, AE_STORED_PROCEDURE_FAILED};
-use crate::dictionary::{Given, Property, kind};
+use crate::dictionary::{Given, Property};
 use crate::error::Result;
 use crate::fail;
 use crate::replication::Connector;
@@ -22,22 +24,16 @@ pub struct Context<'s> {
     pub code_page: CodePage,
 }
 
-/// The connection on which procedures run.
-pub trait Host {
-    /// Fails without a dictionary.
-    fn context(&mut self) -> Result<Context<'_>>;
-    /// `table` is a dictionary's table, or the file of a free one.
-    fn rework_table(&mut self, table: &str, work: Rework) -> Result<()>;
-}
-
 enum Body {
     /// The first argument names the table.
     OnTable(fn(Arguments) -> Result<Rework>),
+    /// It needs no dictionary, unless it says so itself.
+    Statement(fn(&mut Execution, Arguments) -> Result<Option<ResultSet>>),
     Command(fn(&mut Context, Arguments) -> Result<()>),
     Query(fn(&mut Context, Arguments) -> Result<Option<ResultSet>>),
 }
 
-use Body::{Command, OnTable, Query};
+use Body::{Command, OnTable, Query, Statement};
 
 /// Name, the numbers of arguments that its forms take, and body.
 const PROCEDURES: &[(&str, &[usize], Body)] = &[
@@ -64,22 +60,40 @@ const PROCEDURES: &[(&str, &[usize], Body)] = &[
     ("sp_ModifyDatabase", &[2], Command(modify_database)),
     ("sp_ModifyTableProperty", &[3, 5], Command(modify_table)),
     ("sp_ModifyUserProperty", &[3], Command(modify_user)),
+    ("sp_ModifyFieldProperty", &[6], Statement(change::modify_field)),
+    ("sp_CreateIndex", &[7], Statement(change::create_index)),
+    ("sp_CreateIndex90", &[8], Statement(change::create_index)),
+    ("sp_DisableTriggers", &[4], Statement(change::switch_triggers::<false>)),
+    ("sp_EnableTriggers", &[4], Statement(change::switch_triggers::<true>)),
+    ("sp_SetApplicationID", &[1], Statement(change::set_application_id)),
+    ("sp_GetApplicationID", &[0], Statement(change::application_id)),
 ];
 
-pub fn dispatch_sp_builtin(host: &mut dyn Host, name: &str, arguments: &[&Value]) -> Result<Option<ResultSet>> {
-    let Some((name, counts, body)) = PROCEDURES.iter().find(|(known, ..)| known.eq_ignore_ascii_case(name)) else {
-        if host.context()?.editor.site.dictionary()?.find(kind::PROCEDURE, name).is_some() {
-            fail!(AE_NOT_IMPLEMENTED, "\"{name}\" is a stored procedure, and running those is not implemented yet");
+fn find(name: &str) -> Result<&'static (&'static str, &'static [usize], Body)> {
+    match PROCEDURES.iter().find(|(known, ..)| known.eq_ignore_ascii_case(name)) {
+        Some(procedure) => Ok(procedure),
+        None if name.to_ascii_lowercase().starts_with("sp_") => {
+            fail!(AE_NOT_IMPLEMENTED, "{name} is not among the system procedures that Deuce implements")
         }
-        if name.to_ascii_lowercase().starts_with("sp_") {
-            fail!(AE_NOT_IMPLEMENTED, "{name} is not among the system procedures that Deuce implements");
-        }
-        fail!(AE_INVALID_OBJECT_NAME, "there is no procedure named \"{name}\"");
-    };
-    if !matches!(body, OnTable(_)) {
-        // A missing dictionary is reported before wrong arguments.
-        host.context()?;
+        None => fail!(AE_INVALID_OBJECT_NAME, "there is no procedure named \"{name}\""),
     }
+}
+
+pub(super) fn require_builtin(name: &str) -> Result<()> {
+    find(name).map(drop)
+}
+
+#[inline(never)]
+pub fn dispatch_sp_builtin(execution: &mut Execution, name: &str, arguments: &[&Value]) -> Result<Option<ResultSet>> {
+    let found = find(name);
+    if matches!(found, Ok((_, _, OnTable(_) | Command(_) | Query(_)))) {
+        execution.require_no_unit("")?;
+    }
+    if !matches!(found, Ok((_, _, OnTable(_) | Statement(_)))) {
+        // A missing dictionary is reported before a wrong name or wrong arguments.
+        execution.host.administration()?.context()?;
+    }
+    let (name, counts, body) = found?;
     if !counts.contains(&arguments.len()) {
         let counts: Vec<_> = counts.iter().map(usize::to_string).collect();
         fail!(AE_STORED_PROCEDURE_FAILED, "{name} takes {} arguments, not {}", counts.join(" or "), arguments.len());
@@ -87,10 +101,12 @@ pub fn dispatch_sp_builtin(host: &mut dyn Host, name: &str, arguments: &[&Value]
     let arguments = Arguments(arguments);
     let result = match body {
         OnTable(choose) => {
-            choose(arguments).and_then(|work| host.rework_table(arguments.name(0)?, work)).map(|()| None)
+            let (how, host) = (execution.open_options(), execution.host.administration()?);
+            choose(arguments).and_then(|work| host.rework_table(arguments.name(0)?, how, work)).map(|()| None)
         }
-        Command(run) => run(&mut host.context()?, arguments).map(|()| None),
-        Query(run) => run(&mut host.context()?, arguments),
+        Statement(run) => run(execution, arguments),
+        Command(run) => run(&mut execution.host.administration()?.context()?, arguments).map(|()| None),
+        Query(run) => run(&mut execution.host.administration()?.context()?, arguments),
     };
     result.map_err(|error| error.within(name))
 }

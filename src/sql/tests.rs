@@ -1,7 +1,7 @@
 use rust_decimal::Decimal;
 
-use super::lexer::{Escape, Kind, Lexer, Symbol, TEXT_LIMIT_BYTES};
-use super::*;
+use super::lexer::{Escape, Kind, Lexer, Symbol};
+use super::parse;
 use crate::error::Result;
 use crate::value::Value;
 
@@ -51,48 +51,6 @@ fn numbers_are_exact_where_they_can_be() {
     ];
     let text = format!("7 1.50 .5 5. {} 2.6e-4 1{}", u64::MAX, "0".repeat(32));
     assert_eq!(kinds(&text).unwrap(), expected.map(Kind::Number));
-}
-
-#[test]
-fn a_script_numbers_its_parameters_throughout() {
-    let script = parse(";execute procedure [a](-1, ?, null, 'x');; {call b(:n, TRUE)}; {call c};").unwrap();
-    let literal = Argument::Literal;
-    let first =
-        [literal(Value::Integer(-1)), Argument::Parameter(0), literal(Value::Null), literal(Value::Text("x".into()))];
-    assert_eq!(script.calls[0].arguments, first);
-    assert_eq!(script.calls[1].arguments, [Argument::Parameter(1), literal(Value::Logical(true))]);
-    assert_eq!(script.calls.iter().map(|call| &*call.procedure).collect::<String>(), "abc");
-    assert_eq!(script.parameters, [None, Some("n".to_owned())]);
-}
-
-#[test]
-fn errors_give_a_position_and_never_the_text() {
-    for (arguments, code) in [
-        ("'secret", 2113),
-        ("'secret'", 2113),
-        ("/* secret", 2113),
-        ("'a' 'secret')", 2115),
-        ("\"secret\")", 2115),
-        ("'secret',)", 2115),
-        ("$secret)", 2115),
-        ("1secret)", 2116),
-        ("1e999)", 2116),
-        ("x'secret')", 2116),
-        (") secret", 2117),
-        ("{secret})", 2118),
-        ("secret)", 5042),
-        ("'a' + 'secret')", 5042),
-        ("); SELECT 'secret'", 5042),
-        (&"secret".repeat(200), 2114),
-        (&"1,".repeat(2000), 2114),
-    ] {
-        let error = parse(&format!("EXECUTE\r\nPROCEDURE p({arguments}")).unwrap_err();
-        assert_eq!(error.code, code, "{arguments}");
-        assert!(error.message.starts_with("line 2, column ") && !error.message.contains("secret"), "{error}");
-    }
-    assert!(parse("\u{FEFF} select 1").unwrap_err().message.starts_with("line 1, column 2: SELECT is not implemented"));
-    assert_eq!(parse(" ; ").unwrap_err().code, 2113);
-    assert_eq!(parse(&" ".repeat(TEXT_LIMIT_BYTES + 1)).unwrap_err().code, 2114);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Durability;
 use super::changes::{ChangeLog, Changes};
@@ -19,10 +20,12 @@ use crate::fail;
 use crate::format::adm::MemoRef;
 use crate::format::btree::Entries;
 use crate::format::index::Walker;
-use crate::format::{Sink, Source, dbf};
+use crate::format::{Layout, Sink, Source, dbf};
 
-/// What a dictionary adds to the commits of its tables. All but the last are called under the lock.
+/// What a dictionary adds to the commits of its tables. All but the first and the last are called under the lock.
 pub trait Overseer {
+    /// Refuses a record that is about to be written.
+    fn check_record(&mut self, store: &mut Store, table: &Path, layout: &Arc<Layout>, record: &[u8]) -> Result<()>;
     /// Comes first, so that the answers below are current.
     fn prepare(&mut self, draft: &mut Draft) -> Result<()>;
     /// The index files that must be maintained with a table.
@@ -43,6 +46,10 @@ pub trait Overseer {
 pub struct Unwatched;
 
 impl Overseer for Unwatched {
+    fn check_record(&mut self, _: &mut Store, _: &Path, _: &Arc<Layout>, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
     fn prepare(&mut self, _: &mut Draft) -> Result<()> {
         Ok(())
     }
@@ -104,6 +111,16 @@ impl Database {
         } else {
             self.store_changes(true, Some(durability), overseer)
         };
+        self.end_transaction();
+        committed
+    }
+
+    /// Ends a transaction that the program did not ask for. A single row is stored as an auto-commit write is.
+    pub fn commit_implicit(&mut self, overseer: &mut dyn Overseer) -> Result<()> {
+        if self.log.len() != 1 {
+            return self.commit(None, overseer);
+        }
+        let committed = self.commit_one_write(overseer);
         self.end_transaction();
         committed
     }

@@ -166,11 +166,28 @@ impl Database {
 
     pub fn append(&mut self, id: CursorId, row: &mut Row) -> Result<()> {
         self.begin_record(id, row)?;
+        self.give_auto_inc(id, row)
+    }
+
+    /// For a new record, unless it has a value. After a failure its edit is dropped.
+    pub fn give_auto_inc(&mut self, id: CursorId, row: &mut Row) -> Result<()> {
         let Parts { store, table, .. } = self.parts(id)?;
         let auto_inc =
             table.automatic_fields.iter().copied().find(|field| table.layout.fields[*field].kind == FieldType::AutoInc);
         let numbered = auto_inc.map_or(Ok(0), |field| table.number_record(store, &mut row.record, field));
         numbered.map(drop).inspect_err(|_| drop(self.cancel(id, row)))
+    }
+
+    /// A value for each field of a row, with its unwritten `memos`. Without `reads_memos`, all memos are NULL.
+    pub fn values(&mut self, id: CursorId, row: &Row, memos: &[MemoEdit], reads_memos: bool) -> Result<Vec<Value>> {
+        let layout = self.parts(id)?.table.layout.clone();
+        let value = |field: usize| match memos.iter().rfind(|memo| memo.field == field) {
+            _ if !layout.fields[field].kind.is_memo() => layout.get(&row.record, field),
+            _ if !reads_memos => Ok(Value::Null),
+            Some(memo) => layout.memo_value(field, &memo.content),
+            None => layout.memo_value(field, &self.read_memo(id, field, row)?),
+        };
+        (0..layout.fields.len()).map(value).collect()
     }
 
     pub fn reserve(&mut self, id: CursorId, row: &mut Row) -> Result<()> {
@@ -256,6 +273,10 @@ impl Database {
             parts.begin_write(edit, id)?;
             let (auto_inc, row_version) = parts.compose(&row.record, memos)?;
             parts.cursor.sight.check_write(number, &parts.scratch[1])?;
+            let (table, after) = (&*parts.table, &parts.scratch[1]);
+            if !table.layout.is_deleted(after) {
+                overseer.check_record(parts.store, &table.path, &table.layout, after)?;
+            }
             if in_transaction {
                 parts.check_keys(number)?;
             }

@@ -153,6 +153,12 @@ impl Database {
         self.drop_locks(id)
     }
 
+    /// Whether another cursor of this connection has the record locked, so that waiting would not help.
+    pub fn is_held_beside(&mut self, id: CursorId, number: u32) -> Result<bool> {
+        let locks = &self.parts(id)?.table.locks;
+        Ok(locks.holds.get(&number).map(|hold| hold.cursor).into_iter().chain(locks.table_owner).any(|own| own != id))
+    }
+
     pub fn is_table_locked(&mut self, id: CursorId) -> Result<bool> {
         Ok(self.parts(id)?.table.locks.table_owner == Some(id))
     }

@@ -56,12 +56,19 @@ impl Database {
     /// Open edits go too. Later savepoints must not be used afterwards.
     pub fn roll_back_to(&mut self, savepoint: &Savepoint) {
         for index in 0..self.cursors.len() {
-            let Some(cursor) = &mut self.cursors[index] else { continue };
-            (cursor.walked, cursor.walk.on_place) = (None, None);
-            if cursor.edit != Edit::None {
+            if self.cursors[index].as_ref().is_some_and(|cursor| cursor.edit != Edit::None) {
                 let _ = self.abandon_edit(CursorId(index as u32));
             }
         }
+        self.undo_to(savepoint);
+    }
+
+    /// Leaves open edits alone, so none may be of a record that was written since.
+    pub fn undo_to(&mut self, savepoint: &Savepoint) {
+        if self.log.len() == savepoint.change_count {
+            return;
+        }
+        self.cursors.iter_mut().flatten().for_each(|cursor| (cursor.walked, cursor.walk.on_place) = (None, None));
         for (place, table) in self.tables.iter_mut().enumerate() {
             let mark = savepoint.tables.iter().find(|(own, _)| *own == place).map(|(_, mark)| *mark);
             table.iter_mut().for_each(|table| table.undo_to(mark));

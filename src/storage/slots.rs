@@ -50,6 +50,11 @@ impl Table {
         self.reservations.spare.push_front(number);
     }
 
+    /// For a returned slot that an open edit has again.
+    pub fn withhold_slot(&mut self, number: u32) {
+        self.reservations.spare.retain(|spare| *spare != number);
+    }
+
     /// A transaction reserves as many again as it has had, so that many appends cost few locks.
     pub fn reserve_slot(&mut self, draft: &mut Draft, in_transaction: bool) -> Result<u32> {
         draft.update_note(self.unit, Note::SlotsHeld, |_| 1)?;

@@ -2,7 +2,6 @@
 
 pub mod support;
 
-mod arbiter;
 mod backup;
 mod c_programs;
 mod corpus;

@@ -16,6 +16,7 @@ use crate::net::stop::WAIT_SLICE;
 use crate::net::wire::Wire;
 use crate::os::Stream;
 use crate::replication::{Receiver, Request};
+use crate::sql::change::ConflictTriggers;
 
 const REST_AFTER: Duration = Duration::from_millis(500);
 /// Closing a socket with unread data resets it, and can destroy the refusal that was just sent.
@@ -95,13 +96,14 @@ impl Connection {
 
     fn prove(&mut self, login: Box<Login>) -> Result<Phase> {
         let Some((kind, payload)) = self.wire.receive(WAIT_SLICE)? else { return Ok(Phase::Proving(login)) };
+        let arbiter = ConflictTriggers::boxed(login.user());
         let (site, welcome) = login.finish(&self.gate, kind, payload)?;
         self.pending = None;
         self.wire.trust(self.gate.config.idle_timeout);
         self.wire.send(Kind::Welcome, |out| out.extend(welcome.encode()))?;
         self.gate.context.serve_dictionary(site.path());
         self.since = self.gate.context.os.elapsed();
-        Ok(Phase::Streaming { receiver: Box::new(Receiver::new(site)), is_rested: false })
+        Ok(Phase::Streaming { receiver: Box::new(Receiver::new(site, arbiter)), is_rested: false })
     }
 
     fn stream(&mut self, mut receiver: Box<Receiver>, is_rested: bool) -> Result<Phase> {

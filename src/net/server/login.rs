@@ -29,6 +29,10 @@ pub struct Login {
 }
 
 impl Login {
+    pub fn user(&self) -> &str {
+        &self.greeting.user
+    }
+
     /// Also returns the payload of the challenge.
     pub fn begin(gate: &Gate, peer: SocketAddr, kind: Kind, payload: &[u8]) -> Result<(Self, Vec<u8>)> {
         let os = &*gate.context.os;

@@ -56,7 +56,7 @@ pub struct Work<'a> {
     pub subscription: &'a str,
     pub has_other_sources: bool,
     pub delivery: Delivery,
-    pub arbiter: &'a mut Option<Box<dyn Arbiter>>,
+    pub arbiter: &'a mut dyn Arbiter,
     pub inquiry: Option<&'a mut Inquiry>,
     pub findings: Findings,
 }
@@ -171,7 +171,7 @@ impl Stream {
         spool: &mut Spool,
         items: &[u8],
         reached: Option<Position>,
-        arbiter: &mut Option<Box<dyn Arbiter>>,
+        arbiter: &mut dyn Arbiter,
     ) -> Result<Option<Reply>, Box<Setback>> {
         if spool.keep(items)? > BATCH_LIMIT_BYTES {
             let text = format!("a transaction may have at most {} GB", BATCH_LIMIT_BYTES >> 30);
@@ -228,7 +228,7 @@ impl Stream {
         spool: &Spool,
         range: Range<u64>,
         reached: Position,
-        arbiter: &mut Option<Box<dyn Arbiter>>,
+        arbiter: &mut dyn Arbiter,
     ) -> Result<(), Box<Setback>> {
         let delivery = Delivery {
             slot: self.slot,

@@ -16,7 +16,7 @@ mod table;
 use std::time::Duration;
 
 use batch::{Setback, Stream};
-pub use resolve::{Arbiter, Conflict, Verdict};
+pub use resolve::{Arbiter, Conflict};
 
 use super::lineage::COUNTER_LIMIT;
 use super::records::{Applied, Fault};
@@ -35,19 +35,14 @@ pub struct Receiver {
     stream: Option<Stream>,
     /// The items of the batch that is arriving.
     spool: Spool,
-    arbiter: Option<Box<dyn Arbiter>>,
+    arbiter: Box<dyn Arbiter>,
 }
 
 impl Receiver {
     /// The caller has logged the sender in.
-    pub fn new(mut site: Site) -> Self {
+    pub fn new(mut site: Site, arbiter: Box<dyn Arbiter>) -> Self {
         site.database.escalation_threshold = ESCALATION_THRESHOLD;
-        Self { spool: Spool::new(site.store()), site, stream: None, arbiter: None }
-    }
-
-    /// It is asked about each conflict before the subscription's policy is.
-    pub fn set_arbiter(&mut self, arbiter: Box<dyn Arbiter>) {
-        self.arbiter = Some(arbiter);
+        Self { spool: Spool::new(site.store()), site, stream: None, arbiter }
     }
 
     pub fn handle(&mut self, request: Request) -> Option<Reply> {
@@ -74,7 +69,7 @@ impl Receiver {
             (Request::Plan(plan), Some(stream)) => stream.learn(plan).map(|()| None).map_err(Into::into),
             (Request::Question(question), Some(stream)) => stream.answer(site, question).map_err(Into::into),
             (Request::Items(items, reached), Some(stream)) => {
-                stream.take(site, spool, &items, reached, &mut self.arbiter)
+                stream.take(site, spool, &items, reached, &mut *self.arbiter)
             }
         };
         self.close_idle_tables();

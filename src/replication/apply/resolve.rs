@@ -11,36 +11,40 @@
 use super::batch::Work;
 use super::table::TargetTable;
 use crate::codes::{DEUCE_DUPLICATE_KEY, DEUCE_REPLICATION_FAILED, DEUCE_WRONG_ROW_COUNT};
+use crate::dictionary::{Event, Timing, Trigger};
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::format::Layout;
+use crate::replication::Site;
 use crate::replication::catalog::OnConflict;
 use crate::replication::lineage::Lineage;
 use crate::replication::queue::Action;
 use crate::replication::stream::{RowItem, malformed};
+use crate::storage::CursorId;
+use crate::value::Value;
 
-/// An update or delete of a row that the target has changed too.
+/// An update or delete of a row that the target has changed too. Its rows have a value for each field of the target.
 pub struct Conflict<'a> {
-    pub table: &'a str,
-    pub source_layout: &'a Layout,
-    pub before: &'a [u8],
-    /// Empty for a delete.
-    pub after: &'a [u8],
-    pub target_layout: &'a Layout,
-    pub target: &'a [u8],
+    pub trigger: &'a Trigger,
+    /// The applier's own, which stays open.
+    pub cursor: CursorId,
+    pub number: u32,
+    pub target: Vec<Value>,
+    /// The source's row after its update. What did not travel is as in `target`.
+    pub incoming: Option<Vec<Value>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+/// Runs CONFLICT triggers. Under every policy but `LATEST_WINS` they come before the policy.
+pub trait Arbiter: Send {
+    /// Takes the place of the change. It is called inside the applier's transaction, which has the row locked, and
+    /// must not wait for a lock.
+    fn resolve(&mut self, site: &mut Site, conflict: Conflict) -> Result<()>;
+}
+
+#[derive(Clone, Copy)]
+enum Verdict {
     Apply,
     KeepTarget,
     Stop,
-}
-
-/// The place for CONFLICT triggers. Under every policy but `LATEST_WINS`, it is asked inside the applier's transaction, with the row locked.
-pub trait Arbiter: Send {
-    /// `None` leaves it to the subscription's policy.
-    fn decide(&mut self, conflict: &Conflict) -> Result<Option<Verdict>>;
 }
 
 #[cold]
@@ -132,8 +136,11 @@ impl TargetTable {
         }
         self.lock(work)?;
         if !self.is_as_before(work, item)? {
+            if !is_seeding && self.leave_to_trigger(work, item)? {
+                return Ok(());
+            }
             let reason = if is_seeding { "repair" } else { "conflict" };
-            match if is_seeding { Verdict::Apply } else { self.judge(work, item)? } {
+            match if is_seeding { Verdict::Apply } else { self.judge(work, item) } {
                 Verdict::Apply => {
                     self.log(work, reason, if is_update { "overwritten" } else { "deleted" }, Some(item), true)?
                 }
@@ -161,26 +168,34 @@ impl TargetTable {
         Ok(())
     }
 
-    fn ask_arbiter(&self, work: &mut Work, item: &RowItem) -> Result<Option<Verdict>> {
-        let Some(arbiter) = work.arbiter else { return Ok(None) };
-        let (source_layout, target_layout) = (&*self.columns.source, &*self.columns.target);
-        let RowItem { before, after, .. } = *item;
-        arbiter.decide(&Conflict {
-            table: &self.plan.table,
-            source_layout,
-            before,
-            after,
-            target_layout,
-            target: &self.row.record,
-        })
+    /// False if the table has no CONFLICT trigger for the change.
+    fn leave_to_trigger(&mut self, work: &mut Work, item: &RowItem) -> Result<bool> {
+        let event = if item.action == Action::Update { Event::Update } else { Event::Delete };
+        let triggers = work.site.write_rules(self.cursor)?.triggers.unwrap_or_default();
+        let Some(trigger) = triggers.iter().find(|it| it.timing == Timing::Conflict && it.event == event) else {
+            return Ok(false);
+        };
+        let database = &mut work.site.database;
+        let target = database.values(self.cursor, &self.row, &[], true)?;
+        let mut incoming = None;
+        if event == Event::Update {
+            let (mut row, mut memos) = (self.row.clone(), Vec::new());
+            self.columns.carry_sent(item.after, item.memos, &mut row.record, &mut memos)?;
+            incoming = Some(database.values(self.cursor, &row, &memos, true)?);
+        }
+        self.log(work, "conflict", "trigger", Some(item), true)?;
+        self.leave(work)?;
+        Self::attribute(work, item.path, reworked(item));
+        let conflict = Conflict { trigger, cursor: self.cursor, number: self.row.number, target, incoming };
+        work.arbiter.resolve(work.site, conflict).map(|()| true)
     }
 
-    fn judge(&self, work: &mut Work, item: &RowItem) -> Result<Verdict> {
-        Ok(self.ask_arbiter(work, item)?.unwrap_or(match self.plan.on_conflict {
+    fn judge(&self, work: &Work, item: &RowItem) -> Verdict {
+        match self.plan.on_conflict {
             _ if self.keeps_target(work, item) => Verdict::KeepTarget,
             OnConflict::Stop => Verdict::Stop,
             // A change that was queued before the policy was set has no version.
             _ => Verdict::Apply,
-        }))
+        }
     }
 }

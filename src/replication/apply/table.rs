@@ -118,7 +118,7 @@ impl TargetTable {
     }
 
     /// Tells capture where the next write comes from, so that it is not sent back to a site that it has passed.
-    fn attribute(work: &mut Work, path: &[u8], lineage: Lineage) {
+    pub fn attribute(work: &mut Work, path: &[u8], lineage: Lineage) {
         let (database, delivery) = (&mut work.site.database, &mut work.delivery);
         let lineage =
             Lineage { is_repair: lineage.is_repair || (delivery.to.is_seeding && lineage.origin.is_none()), ..lineage };
@@ -149,10 +149,18 @@ impl TargetTable {
 
     /// A recall arrives as an insert. In a DBF it becomes a recall again, since a deleted record keeps its unique keys.
     pub fn insert(&mut self, work: &mut Work, item: &RowItem, lineage: Lineage) -> Result<()> {
+        let mut rules = None;
         if self.columns.target.format.is_adt() || !self.begin_recall(work, item.after)? {
             work.site.database.begin_record(self.cursor, &mut self.row)?;
+            rules = work.site.write_rules(self.cursor)?.fields;
         }
+        // Defaults last only in the columns that the source lacks.
+        rules.iter().try_for_each(|rules| rules.fill(&mut self.row.record, ""))?;
         self.columns.carry_whole(item.after, item.memos, &mut self.row.record, &mut self.memos)?;
+        if let Some(rules) = rules {
+            let defaults = rules.default_memos(&self.row.record, &self.memos, "")?.into_iter();
+            self.memos.extend(defaults.filter(|memo| self.columns.targets().all(|column| column != memo.field)));
+        }
         work.delivery.to.counts.inserts += 1;
         self.write(work, item.path, lineage)
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::codes::{
     AE_DD_REQUEST_NOT_COMPLETED, AE_INVALID_DICTIONARY_FILE, DEUCE_CANNOT_OPEN_DICTIONARY, DEUCE_NO_SUCH_FILE,
 };
-use crate::dictionary::{Dictionary, FILE_LIMIT_BYTES, TableEntry, same_name};
+use crate::dictionary::{Dictionary, FILE_LIMIT_BYTES, FieldRule, TableEntry, Trigger, same_name};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{MemoryFile, Sink, Source};
@@ -30,6 +30,8 @@ pub struct Listed {
     pub is_published: bool,
     /// The identity under which its rows get versions. Empty if they get none.
     pub versioned_by: Vec<String>,
+    pub field_rules: Vec<(String, FieldRule)>,
+    pub triggers: Arc<[Trigger]>,
 }
 
 /// The dictionary as one commit left it.
@@ -38,6 +40,8 @@ pub struct View {
     pub catalog: Arc<Catalog>,
     pub tables: Vec<Listed>,
     pub has_versions: bool,
+    /// Whether any table has field rules or triggers.
+    pub has_rules: bool,
     by_path: FxHashMap<PathBuf, usize>,
 }
 
@@ -50,12 +54,15 @@ impl View {
             index_files: entry.index_files.iter().map(locate).collect(),
             is_published: !catalog.live_articles(&entry.name).is_empty(),
             versioned_by: catalog.versioned_identity(&entry.name).unwrap_or_else(|| entry.versioned_by.clone()),
+            field_rules: dictionary.field_rules(&entry.name),
+            triggers: dictionary.active_triggers(&entry.name).into(),
             entry,
         };
         let tables: Vec<_> = dictionary.tables().into_iter().map(list).collect();
         let by_path = tables.iter().enumerate().map(|(index, table)| (table.path.clone(), index)).collect();
         let has_versions = tables.iter().any(|table| !table.versioned_by.is_empty());
-        Ok(Self { dictionary: dictionary.into(), catalog: catalog.into(), tables, has_versions, by_path })
+        let has_rules = tables.iter().any(|table| !table.field_rules.is_empty() || !table.triggers.is_empty());
+        Ok(Self { dictionary: dictionary.into(), catalog: catalog.into(), tables, has_versions, has_rules, by_path })
     }
 
     pub fn table_at(&self, path: &Path) -> Option<&Listed> {

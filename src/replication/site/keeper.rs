@@ -6,11 +6,12 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::files::{Files, View};
+use super::rules::CompiledRules;
 use crate::codes::{AE_CONCURRENT_PROBLEM, DEUCE_WRONG_DICTIONARY};
 use crate::dictionary::Dictionary;
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::format::Source;
+use crate::format::{Layout, Source};
 use crate::os::random_id;
 use crate::replication::capture::{Arrived, Capture, Commit};
 use crate::replication::conflicts;
@@ -42,6 +43,7 @@ pub struct Keeper {
     /// Goes into the next commit.
     pub delivery: Option<Delivery>,
     pub(super) capture: Capture,
+    pub(super) rules: CompiledRules,
     conflict_log: PathBuf,
     /// Of the commit in progress: whether it is captured, and why its queue cannot be written.
     pub(super) readiness: Option<Result<()>>,
@@ -64,6 +66,7 @@ impl Keeper {
             segments,
             delivery: None,
             capture: Capture::default(),
+            rules: CompiledRules::default(),
             readiness: None,
             compiled_for: None,
         }
@@ -162,6 +165,10 @@ impl Keeper {
 }
 
 impl Overseer for Keeper {
+    fn check_record(&mut self, store: &mut Store, table: &Path, layout: &Arc<Layout>, record: &[u8]) -> Result<()> {
+        self.field_rules(store, table, layout)?.map_or(Ok(()), |rules| rules.check(record))
+    }
+
     fn prepare(&mut self, draft: &mut Draft) -> Result<()> {
         self.readiness = None;
         self.register.forget_draft();

@@ -8,6 +8,7 @@ mod keeper;
 mod numbering;
 mod repair;
 mod rework;
+mod rules;
 mod tables;
 
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ pub use files::{Listed, View};
 pub use keeper::Delivery;
 use keeper::{Keeper, delivered_lsn};
 pub use rework::Cause;
+pub use rules::WriteRules;
 
 use super::catalog::Catalog;
 use super::ledger::Head;

@@ -4,3 +4,7 @@ mod codes;
 mod static_result;
 
 pub use static_result::StaticResult;
+mod environment;
+mod pending;
+pub use environment::{Environment, Source, View};
+pub use pending::*;

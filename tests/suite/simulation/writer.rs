@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use ace::codes::{AE_INVALID_RECORD_NUMBER, AE_LOCK_FAILED, DEUCE_DUPLICATE_KEY};
 use ace::error::{Error, Result};
+use ace::format::Layout;
 use ace::os::Os;
 use ace::replication::process_queues;
 use ace::session::{Session, Tables};
@@ -266,6 +267,10 @@ impl Overseer for Witness<'_> {
     fn capture(&mut self, draft: &mut Draft, changes: &Changes, durability: Durability) -> Result<()> {
         self.attempt = Some(self.model.borrow_mut().attempt(self.transaction.clone()));
         self.overseer.capture(draft, changes, durability)
+    }
+
+    fn check_record(&mut self, store: &mut Store, table: &Path, layout: &Arc<Layout>, record: &[u8]) -> Result<()> {
+        self.overseer.check_record(store, table, layout, record)
     }
 
     fn prepare(&mut self, draft: &mut Draft) -> Result<()> {

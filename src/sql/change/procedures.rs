@@ -1,0 +1,118 @@
+//! The built-in procedures that share their work with statements, or act on the connection.
+
+use super::alter::Validation;
+use crate::codes::{AE_INVALID_OPTION, AE_INVALID_PROPERTY_ID, AE_NOT_IMPLEMENTED};
+use crate::dictionary::{FieldRule, Given};
+use crate::error::Result;
+use crate::fail;
+use crate::format::Layout;
+use crate::format::index::name_from_file;
+use crate::sql::ResultSet;
+use crate::sql::arguments::Arguments;
+use crate::sql::script::Execution;
+use crate::storage::OrderDefinition;
+use crate::value::Value;
+
+/// The vendor's options of an index.
+const UNIQUE: u32 = 0x1;
+const COMPOUND: u32 = 0x2;
+const CUSTOM: u32 = 0x4;
+const DESCENDING: u32 = 0x8;
+const CANDIDATE: u32 = 0x800;
+
+pub fn set_application_id(execution: &mut Execution, arguments: Arguments) -> Result<Option<ResultSet>> {
+    arguments.text(0)?.clone_into(&mut execution.host.state_mut().application_id);
+    Ok(None)
+}
+
+pub fn application_id(execution: &mut Execution, _: Arguments) -> Result<Option<ResultSet>> {
+    let layout = Layout::parse("ApplicationID,Memo", execution.code_page())?.into();
+    Ok(Some(ResultSet { layout, rows: vec![vec![Value::Text(execution.host.state().application_id.clone())]] }))
+}
+
+pub fn switch_triggers<const IS_ON: bool>(
+    execution: &mut Execution,
+    arguments: Arguments,
+) -> Result<Option<ResultSet>> {
+    let (name, parent) = (arguments.name(0)?, arguments.name(1)?);
+    if arguments.at(3).number()? != 0 {
+        fail!(AE_INVALID_OPTION, "the options must be 0");
+    }
+    if name.is_empty() && !arguments.optional_flag(2)? {
+        execution.host.administration()?.context()?.editor.authorize()?;
+        execution.host.state_mut().skips_triggers = !IS_ON;
+        return Ok(None);
+    }
+    execution.edit_dictionary(|dictionary| dictionary.enable_triggers(name, parent, IS_ON)).map(|()| None)
+}
+
+/// Unlike CREATE INDEX, it replaces a tag of the same name.
+pub fn create_index(execution: &mut Execution, arguments: Arguments) -> Result<Option<ResultSet>> {
+    let (file, tag, options) = (arguments.name(1)?, arguments.name(2)?, arguments.at(5).number()?);
+    let unknown = options & !(UNIQUE | COMPOUND | CUSTOM | DESCENDING | CANDIDATE);
+    if unknown != 0 {
+        fail!(AE_NOT_IMPLEMENTED, "the index options {unknown:#x} are not supported");
+    }
+    if !arguments.name(7)?.is_empty() {
+        fail!(AE_NOT_IMPLEMENTED, "an index with a collation of its own is not supported");
+    }
+    let has = |option| options & option != 0;
+    execution.with_table(arguments.name(0)?, false, |execution, table| {
+        let format = table.layout.format;
+        let definition = OrderDefinition {
+            tag: if tag.is_empty() && has(COMPOUND) { name_from_file(file) } else { tag.to_owned() },
+            expression: arguments.name(3)?.to_owned(),
+            condition: arguments.name(4)?.to_owned(),
+            descending: has(DESCENDING),
+            custom: has(CUSTOM),
+            ..OrderDefinition::default()
+        };
+        let definition = super::indexes::with_uniqueness(definition, format, has(UNIQUE), has(CANDIDATE));
+        let page_size = arguments.at(6).number()? as usize;
+        execution.host.administration()?.add_order(table.cursor, file, &definition, page_size).map(|()| None)
+    })
+}
+
+pub fn modify_field(execution: &mut Execution, arguments: Arguments) -> Result<Option<ResultSet>> {
+    let (table, field, given) = (arguments.name(0)?, arguments.name(1)?, arguments.at(3));
+    let text = || match given.value {
+        Value::Integer(_) | Value::Decimal(_) | Value::Double(_) => Ok(given.value.to_string()),
+        _ => given.text(),
+    };
+    let validation = match arguments.name(4)?.to_ascii_uppercase().as_str() {
+        "NO_VALIDATE" => Validation::None,
+        "" | "RETURN_ERROR" | "APPEND_FAIL" | "WRITE_FAIL" | "NO_SAVE" => Validation::Refuse,
+        _ => {
+            fail!(AE_INVALID_OPTION, "argument 5 must be RETURN_ERROR, NO_VALIDATE, APPEND_FAIL, WRITE_FAIL or NO_SAVE")
+        }
+    };
+    let property = arguments.name(2)?.to_ascii_uppercase();
+    if property == "COMMENT" {
+        let comment = text()?;
+        return execution.with_table(table, false, |execution, table| {
+            let field = super::alter::field_named(table, field)?;
+            execution
+                .edit_dictionary(|dictionary| dictionary.set_field_comment(&table.name, field, &comment))
+                .map(|()| None)
+        });
+    }
+    let change = |rule: &mut FieldRule| {
+        match property.as_str() {
+            "FIELD_DEFAULT_VALUE" => rule.default = text()?,
+            "FIELD_CAN_BE_NULL" => rule.is_required = !given.flag()?,
+            "FIELD_MIN_VALUE" => rule.minimum = text()?,
+            "FIELD_MAX_VALUE" => rule.maximum = text()?,
+            "FIELD_VALIDATION_MSG" => rule.message = text()?,
+            _ => fail!(
+                AE_INVALID_PROPERTY_ID,
+                "argument 3 must name a property: COMMENT, FIELD_DEFAULT_VALUE, FIELD_CAN_BE_NULL, FIELD_MIN_VALUE, \
+                 FIELD_MAX_VALUE, FIELD_VALIDATION_MSG"
+            ),
+        }
+        Ok(())
+    };
+    let is_constraint = !matches!(property.as_str(), "FIELD_DEFAULT_VALUE" | "FIELD_VALIDATION_MSG");
+    execution
+        .change_rule(table, field, if is_constraint { validation } else { Validation::None }, change)
+        .map(|()| None)
+}

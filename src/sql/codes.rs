@@ -1,0 +1,31 @@
+//! The vendor's numbers for the faults of statements and scripts.
+
+pub const TABLE_EXISTS: u32 = 2010;
+pub const UNKNOWN_COLUMN: u32 = 2121;
+pub const WRONG_VALUE_COUNT: u32 = 2129;
+pub const COLUMN_LISTED_TWICE: u32 = 2133;
+pub const BAD_INDEX_NAME: u32 = 2156;
+pub const BAD_COLUMN_POSITION: u32 = 2201;
+pub const NOT_INDEXABLE: u32 = 2205;
+pub const ARGUMENT_TRUNCATED: u32 = 2208;
+pub const BAD_INDEX_OPTION: u32 = 2210;
+pub const BAD_TABLE_OPTION: u32 = 2215;
+pub const BAD_DECLARATION: u32 = 2217;
+pub const UNKNOWN_VARIABLE: u32 = 2218;
+pub const SCRIPT_FAILED: u32 = 2219;
+pub const CURSOR_CLOSED: u32 = 2220;
+pub const CURSOR_OPEN: u32 = 2221;
+pub const BAD_CURSOR_COLUMN: u32 = 2222;
+pub const CURSOR_WITHOUT_ROW: u32 = 2223;
+pub const EXCEPTION_RAISED: u32 = 2224;
+pub const ASSIGNMENT_FAILED: u32 = 2225;
+pub const ASSIGNMENT_OUT_OF_RANGE: u32 = 2227;
+pub const BAD_VIEW: u32 = 2228;
+pub const BAD_FUNCTION: u32 = 2230;
+pub const NO_FIXED_OUTPUT: u32 = 2235;
+pub const BAD_ARGUMENTS: u32 = 2239;
+pub const TOO_DEEP: u32 = 7093;
+pub const NO_TEMPORARY_TABLE: u32 = 7112;
+pub const NOT_IN_TRIGGER: u32 = 7130;
+pub const BAD_TEMPORARY_NAME: u32 = 7141;
+pub const CANCELLED: u32 = 7209;

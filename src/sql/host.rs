@@ -1,0 +1,136 @@
+//! What statements need from the connection on which they run.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Context;
+use super::script::ConnectionState;
+use super::syntax::{CreateDatabase, TransactionStatement};
+use crate::error::Result;
+use crate::format::{Layout, TableFormat};
+use crate::os::Os;
+use crate::replication::Site;
+use crate::storage::{CursorId, Database, OpenOptions, OrderDefinition, Overseer, Rework, Savepoint, Settings};
+
+#[derive(Clone, Debug)]
+pub struct TableInfo {
+    pub cursor: CursorId,
+    /// Its name in the dictionary, or the stem of a free table's file.
+    pub name: String,
+    pub path: PathBuf,
+    pub layout: Arc<Layout>,
+    /// As opened: a table that cannot be written is read-only whatever was asked.
+    pub options: OpenOptions,
+    /// 0 without a memo file.
+    pub memo_block_size: u32,
+    pub in_dictionary: bool,
+}
+
+impl TableInfo {
+    /// `at` has just been opened with `options`.
+    pub fn of(cursor: CursorId, at: Located, name: String, options: OpenOptions, in_dictionary: bool) -> Result<Self> {
+        let facts = at.database.facts(at.id)?;
+        Ok(Self {
+            cursor,
+            name,
+            path: at.database.path(at.id)?.to_owned(),
+            layout: facts.layout,
+            options: OpenOptions { read_only: facts.is_read_only, ..options },
+            memo_block_size: facts.memo_block_size,
+            in_dictionary,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NewTable {
+    pub file: String,
+    pub object_name: Option<String>,
+    /// In the vendor's form: `id,Integer;name,Character,30`.
+    pub fields: String,
+    /// Stands in for `fields`, with the first AutoInc value.
+    pub layout: Option<(Layout, u32)>,
+    pub oem: bool,
+    pub format: TableFormat,
+    /// 0 for the default.
+    pub memo_block_size: u32,
+    pub free: bool,
+}
+
+/// A cursor as its home knows it.
+pub struct Located<'s> {
+    pub database: &'s mut Database,
+    pub overseer: &'s mut dyn Overseer,
+    pub id: CursorId,
+}
+
+/// Work that stands or falls as a whole: a transaction of its own, or a part of the one that is open.
+#[must_use]
+pub struct Unit {
+    pub is_transaction: bool,
+    /// By the home, for those that had been written.
+    pub marks: Vec<(usize, Savepoint)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Removal {
+    Delete,
+    /// It only leaves the dictionary.
+    KeepFiles,
+    /// For a table that its own statement could not complete. It goes inside a transaction too.
+    Discard,
+}
+
+/// A program's connection, or an applier's.
+pub trait Host {
+    fn state(&self) -> &ConnectionState;
+    fn state_mut(&mut self) -> &mut ConnectionState;
+    fn os(&self) -> &Arc<dyn Os>;
+    fn settings(&self) -> &Arc<Settings>;
+    /// The folder or the `.add`.
+    fn path(&self) -> &Path;
+    /// Where relative names start.
+    fn folder(&self) -> &Path;
+    fn user(&self) -> &str;
+    fn dictionary_site(&mut self) -> Option<&mut Site>;
+    /// False for an applier, which never waits for a lock, and whose writes fire no trigger.
+    fn is_program(&self) -> bool;
+
+    fn open_cursor(&mut self, name: &str, options: OpenOptions) -> Result<TableInfo>;
+    /// Another cursor on a table that is open, which needs no look at its files.
+    fn open_again(&mut self, table: &TableInfo, options: OpenOptions) -> Result<TableInfo>;
+    fn close_cursor(&mut self, cursor: CursorId) -> Result<()>;
+    fn locate(&mut self, cursor: CursorId) -> Result<Located<'_>>;
+    /// Like `locate`, for a change to a record.
+    fn locate_to_write(&mut self, cursor: CursorId) -> Result<Located<'_>>;
+
+    fn begin_unit(&mut self) -> Unit;
+    /// Takes back the unit's writes. Edits that were open before it stay so.
+    fn undo_unit(&mut self, unit: &Unit);
+    /// Commits a unit that is a transaction.
+    fn end_unit(&mut self, unit: Unit) -> Result<()>;
+    /// Of the transactions that the program asked for.
+    fn program_depth(&self) -> u32;
+
+    /// Fails for an applier.
+    fn administration(&mut self) -> Result<&mut dyn Administration>;
+}
+
+/// What only a program's connection does. A `table` is a dictionary's table, a temporary one or a file.
+pub trait Administration {
+    /// Fails without a dictionary.
+    fn context(&mut self) -> Result<Context<'_>>;
+    fn control_transaction(&mut self, statement: &TransactionStatement) -> Result<()>;
+    fn create_database(&mut self, database: &CreateDatabase) -> Result<()>;
+
+    fn has_table(&mut self, table: &str, format: TableFormat) -> Result<bool>;
+    /// Replaces a free table of that name. It is returned opened exclusively.
+    fn add_table(&mut self, table: &NewTable) -> Result<TableInfo>;
+    fn drop_table(&mut self, table: &str, how: OpenOptions, removal: Removal) -> Result<()>;
+    fn rework_table(&mut self, table: &str, how: OpenOptions, work: Rework) -> Result<()>;
+    /// For a table that is open exclusively.
+    fn rework_cursor(&mut self, cursor: CursorId, work: &Rework) -> Result<()>;
+    /// An empty `file` is the table's own, and a `page_size` of 0 the default.
+    fn add_order(&mut self, cursor: CursorId, file: &str, definition: &OrderDefinition, page_size: usize)
+    -> Result<()>;
+}

@@ -1,0 +1,78 @@
+//! Opening tables by their names in SQL.
+//!
+//! A table that a statement has used stays open through a *pin*, a cursor that nothing moves, so that the next
+//! statement of the script need not open its files. A pin can be dropped at any time, and none outlasts its execution.
+
+use super::Execution;
+use crate::codes::{AE_INVALID_TABLE_HANDLE, AE_NOT_IMPLEMENTED};
+use crate::error::{Error, Result};
+use crate::format::TableFormat;
+use crate::sql::syntax::QualifiedName;
+use crate::sql::{Host, Located, TableInfo};
+use crate::storage::{CursorId, OpenOptions};
+
+/// Beyond this many, the oldest is dropped.
+const PIN_LIMIT: usize = 64;
+
+pub struct Pin {
+    /// The name, format and character set that were asked for.
+    asked: (String, Option<TableFormat>, bool),
+    table: TableInfo,
+}
+
+/// Drops the pins, which would be in the way of work that needs a table to itself.
+pub fn release_tables(host: &mut dyn Host) {
+    for pin in std::mem::take(&mut host.state_mut().pins) {
+        let _ = host.close_cursor(pin.table.cursor);
+    }
+}
+
+/// The name to open. In `orders.adt` the qualifier is a file's stem.
+pub fn table_name(name: &QualifiedName) -> Result<String> {
+    let refusal = |what: &str| Err(name.at().error(AE_NOT_IMPLEMENTED, format!("{name}: {what}")));
+    match &name.qualifier {
+        None => Ok(name.name.text.clone()),
+        Some(_) if name.name.is("adt") || name.name.is("dbf") => Ok(name.to_string()),
+        Some(qualifier) if qualifier.is("system") => refusal("this use of a system table is not implemented"),
+        Some(_) => refusal("links to other dictionaries are not implemented"),
+    }
+}
+
+impl Execution<'_> {
+    pub(in crate::sql) fn open_options(&self) -> OpenOptions {
+        OpenOptions { format: self.options.format, oem: self.options.oem, ..OpenOptions::default() }
+    }
+
+    pub(in crate::sql) fn open(&mut self, name: &str, read_only: bool) -> Result<TableInfo> {
+        let options = self.open_options();
+        let is_it = |pin: &Pin| pin.asked.0 == name && (pin.asked.1, pin.asked.2) == (options.format, options.oem);
+        let pins = &mut self.host.state_mut().pins;
+        let pin = match pins.iter().position(is_it) {
+            Some(position) => pins.remove(position),
+            None => {
+                if let Some(oldest) = (pins.len() == PIN_LIMIT).then(|| pins.remove(0)) {
+                    self.host.close_cursor(oldest.table.cursor)?;
+                }
+                let asked = (name.to_owned(), options.format, options.oem);
+                Pin { asked, table: self.host.open_cursor(name, options)? }
+            }
+        };
+        let table = self.host.open_again(&pin.table, OpenOptions { read_only, ..pin.table.options });
+        self.host.state_mut().pins.push(pin);
+        let table = table?;
+        self.open.push(table.clone());
+        let Located { database, id, .. } = self.host.locate(table.cursor)?;
+        database.show_deleted(id, self.options.shows_deleted).map(|()| table)
+    }
+
+    pub(super) fn opened(&self, cursor: CursorId) -> Result<&TableInfo> {
+        let found = self.open.iter().rfind(|table| table.cursor == cursor);
+        found.ok_or_else(|| Error::new(AE_INVALID_TABLE_HANDLE, "the table is closed"))
+    }
+
+    /// Closing a table that is open cannot fail.
+    pub(in crate::sql) fn close(&mut self, cursor: CursorId) {
+        self.open.retain(|table| table.cursor != cursor);
+        let _ = self.host.close_cursor(cursor);
+    }
+}
