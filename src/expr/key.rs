@@ -7,7 +7,7 @@ mod xbase;
 use std::sync::Arc;
 
 pub use leading::{GivenField, Reach};
-pub use ranges::KeyRange;
+pub use ranges::{KeyField, KeyRange};
 
 use super::datum::{Datum, check_length, stored_integer, without_trailing_spaces};
 use super::evaluate::Row;

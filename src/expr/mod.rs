@@ -24,7 +24,7 @@ mod tests;
 pub use filter::{Dialect, Filter, Optimization, Search};
 pub use formula::Formula;
 pub use functions::ambient::{Surroundings, guid_format, guid_text, new_guid};
-pub use key::{GivenField, KeyMaker, KeyRange, Reach};
+pub use key::{GivenField, KeyField, KeyMaker, KeyRange, Reach};
 pub use routine::Routine;
 pub use stored::{altered, from_stored, to_stored};
 

@@ -52,6 +52,8 @@ pub struct Settings {
     pub foreign_writers: bool,
     /// For each connection.
     pub cache_bytes: usize,
+    /// For the sorts and hashes of one query.
+    pub sql_memory_bytes: usize,
     pub ansi: CodePage,
     pub oem: CodePage,
     /// Delivered entries are kept until they are this old, or exceed `retention_bytes`.
@@ -75,6 +77,7 @@ impl Default for Settings {
             share_mode: None,
             foreign_writers: true,
             cache_bytes: if cfg!(target_pointer_width = "64") { 32 << 20 } else { 8 << 20 },
+            sql_memory_bytes: if cfg!(target_pointer_width = "64") { 64 << 20 } else { 16 << 20 },
             ansi: CodePage::WESTERN,
             oem: CodePage::OEM_US,
             retention: Duration::from_secs(24 * 3600),

@@ -85,7 +85,7 @@ impl Segment {
 }
 
 /// The texts that `+` joins.
-fn collect_parts<'n>(node: &'n Node, parts: &mut Vec<&'n Node>) {
+pub(super) fn collect_parts<'n>(node: &'n Node, parts: &mut Vec<&'n Node>) {
     match node.called() {
         Some("+") if node.shape.kind == Kind::Text => node.operands.iter().for_each(|it| collect_parts(it, parts)),
         _ => parts.push(node),

@@ -47,7 +47,49 @@ impl KeyRange {
     }
 }
 
+/// A field whose value a key holds, in full.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct KeyField {
+    pub field: usize,
+    /// Of a text, in bytes.
+    pub width: usize,
+    /// `UPPER` or `LOWER` has changed the case of A to Z.
+    pub is_upper: Option<bool>,
+}
+
 impl KeyMaker {
+    /// The fields with which every key starts, and whether they are one joined text instead of a segment each.
+    pub fn leading_fields(&self) -> (Vec<KeyField>, bool) {
+        let field_in = |node: &Node, form: Form| {
+            let (node, is_upper) = match (node.called(), &node.operands[..]) {
+                (Some(name @ ("UPPER" | "LOWER")), [operand]) => (operand, Some(name == "UPPER")),
+                _ => (node, None),
+            };
+            let is_upper = if form == Form::Text(Fold::Upper) { Some(true) } else { is_upper };
+            Some(KeyField { field: node.field()?, width: node.shape.width, is_upper })
+        };
+        let (mut fields, mut room) = (Vec::new(), self.key_length);
+        match &self.segments[..] {
+            // One NULL would make the whole of a joined text NULL, whatever its first part is.
+            [Segment { node, form: form @ Form::Text(_), .. }]
+                if node.called() == Some("+") && self.layout.format.is_dbf() && !self.is_nullable =>
+            {
+                let mut parts = Vec::new();
+                super::leading::collect_parts(node, &mut parts);
+                for part in parts.into_iter().take_while(|part| !part.shape.varies) {
+                    let Some(field) = field_in(part, *form).filter(|field| field.width <= room) else { break };
+                    room -= field.width;
+                    fields.push(field);
+                }
+                (fields, true)
+            }
+            segments => {
+                let whole = |it: &Segment| field_in(&it.node, it.form).filter(|field| field.width <= it.length);
+                (segments.iter().map_while(whole).collect(), false)
+            }
+        }
+    }
+
     /// `None` unless the key starts with `subject`, and orders it as the comparison does.
     pub(in crate::expr) fn range_of(
         &self,

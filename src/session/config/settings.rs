@@ -1,5 +1,6 @@
 //! The engine's settings: `[SETTINGS]` in `ads.ini`, overridden by `DEUCE_*` variables.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use crate::storage::{Durability, QueueFailure, QueueKeys, Settings};
 use crate::value::CodePage;
 
 const CACHE_LIMIT_MB: u64 = if cfg!(target_pointer_width = "64") { 1 << 20 } else { 1024 };
+const SQL_MEMORY_KB: RangeInclusive<u64> = 16..=1 << 20;
 const RETENTION_LIMIT_HOURS: u64 = 24 * 3660;
 const RETENTION_LIMIT_MB: u64 = 1 << 24;
 const FILE_LIMIT_KB: u64 = 1 << 20;
@@ -25,7 +27,7 @@ const KEY_LIKE_DIGITS: usize = 48;
 
 type Setter = fn(&mut Settings, &Entry) -> Result<()>;
 
-const SETTERS: [(&str, Setter); 14] = [
+const SETTERS: [(&str, Setter); 15] = [
     ("durability", |settings, entry| {
         let choices = [("full", Some(Durability::Full)), ("normal", Some(Durability::Normal)), ("auto", None)];
         entry.choice(&choices).map(|choice| settings.durability = choice)
@@ -42,6 +44,9 @@ const SETTERS: [(&str, Setter); 14] = [
     ("foreign_writers", |settings, entry| entry.flag().map(|flag| settings.foreign_writers = flag)),
     ("cache_mb", |settings, entry| {
         entry.number(1..=CACHE_LIMIT_MB).map(|mb| settings.cache_bytes = (mb << 20) as usize)
+    }),
+    ("sql_memory_kb", |settings, entry| {
+        entry.number(SQL_MEMORY_KB).map(|kb| settings.sql_memory_bytes = (kb << 10) as usize)
     }),
     ("ansi_code_page", |settings, entry| code_page(entry).map(|page| settings.ansi = page)),
     ("oem_code_page", |settings, entry| code_page(entry).map(|page| settings.oem = page)),

@@ -1,0 +1,169 @@
+//! What a plan takes from outside, and whether that is still as it was planned for.
+
+use std::sync::Arc;
+
+use super::bound::{Bound, Slot};
+use super::run::Machine;
+use super::{Environment, Source, View, row_id};
+use crate::error::Result;
+use crate::format::Layout;
+use crate::sql::ResultSet;
+use crate::sql::syntax::QualifiedName;
+use crate::sql::types::SqlType;
+use crate::storage::{CursorId, OrderInfo};
+use crate::value::Value;
+
+#[derive(Clone, PartialEq)]
+pub enum InputName {
+    Parameter(usize),
+    Variable(QualifiedName),
+    SystemVariable(QualifiedName),
+}
+
+impl InputName {
+    pub fn read(&self, environment: &mut dyn Environment) -> Result<Option<(Value, SqlType)>> {
+        match self {
+            // The type is a wide one, so that one plan serves values of many sizes.
+            Self::Parameter(index) => environment.parameter(*index).map(|value| {
+                let of = SqlType::of_value(&value).for_parameter();
+                Some((value, of))
+            }),
+            Self::Variable(name) => environment.variable(name).map_err(|error| name.at().mark(error)),
+            Self::SystemVariable(name) => {
+                environment.system_variable(name).map(Some).map_err(|error| name.at().mark(error))
+            }
+        }
+    }
+}
+
+pub enum Input {
+    Value { name: InputName, of: SqlType, slot: Slot },
+    Function { name: QualifiedName, of: SqlType },
+}
+
+impl Input {
+    /// False if its type has changed.
+    pub fn load(&self, machine: &mut Machine) -> Result<bool> {
+        let environment = machine.environment()?;
+        match self {
+            Self::Function { name, of } => Ok(environment.function_type(name)? == Some(*of)),
+            Self::Value { name, of, slot } => {
+                let found = name.read(environment)?.filter(|(_, now)| now == of);
+                Ok(found.map(|(value, _)| machine.state.slots[*slot] = value).is_some())
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+pub enum Shape {
+    Table { layout: Arc<Layout>, orders: Vec<OrderInfo> },
+    View(Arc<View>),
+    Rows(Arc<Layout>),
+}
+
+impl PartialEq for Shape {
+    fn eq(&self, other: &Self) -> bool {
+        let is_same = |(one, other): (&OrderInfo, &OrderInfo)| {
+            (one.id, &one.definition, &one.spec, &one.segments)
+                == (other.id, &other.definition, &other.spec, &other.segments)
+        };
+        match (self, other) {
+            (Self::Table { layout, orders }, Self::Table { layout: other_layout, orders: other_orders }) => {
+                layout == other_layout
+                    && orders.len() == other_orders.len()
+                    && orders.iter().zip(other_orders).all(is_same)
+            }
+            (Self::View(view), Self::View(other)) => view == other,
+            (Self::Rows(layout), Self::Rows(other)) => layout == other,
+            _ => false,
+        }
+    }
+}
+
+pub struct SourceUse {
+    pub name: QualifiedName,
+    /// Of a procedure.
+    pub arguments: Option<Vec<Bound>>,
+    pub shape: Shape,
+}
+
+/// A source during one execution.
+#[derive(Clone)]
+pub enum OpenSource {
+    Table {
+        cursor: CursorId,
+        layout: Arc<Layout>,
+    },
+    Rows(Arc<ResultSet>),
+    /// A view, whose tables are sources of their own, or a table that a live cursor has taken over.
+    Nothing,
+}
+
+impl Machine<'_> {
+    /// Adds it to the sources of this execution, which closes it.
+    pub fn open_source(&mut self, name: &QualifiedName, arguments: Option<&[Bound]>) -> Result<Shape> {
+        let source = match arguments {
+            Some(arguments) => self.call_procedure(name, arguments).map(Source::Rows),
+            None => self.environment()?.open_source(name),
+        };
+        let (open, shape) = match source.map_err(|error| name.at().mark(error))? {
+            Source::View(view) => (OpenSource::Nothing, Shape::View(view)),
+            Source::Rows(rows) => (OpenSource::Rows(rows.clone()), Shape::Rows(rows.layout.clone())),
+            Source::Table(cursor) => {
+                let environment = self.environment()?;
+                let described = environment
+                    .storage(cursor)
+                    .and_then(|(database, id)| Ok((database.facts(id)?.layout, database.orders(id)?)));
+                let (layout, orders) = described.inspect_err(|_| drop(environment.close_table(cursor)))?;
+                (OpenSource::Table { cursor, layout: layout.clone() }, Shape::Table { layout, orders })
+            }
+        };
+        self.state.sources.push(open);
+        Ok(shape)
+    }
+
+    fn call_procedure(&mut self, name: &QualifiedName, arguments: &[Bound]) -> Result<Arc<ResultSet>> {
+        let earlier = &mut self.state.unused_calls;
+        let rows = match earlier.iter().position(|(other, _)| other == name) {
+            Some(position) => earlier.remove(position).1,
+            None => {
+                let arguments = self.values(arguments)?;
+                self.environment()?.call_procedure(name, &arguments)?
+            }
+        };
+        self.state.calls.push((name.clone(), rows.clone()));
+        Ok(rows)
+    }
+
+    /// About how many rows it has.
+    pub fn size_of(&mut self, source: usize) -> Result<u64> {
+        Ok(match self.state.sources[source].clone() {
+            OpenSource::Table { cursor, .. } => {
+                let (database, id) = self.environment()?.storage(cursor)?;
+                database.last_number(id)?.into()
+            }
+            OpenSource::Rows(rows) => rows.rows.len() as u64,
+            OpenSource::Nothing => 0,
+        })
+    }
+
+    pub fn row_id(&mut self, cursor: CursorId, number: u32) -> Result<String> {
+        if self.state.row_id_start.as_ref().is_none_or(|(known, _)| *known != cursor) {
+            let (database, id) = self.environment()?.storage(cursor)?;
+            self.state.row_id_start = Some((cursor, row_id::table_part(database.path(id)?)));
+        }
+        Ok(row_id::row_id_in(self.state.row_id_start.as_ref().map_or("", |(_, start)| start), number))
+    }
+
+    /// Closes all, and reports the first failure.
+    pub fn close_sources(&mut self) -> Result<()> {
+        let mut outcome = Ok(());
+        for source in std::mem::take(&mut self.state.sources) {
+            if let OpenSource::Table { cursor, .. } = source {
+                outcome = outcome.and(self.environment()?.close_table(cursor));
+            }
+        }
+        outcome
+    }
+}
