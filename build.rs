@@ -7,6 +7,9 @@ use std::{env, fs};
 
 const PROLOGUE: &str = include_str!("include/prologue.h.in");
 const EXPORT_MARK: &str = "extern \"system\" fn ";
+/// Those of the drivers' interface have a header of their own, dbcapi.h.
+const DRIVER_PREFIX: &str = "ads_";
+const EXPORT_PREFIXES: [&str; 3] = ["Ads", "Deuce", DRIVER_PREFIX];
 
 /// Rust's names for the types in signatures, and the vendor's.
 const C_TYPES: [(&str, &str); 10] = [
@@ -64,7 +67,7 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 
 /// Splits `Name(parameters)…`, if it is an export's.
 fn signature(text: &str) -> Option<(String, String)> {
-    let (name, rest) = text.split_once('(').filter(|_| text.starts_with("Ads") || text.starts_with("Deuce"))?;
+    let (name, rest) = text.split_once('(').filter(|_| EXPORT_PREFIXES.iter().any(|it| text.starts_with(it)))?;
     let words = rest.split_once(')')?.0.split_whitespace().map(|word| word.trim_start_matches('_'));
     Some((name.to_owned(), words.collect::<Vec<_>>().join(" ")))
 }
@@ -112,7 +115,7 @@ fn header(exports: &BTreeMap<String, Export>, out: &Path) -> String {
     let types = read("src/abi/types.rs").replace("\"system\"", "\"C\"").replace(", packed", "");
     let is_in_prologue = |line: &&str| C_TYPES.iter().any(|(rust, _)| line.starts_with(&format!("pub type {rust} ")));
     let types: Vec<_> = types.lines().filter(|line| !is_in_prologue(line) && !line.starts_with("//")).collect();
-    let functions = exports.iter().map(|(name, export)| {
+    let functions = exports.iter().filter(|(name, _)| !name.starts_with(DRIVER_PREFIX)).map(|(name, export)| {
         format!("#[unsafe(no_mangle)] pub extern \"C\" fn {name}({}) -> u32 {{}}\n", export.parameters)
     });
     let interface = with_c_types(&(types.join("\n") + &functions.collect::<String>()));

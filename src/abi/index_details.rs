@@ -57,7 +57,7 @@ pub unsafe extern "system" fn AdsGetKeyColumn(table: AdsHandle, buffer: *mut u8,
 
 /// Each field of a key, with the offset of its part.
 fn segments(index: AdsHandle) -> Result<Vec<(usize, usize)>> {
-    with_index(index, |open, info| Ok(info.maker(&open.table.layout)?.field_offsets()))
+    with_index(index, |open, info| Ok(info.maker(open.table.base_layout())?.field_offsets()))
 }
 
 fn segment(index: AdsHandle, number: u16) -> Result<(usize, usize)> {
@@ -81,7 +81,7 @@ pub unsafe extern "system" fn AdsGetSegmentFieldname(
     unsafe {
         answer_text(buffer, length, || {
             let (field, _) = segment(index, number)?;
-            with_index(index, |open, _| Ok(open.table.layout.fields[field].name.clone()))
+            with_index(index, |open, _| Ok(open.table.base_layout().fields[field].name.clone()))
         })
     }
 }

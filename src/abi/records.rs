@@ -136,7 +136,7 @@ pub unsafe extern "system" fn AdsGetRecordCRC(table: AdsHandle, crc: *mut u32, _
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetLastAutoinc(object: AdsHandle, value: *mut u32) -> u32 {
     let last = |connection: &mut Connection| match connection.statement(object) {
-        Ok(_) => Ok(0),
+        Ok(statement) => Ok(statement.last_auto_inc.unwrap_or(0)),
         Err(_) => Ok(connection.table(object, Kind::Any)?.table.last_auto_inc),
     };
     unsafe { answer(value, || with_owner(object, Kind::Any, last)) }

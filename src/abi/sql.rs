@@ -1,24 +1,20 @@
 //! SQL statements. The `AdsSet*` calls bind their parameters.
 
-use super::client::{Connection, Kind, Statement, with_connection, with_owner};
-use super::constants::*;
+use super::client::{Kind, Statement, with_connection, with_owner};
 use super::guard::guard;
 use super::host;
-use super::pointers::{Out, set_optional, terminated, wide_text};
+use super::pointers::{Out, answer, answer_handle, answer_text, overwrite, set_optional, terminated, wide_text};
 use super::types::{AdsHandle, WideChar};
-use crate::codes::{
-    AE_CURSOR_NOT_CLOSED, AE_INVALID_CHARSETTYPE, AE_INVALID_CONSTRAIN_TYPE, AE_INVALID_LOCKTYPE, AE_INVALID_OPTION,
-    AE_INVALID_READONLY_OPTION, AE_INVALID_RIGHTSOPTION, AE_INVALID_TABLETYPE, AE_NOT_PREPARED, AE_UNICODE_CONVERSION,
-};
+use crate::codes::{AE_NOT_IMPLEMENTED, AE_UNICODE_CONVERSION};
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::session::parameter_names;
+use crate::sql::lexer::{self, Lexer};
 
 /// The byte order mark of UTF-16 text whose bytes are the other way round.
 const SWAPPED_MARK: WideChar = 0xFFFE;
 
 /// ANSI text, unless it starts with the mark of UTF-8, as a script from a file may.
-unsafe fn sql_text(sql: *const u8) -> Result<String> {
+pub(super) unsafe fn sql_text(sql: *const u8) -> Result<String> {
     let bytes = unsafe { terminated(sql) }?;
     if !bytes.starts_with("\u{FEFF}".as_bytes()) {
         return Ok(host::ansi().decode(bytes).into_owned());
@@ -27,7 +23,7 @@ unsafe fn sql_text(sql: *const u8) -> Result<String> {
     text.map_err(|cause| Error::new(AE_UNICODE_CONVERSION, format!("the SQL is marked as UTF-8, but is not: {cause}")))
 }
 
-unsafe fn wide_sql_text(sql: *const WideChar) -> Result<String> {
+pub(super) unsafe fn wide_sql_text(sql: *const WideChar) -> Result<String> {
     if sql.is_null() || unsafe { sql.read_unaligned() } != SWAPPED_MARK {
         return unsafe { wide_text(sql, None) };
     }
@@ -36,42 +32,23 @@ unsafe fn wide_sql_text(sql: *const WideChar) -> Result<String> {
     unsafe { wide_text(units.as_ptr(), Some(units.len())) }
 }
 
-fn with_statement<T>(handle: AdsHandle, work: impl FnOnce(&mut Statement) -> Result<T>) -> Result<T> {
+pub(super) fn with_statement<T>(handle: AdsHandle, work: impl FnOnce(&mut Statement) -> Result<T>) -> Result<T> {
     with_owner(handle, Kind::Statement, |connection| work(connection.statement(handle)?))
 }
 
-fn require_no_cursor(statement: &Statement) -> Result<()> {
-    if statement.cursor().is_some() {
-        fail!(AE_CURSOR_NOT_CLOSED, "the statement's cursor is still open; close it with AdsCloseTable");
+fn prepare(handle: AdsHandle, text: Result<String>) -> Result<()> {
+    with_owner(handle, Kind::Statement, |connection| connection.prepare(handle, text?))
+}
+
+fn verify(handle: AdsHandle, text: Result<String>) -> Result<()> {
+    with_owner(handle, Kind::Statement, |connection| connection.verify(handle, &text?))
+}
+
+fn prepare_now(handle: AdsHandle, text: Result<String>, field_info: *mut u8) -> Result<()> {
+    if !field_info.is_null() {
+        fail!(AE_NOT_IMPLEMENTED, "a statement's columns are known only once it has run");
     }
-    Ok(())
-}
-
-fn prepared_text(statement: &Statement) -> Result<&str> {
-    statement.text.as_deref().ok_or_else(|| Error::new(AE_NOT_PREPARED, "the statement is not prepared"))
-}
-
-/// The values that were bound pass to the new parameters from left to right, as the vendor documents.
-fn prepare(statement: &mut Statement, text: String) -> Result<()> {
-    require_no_cursor(statement)?;
-    statement.text = None;
-    let names = parameter_names(&text)?;
-    let earlier = std::mem::take(&mut statement.parameters);
-    statement.prepare(text, names);
-    statement.parameters.iter_mut().zip(earlier).for_each(|(parameter, earlier)| parameter.value = earlier.value);
-    Ok(())
-}
-
-/// The cursor, or 0 when there is no result or none is wanted.
-fn execute(connection: &mut Connection, handle: AdsHandle, wants_cursor: bool) -> Result<AdsHandle> {
-    let statement = connection.statement(handle)?;
-    require_no_cursor(statement)?;
-    let text = prepared_text(statement)?.to_owned();
-    let bound: Vec<_> = statement.parameters.iter().map_while(|parameter| parameter.value.clone()).collect();
-    match connection.session.execute(&text, &bound)? {
-        Some(result) if wants_cursor => connection.open_cursor(Some(handle), result.layout, &result.rows),
-        _ => Ok(0),
-    }
+    verify(handle, text.clone()).and_then(|()| prepare(handle, text))
 }
 
 /// Runs `text`, or without one what was prepared.
@@ -79,9 +56,9 @@ unsafe fn run(handle: AdsHandle, text: Option<Result<String>>, cursor: *mut AdsH
     unsafe { set_optional(cursor, 0) };
     let opened = with_owner(handle, Kind::Statement, |connection| {
         if let Some(text) = text {
-            prepare(connection.statement(handle)?, text?)?;
+            connection.prepare(handle, text?)?;
         }
-        execute(connection, handle, !cursor.is_null())
+        connection.execute(handle, !cursor.is_null())
     })?;
     unsafe { set_optional(cursor, opened) };
     Ok(())
@@ -89,7 +66,7 @@ unsafe fn run(handle: AdsHandle, text: Option<Result<String>>, cursor: *mut AdsH
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsCreateSQLStatement(connection: AdsHandle, statement: *mut AdsHandle) -> u32 {
-    guard(|| unsafe { Out::cleared(statement) }?.set(with_connection(connection, Connection::open_statement)?))
+    guard(|| unsafe { Out::cleared(statement) }?.set(with_connection(connection, |it| it.open_statement())?))
 }
 
 #[unsafe(no_mangle)]
@@ -97,31 +74,26 @@ pub extern "system" fn AdsCloseSQLStatement(statement: AdsHandle) -> u32 {
     guard(|| with_owner(statement, Kind::Statement, |connection| connection.close_statement(statement)))
 }
 
-/// Partial: only `EXECUTE PROCEDURE`.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsPrepareSQL(statement: AdsHandle, sql: *const u8) -> u32 {
-    guard(|| with_statement(statement, |statement| prepare(statement, unsafe { sql_text(sql) }?)))
+    guard(|| prepare(statement, unsafe { sql_text(sql) }))
 }
 
-/// Partial: only `EXECUTE PROCEDURE`.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsPrepareSQLW(statement: AdsHandle, sql: *const WideChar) -> u32 {
-    guard(|| with_statement(statement, |statement| prepare(statement, unsafe { wide_sql_text(sql) }?)))
+    guard(|| prepare(statement, unsafe { wide_sql_text(sql) }))
 }
 
-/// Partial: only the procedures in docs/procedures.md.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsExecuteSQL(statement: AdsHandle, cursor: *mut AdsHandle) -> u32 {
     guard(|| unsafe { run(statement, None, cursor) })
 }
 
-/// Partial: only the procedures in docs/procedures.md.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsExecuteSQLDirect(statement: AdsHandle, sql: *const u8, cursor: *mut AdsHandle) -> u32 {
     guard(|| unsafe { run(statement, Some(sql_text(sql)), cursor) })
 }
 
-/// Partial: only the procedures in docs/procedures.md.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsExecuteSQLDirectW(
     statement: AdsHandle,
@@ -143,62 +115,95 @@ pub extern "system" fn AdsClearSQLParams(statement: AdsHandle) -> u32 {
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetNumParams(statement: AdsHandle, count: *mut u16) -> u32 {
+    let markers = |statement: &mut Statement| statement.require_prepared().map(|()| statement.parameters.len() as u16);
+    unsafe { answer(count, || with_statement(statement, markers)) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsVerifySQL(statement: AdsHandle, sql: *const u8) -> u32 {
+    guard(|| verify(statement, unsafe { sql_text(sql) }))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsVerifySQLW(statement: AdsHandle, sql: *const WideChar) -> u32 {
+    guard(|| verify(statement, unsafe { wide_sql_text(sql) }))
+}
+
+/// Partial: checks the names and prepares. A buffer for the columns, whose form is not published, is refused.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsPrepareSQLNow(
+    statement: AdsHandle,
+    sql: *const u8,
+    field_info: *mut u8,
+    _field_info_length: *mut u16,
+) -> u32 {
+    guard(|| prepare_now(statement, unsafe { sql_text(sql) }, field_info))
+}
+
+/// Partial: as `AdsPrepareSQLNow`.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsPrepareSQLNowW(
+    statement: AdsHandle,
+    sql: *const WideChar,
+    field_info: *mut u8,
+    _field_info_length: *mut u16,
+) -> u32 {
+    guard(|| prepare_now(statement, unsafe { wide_sql_text(sql) }, field_info))
+}
+
+/// Partial: there is no pool, so each call prepares a new statement.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsCachePrepareSQL(
+    connection: AdsHandle,
+    sql: *const u8,
+    statement: *mut AdsHandle,
+) -> u32 {
+    unsafe { answer_handle(statement, || with_connection(connection, |it| it.open_prepared(sql_text(sql)?))) }
+}
+
+/// Partial: as `AdsCachePrepareSQL`.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsCachePrepareSQLW(
+    connection: AdsHandle,
+    sql: *const WideChar,
+    statement: *mut AdsHandle,
+) -> u32 {
+    unsafe { answer_handle(statement, || with_connection(connection, |it| it.open_prepared(wide_sql_text(sql)?))) }
+}
+
+/// Partial: accepted, but there is no pool to clear.
+#[unsafe(no_mangle)]
+pub extern "system" fn AdsClearCachePool(_connection_string: *const u8) -> u32 {
+    guard(|| Ok(()))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetSQLStatement(statement: AdsHandle, sql: *mut u8, length: *mut u16) -> u32 {
+    unsafe { answer_text(sql, length, || with_statement(statement, |statement| Ok(statement.text.clone()))) }
+}
+
+/// Writes spaces over the comments, up to the first fault in the text.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsRemoveSQLComments(statement: *mut u8) -> u32 {
     guard(|| {
-        let count = unsafe { Out::new(count) }?;
-        with_statement(statement, |statement| {
-            prepared_text(statement).and_then(|_| count.set(statement.parameters.len() as u16))
-        })
+        let mut bytes = unsafe { terminated(statement) }?.to_vec();
+        // A letter for each byte keeps the offsets, whatever the code page.
+        let plain: String = bytes.iter().map(|&byte| if byte.is_ascii() { byte.into() } else { '_' }).collect();
+        let (mut lexer, mut end) = (Lexer::new(&plain)?, 0);
+        while let Ok(token) = lexer.next_token() {
+            bytes[end..token.start].iter_mut().filter(|byte| !byte.is_ascii_whitespace()).for_each(|byte| *byte = b' ');
+            end = token.end;
+            if token.kind == lexer::Kind::End {
+                break;
+            }
+        }
+        unsafe { overwrite(statement, &bytes) }
     })
 }
 
-/// For a setting that governs only the tables that a query opens. No procedure opens one that way.
-fn check_setting(statement: AdsHandle, value: u16, last: u16, code: u32) -> u32 {
-    guard(|| {
-        with_statement(statement, |_| match value <= last {
-            true => Ok(()),
-            false => fail!(code, "{value} is not among the values of this setting, which end at {last}"),
-        })
-    })
-}
-
-/// Partial: checked, but no statement depends on it yet.
+/// Partial: its rules are not published. It writes spaces over the comments, so that no colon in one is taken for a
+/// parameter.
 #[unsafe(no_mangle)]
-pub extern "system" fn AdsStmtSetTableType(statement: AdsHandle, table_type: u16) -> u32 {
-    check_setting(statement, table_type, ADS_VFP, AE_INVALID_TABLETYPE)
-}
-
-/// Partial: checked, but no statement depends on it yet.
-#[unsafe(no_mangle)]
-pub extern "system" fn AdsStmtSetTableCharType(statement: AdsHandle, character_type: u16) -> u32 {
-    check_setting(statement, character_type, ADS_MAX_CHAR_SETS, AE_INVALID_CHARSETTYPE)
-}
-
-/// Partial: checked, but no statement depends on it yet.
-#[unsafe(no_mangle)]
-pub extern "system" fn AdsStmtSetTableLockType(statement: AdsHandle, lock_type: u16) -> u32 {
-    check_setting(statement, lock_type, ADS_PROPRIETARY_LOCKING, AE_INVALID_LOCKTYPE)
-}
-
-/// Partial: checked, but no statement depends on it yet.
-#[unsafe(no_mangle)]
-pub extern "system" fn AdsStmtSetTableRights(statement: AdsHandle, rights: u16) -> u32 {
-    check_setting(statement, rights, ADS_IGNORERIGHTS, AE_INVALID_RIGHTSOPTION)
-}
-
-/// Partial: checked, but no statement depends on it yet.
-#[unsafe(no_mangle)]
-pub extern "system" fn AdsStmtSetTableReadOnly(statement: AdsHandle, read_only: u16) -> u32 {
-    check_setting(statement, read_only, ADS_CURSOR_READWRITE, AE_INVALID_READONLY_OPTION)
-}
-
-/// Partial: checked, but no statement depends on it yet.
-#[unsafe(no_mangle)]
-pub extern "system" fn AdsStmtConstrainUpdates(statement: AdsHandle, constrain: u16) -> u32 {
-    check_setting(statement, constrain, ADS_NO_CONSTRAIN, AE_INVALID_CONSTRAIN_TYPE)
-}
-
-/// Partial: checked, but no statement depends on it yet.
-#[unsafe(no_mangle)]
-pub extern "system" fn AdsStmtReadAllColumns(statement: AdsHandle, columns: u16) -> u32 {
-    check_setting(statement, columns, ADS_READ_SELECT_COLUMNS, AE_INVALID_OPTION)
+pub unsafe extern "system" fn AdsGetSQLStmtParams(statement: *mut u8) -> u32 {
+    unsafe { AdsRemoveSQLComments(statement) }
 }

@@ -1,6 +1,7 @@
 //! Transactions. Connection 0 means every open connection.
 
 use super::client::{Connection, with_connection, with_each_or, with_table};
+use super::driver::handle_behind;
 use super::guard::guard;
 use super::pointers::{answer, answer_flag, text, text_or_empty};
 use super::types::AdsHandle;
@@ -16,9 +17,10 @@ fn end(connection: AdsHandle, how: impl FnMut(&mut Connection) -> Result<bool>) 
     Ok(())
 }
 
+/// A Python driver passes its `a_ads_connection` for the handle.
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsBeginTransaction(connection: AdsHandle) -> u32 {
-    guard(|| match with_each_or(connection, Connection::begin)?.len() {
+    guard(|| match with_each_or(handle_behind(connection), Connection::begin)?.len() {
         0 => fail!(AE_NO_CONNECTION, "there is no connection to begin a transaction on"),
         _ => Ok(()),
     })

@@ -26,7 +26,7 @@ fn rows(shared: &Path, table: &str) -> Vec<HashMap<String, String>> {
 
 pub fn known_functions(shared: &Path) -> Vec<HashMap<String, String>> {
     let mut functions = rows(shared, "functions.tsv");
-    functions.retain(|row| row["name"].starts_with("Ads") && row["params"] != "?");
+    functions.retain(|row| row["name"].to_lowercase().starts_with("ads") && row["params"] != "?");
     functions
 }
 
@@ -120,7 +120,10 @@ fn signatures_numbers_and_structures_are_the_vendors() {
         (name, text) if text.starts_with('"') => format!("!__builtin_strcmp({name}, {text})"),
         (name, number) => format!("{name} == {number}"),
     }));
-    for row in published("structs.tsv") {
+    let of_drivers = rows(&shared, "constants.tsv").into_iter().filter(|row| row["group"].starts_with("dbcapi"));
+    claims.extend(of_drivers.map(|row| format!("{} == {}", row["name"], row["value"])));
+    let of_drivers = rows(&shared, "structs.tsv").into_iter().filter(|row| row["struct"].starts_with("a_ads"));
+    for row in published("structs.tsv").chain(of_drivers) {
         let at_width = |column| &row[&format!("{column}_{}", usize::BITS)];
         claims.push(format!("offsetof({}, {}) == {}", row["struct"], row["field"], at_width("offset")));
         claims.push(format!("sizeof({}) == {}", row["struct"], at_width("struct_size")));
@@ -128,7 +131,7 @@ fn signatures_numbers_and_structures_are_the_vendors() {
     let asserts: String = claims.iter().map(|claim| format!("_Static_assert({claim}, {claim:?});\n")).collect();
     let folder = TempDir::new().unwrap();
     let source = folder.path().join("claims.c");
-    fs::write(&source, format!("#include <stddef.h>\n{HEADER}{asserts}")).unwrap();
+    fs::write(&source, format!("#include <stddef.h>\n{HEADER}{}{asserts}", read("include/dbcapi.h"))).unwrap();
     run(Command::new("cc").args(["-fsyntax-only", "-Wall", "-Werror"]).arg(source));
 }
 

@@ -141,7 +141,7 @@ impl Connection {
         let definition: String = ConnectString::keys().map(|key| format!("{key},NMemo;")).collect();
         let value = |key: &str| text.get(key).filter(|_| !key.ends_with("Password")).map(|it| Value::Text(it.into()));
         let row = ConnectString::keys().map(|key| value(key).unwrap_or(Value::Null)).collect();
-        self.open_cursor(None, Arc::new(Layout::parse(&definition, host::ansi())?), &[row])
+        self.open_rows(Arc::new(Layout::parse(&definition, host::ansi())?), &[row])
     }
 }
 

@@ -19,6 +19,8 @@ impl ConnectString {
             fail!(AE_INVALID_OPTION, "the connection string has no Data Source");
         };
         let epoch = self.get("Epoch").map(|year| u16::from_str(year).map_err(|_| wrong_value("Epoch", year)));
+        let timeout =
+            self.get("SQLTimeout").map(|time| u32::from_str(time).map_err(|_| wrong_value("SQLTimeout", time)));
         Ok(ConnectOptions {
             path: host::mapped(path.into()).into_owned(),
             user: self.get("User ID").unwrap_or_default().to_owned(),
@@ -27,6 +29,7 @@ impl ConnectString {
             epoch: epoch.map(|year| Dates::checked_epoch(year?)).transpose()?,
             is_exact: self.flag("Exact")?,
             trims_trailing_spaces: self.flag("TrimTrailingSpaces")?.unwrap_or(false),
+            sql_timeout_seconds: timeout.transpose()?.unwrap_or(0),
             tables: self.table_options()?,
             ..ConnectOptions::default()
         })

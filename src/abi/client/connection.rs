@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use rustc_hash::FxHashMap;
 
@@ -10,19 +11,16 @@ use super::dates::{DateFormat, Dates};
 use super::handles::Ticket;
 use super::preferences::ConnectionDates;
 use super::relations::Relation;
-use super::result_set::ResultSet;
 use super::statement::Statement;
 use super::table::{OpenTable, Source, Table, TableOptions};
 use super::text::Scratch;
 use crate::abi::constants::{ADS_CONNECTION, ADS_CURSOR, ADS_DATABASE_CONNECTION, ADS_INDEX_ORDER};
-use crate::abi::constants::{ADS_STATEMENT, ADS_TABLE};
+use crate::abi::constants::{ADS_READONLY, ADS_STATEMENT, ADS_TABLE};
 use crate::abi::types::AdsHandle;
 use crate::codes::*;
 use crate::error::{Error, Result};
-use crate::format::Layout;
-use crate::session::{Session, TableInfo, Tables};
-use crate::storage::{Move, OrderId, OrderInfo};
-use crate::value::Value;
+use crate::session::{Session, Statements, TableInfo, Tables};
+use crate::storage::{OrderId, OrderInfo};
 
 /// What a call expects its handle to be, which decides the error for any other.
 #[derive(Clone, Copy)]
@@ -69,7 +67,9 @@ pub struct ConnectOptions {
     pub trims_trailing_spaces: bool,
     /// The host may set AutoInc fields.
     pub takes_auto_inc: bool,
-    /// For `AdsOpenTable101`.
+    /// 0 for no limit.
+    pub sql_timeout_seconds: u32,
+    /// For `AdsOpenTable101`, and for new statements.
     pub tables: TableOptions,
 }
 
@@ -99,12 +99,16 @@ pub(super) enum Object {
 struct Entry {
     object: Object,
     host_value: u32,
+    /// Of a cursor that has become a copy.
+    own_session: Option<Box<Session>>,
     _ticket: Ticket,
 }
 
 pub struct Connection {
     pub session: Session,
     pub options: ConnectOptions,
+    /// Another thread sets it to stop the statement that is running.
+    pub is_cancelled: Arc<AtomicBool>,
     pub(super) is_mid_call: bool,
     pub(super) relations: Vec<Relation>,
     objects: FxHashMap<AdsHandle, Entry>,
@@ -122,6 +126,7 @@ impl Connection {
         Self {
             session,
             options,
+            is_cancelled: Arc::default(),
             is_mid_call: false,
             relations: Vec::new(),
             objects: FxHashMap::default(),
@@ -150,7 +155,7 @@ impl Connection {
         Ok(match self.object(handle) {
             None if handle == self.handle() && self.options.is_dictionary => ADS_DATABASE_CONNECTION,
             None if handle == self.handle() => ADS_CONNECTION,
-            Some(Object::Table(table)) if table.stored().is_some() => ADS_TABLE,
+            Some(Object::Table(table)) if !table.is_cursor() => ADS_TABLE,
             Some(Object::Table(_)) => ADS_CURSOR,
             Some(Object::Index(_)) => ADS_INDEX_ORDER,
             Some(Object::Statement(_)) => ADS_STATEMENT,
@@ -174,14 +179,25 @@ impl Connection {
         }
     }
 
+    pub(super) fn new_ticket(&self) -> Result<Ticket> {
+        self.ticket.sibling()
+    }
+
     pub(super) fn add(&mut self, object: Object) -> Result<AdsHandle> {
-        let ticket = self.ticket.sibling()?;
+        Ok(self.add_with(self.new_ticket()?, object))
+    }
+
+    pub(super) fn add_with(&mut self, ticket: Ticket, object: Object) -> AdsHandle {
         let handle = ticket.handle();
         if matches!(object, Object::Table(_)) {
             self.tables.push(handle);
         }
-        self.objects.insert(handle, Entry { object, host_value: 0, _ticket: ticket });
-        Ok(handle)
+        self.objects.insert(handle, Entry { object, host_value: 0, own_session: None, _ticket: ticket });
+        handle
+    }
+
+    pub(super) fn give_session(&mut self, table: AdsHandle, session: Session) {
+        self.objects.entry(table).and_modify(|entry| entry.own_session = Some(Box::new(session)));
     }
 
     pub(super) fn remove(&mut self, handle: AdsHandle) {
@@ -197,12 +213,13 @@ impl Connection {
 
     #[inline]
     pub fn table(&mut self, handle: AdsHandle, wanted: Kind) -> Result<OpenTable<'_>> {
-        match self.objects.get_mut(&handle).map(|entry| &mut entry.object) {
-            Some(Object::Table(table)) => {
-                table.follow_deleted_setting(&mut self.session)?;
+        match self.objects.get_mut(&handle) {
+            Some(Entry { object: Object::Table(table), own_session, .. }) => {
+                let session = own_session.as_deref_mut().unwrap_or(&mut self.session);
+                table.follow_deleted_setting(session)?;
                 Ok(OpenTable {
                     table,
-                    session: &mut self.session,
+                    session,
                     options: &self.options,
                     dates: &mut self.dates,
                     scratch: &mut self.scratch,
@@ -234,21 +251,14 @@ impl Connection {
 
     /// Gives a handle to a table that the session has just opened, and goes to its first record.
     pub(super) fn adopt_table(&mut self, info: TableInfo, options: TableOptions) -> Result<AdsHandle> {
-        let cursor = info.cursor;
-        let mut table = Table::new(info.layout.clone(), Source::Stored(info), options);
-        let placed = table.follow_deleted_setting(&mut self.session);
-        let placed = placed.and_then(|()| self.session.go(cursor, None, Move::Top, &mut table.row));
-        placed.and_then(|()| self.add(Object::Table(Box::new(table)))).inspect_err(|_| {
-            // The first error is the one to report.
-            let _ = self.session.close_table(cursor);
-        })
+        self.adopt(Table::new(info.layout.clone(), Source::Stored(info), options))
     }
 
     /// Closes a table or a cursor. An edit that cannot be written is dropped, and its error returned.
     pub fn close_table(&mut self, handle: AdsHandle) -> Result<()> {
         let mut open = self.table(handle, Kind::Table)?;
         let written = open.write();
-        let (cursor, statement) = (open.table.stored().map(|info| info.cursor), open.table.statement());
+        let (closed, statement) = (open.table.source.close(open.session), open.table.statement());
         for index in std::mem::take(&mut open.table.indexes) {
             self.remove(index);
         }
@@ -256,7 +266,7 @@ impl Connection {
         if let Some(Ok(statement)) = statement.map(|statement| self.statement(statement)) {
             statement.cursor = None;
         }
-        written.and(cursor.map_or(Ok(()), |cursor| self.session.close_table(cursor)))
+        written.and(closed)
     }
 
     pub fn close_all_tables(&mut self) -> Result<()> {
@@ -265,7 +275,8 @@ impl Connection {
     }
 
     pub fn open_statement(&mut self) -> Result<AdsHandle> {
-        self.add(Object::Statement(Box::default()))
+        let tables = TableOptions { flags: self.options.tables.flags & ADS_READONLY, ..self.options.tables.clone() };
+        self.add(Object::Statement(Box::new(Statement { tables, ..Statement::default() })))
     }
 
     pub fn statement(&mut self, handle: AdsHandle) -> Result<&mut Statement> {
@@ -277,28 +288,13 @@ impl Connection {
 
     /// Closes its cursor too.
     pub fn close_statement(&mut self, handle: AdsHandle) -> Result<()> {
-        if let Some(cursor) = self.statement(handle)?.cursor {
-            self.close_table(cursor)?;
+        let Statement { cursor, prepared, .. } = *self.statement(handle)?;
+        let closed = cursor.map_or(Ok(()), |cursor| self.close_table(cursor));
+        if let Some(prepared) = prepared {
+            self.session.close_prepared(prepared);
         }
         self.remove(handle);
-        Ok(())
-    }
-
-    /// Makes a read-only cursor on its first row. It becomes the cursor of `statement`, if there is one.
-    pub fn open_cursor(
-        &mut self,
-        statement: Option<AdsHandle>,
-        layout: Arc<Layout>,
-        rows: &[Vec<Value>],
-    ) -> Result<AdsHandle> {
-        let result = ResultSet::new(statement, &layout, rows)?;
-        let handle =
-            self.add(Object::Table(Box::new(Table::new(layout, Source::Result(result), Default::default()))))?;
-        self.table(handle, Kind::Cursor)?.go(None, Move::Top)?;
-        if let Some(statement) = statement {
-            self.statement(statement)?.cursor = Some(handle);
-        }
-        Ok(handle)
+        closed
     }
 
     pub fn open_find(&mut self, names: Find) -> Result<AdsHandle> {
@@ -321,7 +317,13 @@ impl Connection {
     /// Rolls back, and closes all that was opened through it.
     pub fn reset(&mut self) -> Result<()> {
         let outcome = self.rollback().and(self.close_all_tables());
-        self.objects.clear();
+        for (_, entry) in self.objects.drain() {
+            if let Object::Statement(statement) = entry.object
+                && let Some(prepared) = statement.prepared
+            {
+                self.session.close_prepared(prepared);
+            }
+        }
         outcome
     }
 

@@ -21,7 +21,7 @@ use crate::value::{FieldType, Value};
 const BATCH_ROWS: usize = 2000;
 const BATCH_BYTES: usize = 4 << 20;
 
-struct Copied {
+pub(super) struct Copied {
     number: u32,
     record: Vec<u8>,
     /// By field, and empty for those that are not memos.
@@ -68,7 +68,7 @@ pub fn copy_contents(object: AdsHandle, target: AdsHandle, respect: Respect, pro
     let selection = Selection::of(object, Some(respect))?;
     let origins = with_table(target, |open| {
         open.require_no_transaction()?;
-        open.table.cursor()?;
+        open.table.require_editable()?;
         if open.table.stored().map(|info| &info.path) == selection.path.as_ref() {
             fail!(AE_SAME_TABLE, "{} cannot be copied onto itself", open.table.description());
         }
@@ -144,14 +144,18 @@ impl OpenTable<'_> {
     fn numbers_seen(&mut self, order: Option<OrderId>, respect: Respect) -> Result<Vec<u32>> {
         self.require_no_transaction()?;
         self.write()?;
+        self.numbers_in(order, respect)
+    }
+
+    pub(super) fn numbers_in(&mut self, order: Option<OrderId>, respect: Respect) -> Result<Vec<u32>> {
         match &self.table.source {
             Source::Stored(info) => self.session.numbers_seen(info.cursor, order, respect),
-            Source::Result(result) => result.numbers(respect == Respect::Filters),
+            Source::Result(result) => result.numbers(self.session, respect == Respect::Filters),
         }
     }
 
     /// Takes records off the front of `numbers`. The table stays on its own record.
-    fn read_batch(&mut self, numbers: &mut &[u32]) -> Result<Vec<Copied>> {
+    pub(super) fn read_batch(&mut self, numbers: &mut &[u32]) -> Result<Vec<Copied>> {
         self.write()?;
         let (row, move_count) = (self.table.row.clone(), self.table.move_count);
         let mut read = || {
@@ -191,7 +195,7 @@ impl OpenTable<'_> {
         Ok(Some(Copied { number, record: self.table.row.record.clone(), memos }))
     }
 
-    fn write_batch(&mut self, old: &Layout, batch: &[Copied], origins: &Origins) -> Result<()> {
+    pub(super) fn write_batch(&mut self, old: &Layout, batch: &[Copied], origins: &Origins) -> Result<()> {
         self.require_no_transaction()?;
         self.session.begin()?;
         // An ADT has no place for a deleted record.

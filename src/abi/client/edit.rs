@@ -10,12 +10,13 @@ use crate::value::{FieldType, Value};
 
 impl OpenTable<'_> {
     pub fn append(&mut self) -> Result<()> {
+        self.table.require_editable()?;
         self.leave_record()?;
         let table = &mut *self.table;
         self.session.append(table.cursor()?, &mut table.row)?;
         table.is_editing = true;
-        if let Some(position) = table.layout.fields.iter().position(|field| field.kind == FieldType::AutoInc)
-            && let Value::Integer(number) = table.layout.get(&table.row.record, position)?
+        if let Some(position) = table.base_layout().fields.iter().position(|field| field.kind == FieldType::AutoInc)
+            && let Value::Integer(number) = table.base_layout().get(&table.row.record, position)?
         {
             table.last_auto_inc = number as u32;
         }
@@ -28,6 +29,7 @@ impl OpenTable<'_> {
         if self.table.is_editing {
             return make(self);
         }
+        self.table.require_editable()?;
         let cursor = self.table.cursor()?;
         self.table.record()?;
         self.table.cached_memo = None;
@@ -114,6 +116,7 @@ impl OpenTable<'_> {
         if self.table.layout.format.is_dbf() {
             return self.set_deleted(true);
         }
+        self.table.require_editable()?;
         let cursor = self.table.cursor()?;
         self.table.record()?;
         self.table.end_edit();

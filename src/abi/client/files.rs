@@ -17,7 +17,7 @@ use crate::value::Value;
 impl Connection {
     /// The table behind the handle, with the index files that it has open.
     fn files_of(&mut self, table: AdsHandle) -> Result<(TableInfo, Vec<PathBuf>)> {
-        let Some(info) = self.table(table, Kind::Table)?.table.stored().cloned() else {
+        let Some(info) = self.table(table, Kind::Table)?.table.own_file().cloned() else {
             fail!(AE_INVALID_TABLE_HANDLE, "the handle is a cursor's, which has no files");
         };
         let mut index_files: Vec<_> = self.indexes(table)?.into_iter().map(|(_, order)| order.path.clone()).collect();

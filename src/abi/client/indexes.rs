@@ -69,7 +69,9 @@ impl OpenTable<'_> {
         let orders = self.table.stored().map_or(Ok(Vec::new()), |table| self.session.orders(table.cursor))?;
         let mut columns = Vec::new();
         for info in orders.iter().filter(|info| info.definition.unique && info.is_complete()) {
-            let Some(fields) = info.maker(&self.table.layout)?.plain_fields() else { continue };
+            let Some(fields) = info.maker(self.table.base_layout())?.plain_fields() else { continue };
+            let shown: Option<Vec<_>> = fields.into_iter().map(|field| self.table.column_of(field)).collect();
+            let Some(fields) = shown else { continue };
             if self.is_primary_key(info)? {
                 columns = fields;
                 break;
@@ -166,10 +168,18 @@ impl Connection {
     /// `source` is a table, or the index whose records a subindex takes.
     pub fn create_index(&mut self, source: AdsHandle, new: &NewIndex) -> Result<AdsHandle> {
         let (table, master) = self.index(source).map_or((source, None), |index| (index.table, Some(index.order)));
+        if master.is_some() && self.table(table, Kind::Any)?.table.is_live() {
+            fail!(AE_NOT_IMPLEMENTED, "a subindex cannot be created on a live cursor");
+        }
+        self.copy_if_cursor(table)?;
         let mut open = self.table(table, Kind::Any)?;
         let (cursor, format) = (open.table.cursor()?, open.table.layout.format);
-        let (definition, limit) = (new.definition(format)?, new.while_condition.trim());
+        let (mut definition, limit) = (new.definition(format)?, new.while_condition.trim());
+        if open.table.is_cursor() && definition.tag.is_empty() {
+            definition.tag = name_from_file(new.file);
+        }
         let file = match open.table.stored().and_then(|table| table.path.file_stem()) {
+            _ if open.table.is_cursor() => String::new(),
             Some(stem) if new.file.trim().is_empty() && format == TableFormat::Ntx => format!("{}.ntx", stem.display()),
             _ => new.file.to_owned(),
         };
@@ -209,14 +219,21 @@ impl Connection {
     }
 
     pub fn delete_index(&mut self, handle: AdsHandle) -> Result<()> {
-        self.end_index(handle, |open, order| open.session.delete_order(open.table.cursor()?, order))
+        self.end_index(handle, |open, order| match open.table.is_live() {
+            true => fail!(AE_IS_CURSOR_HANDLE, "the index is the table's, and cannot be deleted through a cursor"),
+            false => open.session.delete_order(open.table.cursor()?, order),
+        })
     }
 
     fn end_index(&mut self, handle: AdsHandle, end: impl FnOnce(&mut OpenTable, OrderId) -> Result<()>) -> Result<()> {
         let index = self.index(handle).ok_or_else(|| Kind::Index.refusal(handle))?;
         let mut open = self.table(index.table, Kind::Index)?;
         open.write()?;
-        end(&mut open, index.order)?;
+        match open.table.is_static() {
+            // Closing the index of a cursor deletes it.
+            true => open.session.delete_order(open.table.cursor()?, index.order)?,
+            false => end(&mut open, index.order)?,
+        }
         self.indexes(index.table).map(drop)
     }
 

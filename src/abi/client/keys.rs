@@ -105,7 +105,8 @@ impl OpenTable<'_> {
     /// Gives a raw key every field.
     pub fn set_key_record(&mut self, order: OrderId, image: &[u8]) -> Result<()> {
         let record = self.checked_image(image)?;
-        let given = (0..self.table.layout.fields.len()).map(|field| GivenField { field, text_length: None }).collect();
+        let given =
+            (0..self.table.base_layout().fields.len()).map(|field| GivenField { field, text_length: None }).collect();
         self.start_key(order);
         self.table.key_drafts.push(KeyDraft { order, record, given });
         Ok(())
@@ -119,7 +120,7 @@ impl OpenTable<'_> {
         let known = self.table.key_drafts.iter().position(|draft| draft.order == order);
         match known {
             Some(position) => self.table.key_drafts.swap_remove(position),
-            None => KeyDraft { order, record: self.table.layout.blank_record(), given: Vec::new() },
+            None => KeyDraft { order, record: self.table.base_layout().blank_record(), given: Vec::new() },
         }
     }
 
@@ -133,6 +134,7 @@ impl OpenTable<'_> {
         let mut draft = self.take_draft(order);
         let stored = self.set_in(&mut draft.record, field, input);
         if stored.is_ok() {
+            let field = self.table.base_position(field);
             draft.given.retain(|given| given.field != field);
             draft.given.push(GivenField { field, text_length });
         }

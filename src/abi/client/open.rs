@@ -87,7 +87,7 @@ impl Connection {
     pub fn find_table(&mut self, name: &str) -> Option<AdsHandle> {
         let paths = ["", ".adt", ".dbf"].map(|extension| self.resolve(&format!("{name}{extension}")));
         self.table_handles().into_iter().find(|&handle| {
-            let info = self.table(handle, Kind::Table).ok().and_then(|open| open.table.stored().cloned());
+            let info = self.table(handle, Kind::Table).ok().and_then(|open| open.table.own_file().cloned());
             info.is_some_and(|it| paths.contains(&it.path) || it.in_dictionary && it.name.eq_ignore_ascii_case(name))
         })
     }

@@ -60,7 +60,7 @@ impl OpenTable<'_> {
                 let is_added = row.is_new && order.is_none() && self.session.is_visible(info.cursor, None, row)?;
                 Ok(self.session.count_seen(info.cursor, order, respect)? + u32::from(is_added))
             }
-            Source::Result(result) => result.count_shown(u32::MAX),
+            Source::Result(result) => result.count_shown(self.session, u32::MAX),
         }
     }
 
@@ -72,8 +72,10 @@ impl OpenTable<'_> {
             _ if row.at_bof => Some(0),
             Source::Stored(info) if is_past => Some(self.session.count_seen(info.cursor, order, respect)? + 1),
             Source::Stored(info) => self.session.position(info.cursor, order, respect, row.number)?,
-            Source::Result(result) if is_past => Some(result.count_shown(u32::MAX)? + 1),
-            Source::Result(result) => result.shows(row.number, &row.record)?.then_some(result.count_shown(row.number)?),
+            Source::Result(result) if is_past => Some(result.count_shown(self.session, u32::MAX)? + 1),
+            Source::Result(result) => {
+                result.shows(row.number, &row.record)?.then_some(result.count_shown(self.session, row.number)?)
+            }
         };
         position.ok_or_else(|| Error::new(AE_NOT_FOUND, format!("record {} is not among those counted", row.number)))
     }
@@ -117,7 +119,7 @@ impl OpenTable<'_> {
         self.write()?;
         let last = match &self.table.source {
             Source::Stored(info) => self.session.last_number(info.cursor)?,
-            Source::Result(result) => result.count(),
+            Source::Result(result) => result.count,
         };
         match u32::try_from(number) {
             Ok(number) if (1..=last).contains(&number) => self.go(None, Move::Record(number)),

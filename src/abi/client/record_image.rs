@@ -11,7 +11,7 @@ impl Table {
         if capacity < self.layout.record_length {
             fail!(AE_INVALID_RECORD_LENGTH, "a record has {} bytes, not {capacity}", self.layout.record_length);
         }
-        let mut record = self.layout.blank_record();
+        let mut record = self.base_layout().blank_record();
         (0..self.layout.fields.len()).filter(|_| is_null).for_each(|it| self.layout.mark_null(&mut record, it, true));
         Ok(record)
     }

@@ -1,60 +1,25 @@
-//! The rows behind a cursor, held in memory in the layout of a table.
+//! Moves through a static cursor, whose rows the session keeps. Only the current one is here.
 
-use crate::abi::types::AdsHandle;
-use crate::codes::AE_INVALID_RECORD_LENGTH;
 use crate::error::Result;
 use crate::expr::Filter;
-use crate::fail;
 use crate::format::Layout;
-use crate::format::adm::MemoRef;
+use crate::session::{ResultId, Results, Session, StaticCursor};
 use crate::storage::{Move, Row};
-use crate::value::Value;
 
 pub(super) struct ResultSet {
-    pub statement: Option<AdsHandle>,
+    pub id: ResultId,
+    pub count: u32,
     pub filter: Option<Box<Filter>>,
     pub aof: Option<Box<Filter>>,
-    records: Vec<Vec<u8>>,
-    /// A reference's block is a position here, from 1.
-    memos: Vec<Vec<u8>>,
 }
 
 impl ResultSet {
-    pub fn new(statement: Option<AdsHandle>, layout: &Layout, rows: &[Vec<Value>]) -> Result<Self> {
-        let mut result =
-            Self { statement, filter: None, aof: None, records: Vec::with_capacity(rows.len()), memos: Vec::new() };
-        for values in rows {
-            if values.len() != layout.fields.len() {
-                fail!(
-                    AE_INVALID_RECORD_LENGTH,
-                    "a row has {} values for {} columns",
-                    values.len(),
-                    layout.fields.len()
-                );
-            }
-            let mut record = layout.blank_record();
-            for (position, (field, value)) in layout.fields.iter().zip(values).enumerate() {
-                if !field.kind.is_memo() {
-                    layout.set(&mut record, position, value)?;
-                    continue;
-                }
-                let content = layout.memo_bytes(position, value)?;
-                let (block, length) = (result.memos.len() as u32 + 1, content.len() as u32);
-                MemoRef { block, stored_length: length, length }.write(&mut record[field.range()]);
-                result.memos.push(content);
-            }
-            result.records.push(record);
-        }
-        Ok(result)
+    pub fn new(cursor: &StaticCursor) -> Self {
+        Self { id: cursor.id, count: cursor.count, filter: None, aof: None }
     }
 
-    pub fn count(&self) -> u32 {
-        self.records.len() as u32
-    }
-
-    pub fn memo(&self, reference: MemoRef) -> &[u8] {
-        let position = (reference.block as usize).checked_sub(1);
-        position.and_then(|position| self.memos.get(position)).map_or(&[], Vec::as_slice)
+    fn is_filtered(&self) -> bool {
+        self.filter.is_some() || self.aof.is_some()
     }
 
     pub fn shows(&self, number: u32, record: &[u8]) -> Result<bool> {
@@ -64,52 +29,65 @@ impl ResultSet {
             .try_fold(true, |is_shown, filter| Ok(is_shown && filter.passes_at(Some(number), record)?))
     }
 
-    pub fn numbers(&self, only_shown: bool) -> Result<Vec<u32>> {
-        let wanted =
-            |(number, record): (u32, &Vec<u8>)| Ok((!only_shown || self.shows(number, record)?).then_some(number));
-        (1..).zip(&self.records).map(wanted).filter_map(Result::transpose).collect()
+    /// Those of `numbers` that the filters let through.
+    fn shown(&self, session: &mut Session, numbers: impl Iterator<Item = u32>) -> impl Iterator<Item = Result<u32>> {
+        let mut record = Vec::new();
+        let mut is_shown = move |number| {
+            session.read_result(self.id, number, &mut record)?;
+            self.shows(number, &record)
+        };
+        numbers.filter_map(move |number| is_shown(number).map(|is_shown| is_shown.then_some(number)).transpose())
+    }
+
+    pub fn numbers(&self, session: &mut Session, only_shown: bool) -> Result<Vec<u32>> {
+        match only_shown && self.is_filtered() {
+            true => self.shown(session, 1..=self.count).collect(),
+            false => Ok((1..=self.count).collect()),
+        }
     }
 
     /// Among the first `limit` rows.
-    pub fn count_shown(&self, limit: u32) -> Result<u32> {
-        (1..=limit).zip(&self.records).map(|(number, record)| self.shows(number, record).map(u32::from)).sum()
+    pub fn count_shown(&self, session: &mut Session, limit: u32) -> Result<u32> {
+        match self.is_filtered() {
+            true => self.shown(session, 1..=limit.min(self.count)).map(|number| number.map(|_| 1)).sum(),
+            false => Ok(limit.min(self.count)),
+        }
     }
 
-    /// The row that lies `steps` shown rows from `number`, or 0.
-    fn step(&self, mut number: u32, steps: i32) -> Result<u32> {
-        let mut left = steps.unsigned_abs();
-        while left > 0 {
-            number = number.saturating_add_signed(steps.signum());
-            let Some(record) = self.record(number) else { return Ok(0) };
-            left -= u32::from(self.shows(number, record)?);
+    /// The row that lies `steps` shown rows from `start`. Past an end, a number that no row has.
+    fn step(&self, session: &mut Session, start: u32, steps: i32) -> Result<u32> {
+        if !self.is_filtered() {
+            return Ok(start.saturating_add_signed(steps));
+        }
+        let (mut later, mut earlier) = (start + 1..=self.count, (1..start).rev());
+        let numbers: &mut dyn Iterator<Item = u32> = if steps > 0 { &mut later } else { &mut earlier };
+        let (mut shown, mut number) = (self.shown(session, numbers), 0);
+        for _ in 0..steps.unsigned_abs() {
+            let Some(next) = shown.next() else { return Ok(0) };
+            number = next?;
         }
         Ok(number)
     }
 
-    fn record(&self, number: u32) -> Option<&Vec<u8>> {
-        self.records.get((number as usize).checked_sub(1)?)
-    }
-
-    pub fn go(&self, layout: &Layout, to: Move, row: &mut Row) -> Result<()> {
-        let past = self.count() + 1;
+    pub fn go(&self, session: &mut Session, layout: &Layout, to: Move, row: &mut Row) -> Result<()> {
+        let past = self.count + 1;
         let current = if row.at_eof && !row.at_bof { past } else { row.number };
         let (number, ends) = match to {
             Move::Skip(0) | Move::SkipKeys(0) => return Ok(()),
-            Move::Top => (self.step(0, 1)?, (true, true)),
-            Move::Bottom => (self.step(past, -1)?, (true, true)),
-            Move::Skip(steps) | Move::SkipKeys(steps) => (self.step(current, steps)?, (steps < 0, steps > 0)),
+            Move::Top => (self.step(session, 0, 1)?, (true, true)),
+            Move::Bottom => (self.step(session, past, -1)?, (true, true)),
+            Move::Skip(steps) | Move::SkipKeys(steps) => (self.step(session, current, steps)?, (steps < 0, steps > 0)),
             Move::Record(number) => (number, (true, true)),
             Move::Bof => (0, (true, false)),
             Move::Eof => (0, (false, true)),
         };
-        match self.record(number) {
-            Some(record) => {
-                (row.number, row.at_bof, row.at_eof) = (number, false, false);
-                row.record.clone_from(record);
-            }
-            None => (row.number, (row.at_bof, row.at_eof), row.record) = (0, ends, layout.blank_record()),
-        }
         row.found = false;
-        Ok(())
+        let read = (1..past).contains(&number).then(|| session.read_result(self.id, number, &mut row.record));
+        match read {
+            Some(Ok(())) => (row.number, row.at_bof, row.at_eof) = (number, false, false),
+            // A failed read may have left part of a record.
+            _ => (row.number, (row.at_bof, row.at_eof), row.record) = (0, ends, layout.blank_record()),
+        }
+        read.unwrap_or(Ok(()))
     }
 }

@@ -1,24 +1,56 @@
 //! A SQL statement, and the values bound to its parameters.
 
 use super::dates::Dates;
+use super::table::TableOptions;
 use super::write::{Input, Piece};
 use crate::abi::host;
 use crate::abi::pointers::FieldName;
 use crate::abi::types::AdsHandle;
-use crate::codes::{AE_INVALID_SQL_PARAM_NAME, AE_INVALID_SQL_PARAM_NUMBER, AE_NOT_PREPARED};
+use crate::codes::{AE_CURSOR_NOT_CLOSED, AE_INVALID_SQL_PARAM_NAME, AE_INVALID_SQL_PARAM_NUMBER, AE_NOT_PREPARED};
 use crate::error::Result;
 use crate::fail;
+use crate::session::PreparedId;
 use crate::value::Value;
 
 #[derive(Default)]
 pub struct Statement {
-    /// `None` until it is prepared.
-    pub text: Option<String>,
+    /// What it was last given to prepare.
+    pub text: String,
     /// One for each marker, from left to right.
     pub parameters: Vec<Parameter>,
     /// `None` unless the last execution was one that changes rows.
     pub rows_affected: Option<u32>,
+    /// The last AutoInc value that any of its executions gave out.
+    pub last_auto_inc: Option<u32>,
+    /// For the tables that it opens and creates.
+    pub tables: TableOptions,
+    pub constrains_updates: bool,
+    /// 0 leaves it to the connection.
+    pub timeout_seconds: u32,
+    pub driver: DriverState,
+    pub(super) prepared: Option<PreparedId>,
     pub(super) cursor: Option<AdsHandle>,
+}
+
+/// What the `ads_*` functions keep, since they hand out pointers into it.
+#[derive(Default)]
+pub struct DriverState {
+    /// Until the first fetch the cursor counts as standing before its first row.
+    pub has_fetched: bool,
+    /// By column.
+    pub cells: Vec<Cell>,
+    /// Of the columns and of the parameters, each with its NUL.
+    pub column_names: Vec<Vec<u8>>,
+    pub parameter_names: Vec<Vec<u8>>,
+}
+
+/// The numbers are 64 bits wide, because some drivers read that many.
+#[derive(Default)]
+pub struct Cell {
+    /// With a NUL after them, which `length` does not count.
+    pub bytes: Vec<u8>,
+    pub length: u64,
+    pub is_null: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,10 +62,18 @@ pub struct Parameter {
 }
 
 impl Statement {
-    /// Takes the text and its markers, and forgets what was bound before.
-    pub fn prepare(&mut self, text: String, markers: impl IntoIterator<Item = Option<String>>) {
-        self.text = Some(text);
-        self.parameters = markers.into_iter().map(|name| Parameter { name, value: None }).collect();
+    pub fn require_prepared(&self) -> Result<()> {
+        if self.prepared.is_none() {
+            fail!(AE_NOT_PREPARED, "the statement is not prepared");
+        }
+        Ok(())
+    }
+
+    pub fn require_no_cursor(&self) -> Result<()> {
+        if self.cursor.is_some() {
+            fail!(AE_CURSOR_NOT_CLOSED, "the statement's cursor is still open; close it with AdsCloseTable");
+        }
+        Ok(())
     }
 
     /// The open result of its last execution.
@@ -53,9 +93,7 @@ impl Statement {
 
     /// A name may stand at several markers.
     fn named(&mut self, name: FieldName) -> Result<Vec<&mut Parameter>> {
-        if self.text.is_none() {
-            fail!(AE_NOT_PREPARED, "the statement is not prepared");
-        }
+        self.require_prepared()?;
         match name {
             FieldName::Number(number) => match self.parameters.get_mut(number.wrapping_sub(1)) {
                 Some(parameter) => Ok(vec![parameter]),

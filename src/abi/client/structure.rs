@@ -15,7 +15,7 @@ impl Connection {
     pub fn rework(&mut self, table: AdsHandle, work: &Rework) -> Result<()> {
         let mut open = self.table(table, Kind::Table)?;
         open.write()?;
-        let Source::Stored(info) = &mut open.table.source else {
+        let (Source::Stored(info), None) = (&mut open.table.source, &open.table.query) else {
             fail!(AE_INVALID_TABLE_HANDLE, "the handle is a cursor's, and only a table can be rewritten");
         };
         info.memo_block_size = open.session.rework(info.cursor, work)?;
@@ -31,7 +31,7 @@ impl Connection {
         if open.table.layout.format.is_adt() {
             fail!(AE_NOT_IMPLEMENTED, "the deleted records of an ADT cannot be recalled");
         }
-        if open.table.stored().is_none_or(|info| !info.options.exclusive) {
+        if open.table.own_file().is_none_or(|info| !info.options.exclusive) {
             fail!(AE_TABLE_NOT_EXCLUSIVE, "{} is not open exclusively", open.table.description());
         }
         open.write()?;

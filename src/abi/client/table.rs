@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::connection::ConnectOptions;
+use super::cursor::CursorFacts;
 use super::filters::Filters;
 use super::keys::KeyDraft;
 use super::preferences::{ConnectionDates, SHOWS_DELETED};
@@ -23,7 +24,7 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::adm::MemoRef;
 use crate::format::{Layout, TableFormat};
-use crate::session::{Session, TableInfo, Tables};
+use crate::session::{Results, Session, TableInfo, Tables};
 use crate::storage::{CursorId, MemoEdit, Move, OpenOptions, OrderId, Row};
 use crate::value::Field;
 
@@ -96,11 +97,14 @@ pub struct Table {
     /// Of the latest record appended through this handle.
     pub last_auto_inc: u32,
     pub(super) source: Source,
+    /// `None` for a table.
+    pub(super) query: Option<CursorFacts>,
     pub(super) alphabet: Alphabet,
     pub(super) indexes: Vec<AdsHandle>,
     pub(super) is_editing: bool,
     /// As the session was last told.
     pub(super) shows_deleted: bool,
+    /// These and the cached memo have the positions that the session knows.
     pub(super) pending_memos: Vec<MemoEdit>,
     /// The memo read last, since a host asks for its length and then reads it in pieces.
     pub(super) cached_memo: Option<MemoEdit>,
@@ -119,6 +123,7 @@ impl Table {
             options,
             last_auto_inc: 0,
             source,
+            query: None,
             indexes: Vec::new(),
             is_editing: false,
             shows_deleted: false,
@@ -147,7 +152,7 @@ impl Table {
         self.stored().and_then(|info| info.options.format).unwrap_or(self.layout.format).code()
     }
 
-    /// `None` for a cursor.
+    /// A live cursor's is that of its table.
     pub fn stored(&self) -> Option<&TableInfo> {
         match &self.source {
             Source::Stored(info) => Some(info),
@@ -155,11 +160,21 @@ impl Table {
         }
     }
 
-    /// The statement whose result this is.
-    pub fn statement(&self) -> Option<AdsHandle> {
+    /// `None` for a cursor.
+    pub(super) fn own_file(&self) -> Option<&TableInfo> {
+        self.stored().filter(|_| !self.is_cursor())
+    }
+
+    /// The table that the host can see, which the copy of a cursor is not.
+    fn public_file(&self) -> Option<&TableInfo> {
+        self.stored().filter(|_| !self.is_static())
+    }
+
+    #[inline]
+    pub(super) fn move_to(&mut self, session: &mut Session, order: Option<OrderId>, to: Move) -> Result<()> {
         match &self.source {
-            Source::Stored(_) => None,
-            Source::Result(result) => result.statement,
+            Source::Stored(info) => session.go(info.cursor, order, to, &mut self.row),
+            Source::Result(result) => result.go(session, &self.layout, to, &mut self.row),
         }
     }
 
@@ -173,20 +188,21 @@ impl Table {
 
     /// The options as they took effect.
     pub fn open_flags(&self) -> u32 {
-        let taken = self.stored().map_or(OpenOptions { read_only: true, ..Default::default() }, |info| info.options);
+        let taken =
+            self.public_file().map_or(OpenOptions { read_only: true, ..Default::default() }, |info| info.options);
         let sharing = if taken.exclusive { ADS_EXCLUSIVE } else { ADS_SHARED };
         self.options.flags & !(ADS_EXCLUSIVE | ADS_SHARED) | sharing | if taken.read_only { ADS_READONLY } else { 0 }
     }
 
     pub fn alias(&self) -> &str {
-        match self.stored() {
+        match self.public_file() {
             Some(info) if info.in_dictionary || self.options.alias.is_empty() => &info.name,
             _ => &self.options.alias,
         }
     }
 
     pub fn file_name(&self, option: u16) -> Result<String> {
-        match (self.stored(), option) {
+        match (self.public_file(), option) {
             (Some(info), ADS_DATADICTIONARY_NAME | ADS_TABLE_OPEN_NAME) => Ok(info.name.clone()),
             (Some(info), _) => file_name_part(&info.path, option),
             (None, _) => Ok(String::new()),
@@ -220,7 +236,7 @@ impl Table {
     }
 
     pub(super) fn description(&self) -> String {
-        self.stored().map_or("the cursor".to_owned(), |info| format!("table {}", info.name))
+        self.own_file().map_or("the cursor".to_owned(), |info| format!("table {}", info.name))
     }
 
     #[inline]
@@ -237,20 +253,13 @@ impl Table {
     }
 
     pub(super) fn pending_memo(&self, position: usize) -> Option<&[u8]> {
-        self.pending_memos.iter().find(|memo| memo.field == position).map(|memo| &memo.content[..])
+        self.pending_memos.iter().find(|memo| memo.field == self.base_position(position)).map(|memo| &memo.content[..])
     }
 
     /// The stored bytes of a memo, once [`OpenTable::load_memo`] has fetched them.
     pub(super) fn loaded_memo(&self, position: usize) -> &[u8] {
-        match &self.source {
-            Source::Result(result) => {
-                result.memo(MemoRef::read(&self.row.record[self.layout.fields[position].range()]))
-            }
-            Source::Stored(_) => {
-                let cached = self.cached_memo.as_ref().map(|memo| &memo.content[..]);
-                self.pending_memo(position).or(cached).unwrap_or_default()
-            }
-        }
+        let cached = self.cached_memo.as_ref().map(|memo| &memo.content[..]);
+        self.pending_memo(position).or(cached).unwrap_or_default()
     }
 
     #[inline]
@@ -287,10 +296,7 @@ impl OpenTable<'_> {
         // Reading the record again leaves its children where they are.
         let stays = matches!(to, Move::Skip(0) | Move::SkipKeys(0)) || to == Move::Record(table.row.number);
         table.move_count -= u64::from(stays);
-        match &table.source {
-            Source::Stored(info) => self.session.go(info.cursor, order, to, &mut table.row),
-            Source::Result(result) => result.go(&table.layout, to, &mut table.row),
-        }
+        table.move_to(self.session, order, to)
     }
 
     /// Live records, or the keys of an order. A record that is being appended counts.
@@ -304,7 +310,7 @@ impl OpenTable<'_> {
                     is_more => count + u32::from(is_more),
                 })
             }
-            Source::Result(result) => Ok(result.count()),
+            Source::Result(result) => Ok(result.count),
         }
     }
 
@@ -316,7 +322,7 @@ impl OpenTable<'_> {
         } else if number == 0 && at_eof {
             let last = match &self.table.source {
                 Source::Stored(info) => self.session.last_number(info.cursor)?,
-                Source::Result(result) => result.count(),
+                Source::Result(result) => result.count,
             };
             return Ok(if at_bof && self.count(None)? > 0 { 0 } else { last.saturating_add(1) });
         }
@@ -325,13 +331,17 @@ impl OpenTable<'_> {
 
     pub(super) fn load_memo(&mut self, position: usize) -> Result<()> {
         let table = &mut *self.table;
-        let Source::Stored(info) = &table.source else { return Ok(()) };
-        if table.pending_memo(position).is_none() && table.cached_memo.as_ref().is_none_or(|it| it.field != position) {
-            let content = match table.layout.is_null(&table.row.record, position) {
-                true => Vec::new(),
-                false => self.session.read_memo(info.cursor, position, &table.row)?,
+        let field = table.base_position(position);
+        if table.pending_memo(position).is_none() && table.cached_memo.as_ref().is_none_or(|it| it.field != field) {
+            let content = match &table.source {
+                _ if table.layout.is_null(&table.row.record, position) => Vec::new(),
+                Source::Stored(info) => self.session.read_memo(info.cursor, field, &table.row)?,
+                Source::Result(result) => {
+                    let reference = MemoRef::read(&table.row.record[table.layout.fields[position].range()]);
+                    self.session.read_result_memo(result.id, reference)?
+                }
             };
-            table.cached_memo = Some(MemoEdit { field: position, content });
+            table.cached_memo = Some(MemoEdit { field, content });
         }
         Ok(())
     }

@@ -3,9 +3,7 @@ use std::collections::HashSet;
 use super::dates::{parse_time, write_time};
 use super::handles::Pool;
 use super::*;
-use crate::format::Layout;
-use crate::storage::{Move, Row};
-use crate::value::{CodePage, Value};
+use crate::value::Value;
 
 fn dates(picture: &str, epoch: u16) -> Dates {
     Dates { format: DateFormat::new(picture.as_bytes()).unwrap(), epoch }
@@ -118,25 +116,4 @@ fn a_connection_string_gives_options_and_keeps_passwords_out_of_errors() {
         let error = ConnectString::parse(text).and_then(|parsed| parsed.options()).unwrap_err();
         assert!(error.code == 5019 && !error.message.contains("cret"), "{text}: {error}");
     }
-}
-
-#[test]
-fn a_result_scrolls_both_ways_and_holds_its_memos() {
-    let layout = Layout::parse("id,Integer;note,Memo", CodePage::WESTERN).unwrap();
-    let rows = [vec![Value::Integer(1), Value::Null], vec![Value::Integer(2), Value::Text("two".into())]];
-    let result = result_set::ResultSet::new(None, &layout, &rows).unwrap();
-    let mut row = Row::default();
-    for (to, expected) in [
-        (Move::Top, (1, false, false)),
-        (Move::Skip(-5), (0, true, false)),
-        (Move::Skip(1), (1, false, false)),
-        (Move::Skip(i32::MAX), (0, false, true)),
-        (Move::Skip(-1), (2, false, false)),
-        (Move::Record(3), (0, true, true)),
-        (Move::Bottom, (2, false, false)),
-    ] {
-        result.go(&layout, to, &mut row).unwrap();
-        assert_eq!((row.number, row.at_bof, row.at_eof), expected, "{to:?}");
-    }
-    assert_eq!(result.memo(crate::format::adm::MemoRef::read(&row.record[layout.fields[1].range()])), b"two");
 }

@@ -55,7 +55,7 @@ impl Connection {
         self.read_all_again().map(|()| true)
     }
 
-    fn read_all_again(&mut self) -> Result<()> {
+    pub(super) fn read_all_again(&mut self) -> Result<()> {
         let tables = self.table_handles().into_iter();
         let outcomes: Vec<_> = tables.map(|handle| self.table(handle, Kind::Table)?.forget_and_read_again()).collect();
         outcomes.into_iter().collect()

@@ -222,8 +222,9 @@ impl Table {
 
     pub(super) fn set_memo(&mut self, position: usize, content: Vec<u8>) {
         self.layout.mark_null(&mut self.row.record, position, false);
-        self.pending_memos.retain(|memo| memo.field != position);
-        self.pending_memos.push(MemoEdit { field: position, content });
+        let field = self.base_position(position);
+        self.pending_memos.retain(|memo| memo.field != field);
+        self.pending_memos.push(MemoEdit { field, content });
     }
 
     /// `Ok(Some(_))` is the warning that text was cut to fit, and stored.
@@ -314,7 +315,8 @@ impl OpenTable<'_> {
     }
 
     fn set_piece(&mut self, position: usize, piece: Piece) -> Result<()> {
-        if let Some(memo) = self.table.pending_memos.iter_mut().find(|memo| memo.field == position) {
+        let field = self.table.base_position(position);
+        if let Some(memo) = self.table.pending_memos.iter_mut().find(|memo| memo.field == field) {
             piece.place_in(&mut memo.content)?;
             self.table.layout.mark_null(&mut self.table.row.record, position, false);
             return Ok(());

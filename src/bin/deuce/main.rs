@@ -98,10 +98,14 @@ fn main() -> ExitCode {
     }
     // A reader such as `head` that has seen enough needs no message.
     if failure.downcast_ref::<io::Error>().is_none_or(|cause| cause.kind() != io::ErrorKind::BrokenPipe) {
-        let code = failure.downcast_ref::<ace::error::Error>().map(|error| format!("error {}: ", error.code));
-        let _ = writeln!(io::stderr(), "deuce: {}{failure}", code.unwrap_or_default());
+        report(&*failure);
     }
     ExitCode::FAILURE
+}
+
+fn report(failure: &(dyn std::error::Error + 'static)) {
+    let code = failure.downcast_ref::<ace::error::Error>().map(|error| format!("error {}: ", error.code));
+    let _ = writeln!(io::stderr(), "deuce: {}{failure}", code.unwrap_or_default());
 }
 
 fn wrong_usage(text: &str) -> Box<dyn std::error::Error> {

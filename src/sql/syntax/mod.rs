@@ -28,7 +28,7 @@ pub const QUERY_DEPTH: usize = 3;
 /// The tables of one FROM clause.
 pub const TABLE_LIMIT: usize = 64;
 /// Parentheses that are open at once. They cost the parser stack, but add nothing to the tree.
-pub const PARENTHESES_LIMIT: usize = 128;
+pub const PARENTHESES_LIMIT: usize = 64;
 /// It bounds the memory of a tree.
 pub const TOKEN_LIMIT: usize = 2_000_000;
 /// The C interface counts parameters in 16 bits.

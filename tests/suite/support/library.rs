@@ -158,6 +158,7 @@ macro_rules! get_text {
     }};
 }
 
+#[allow(unused_imports, reason = "the benchmarks share this file")]
 pub(crate) use {c_text, call, get, get_text};
 
 pub fn yes(flag: u16) -> bool {

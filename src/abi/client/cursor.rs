@@ -1,0 +1,209 @@
+//! The cursors of queries, as far as they differ from tables.
+//!
+//! 1. A live cursor's record is its table's. Its layout shows some of the fields, perhaps under other names.
+//! 2. A cursor on which the host creates an index becomes a *copy*: a table in a session of its own, which no other
+//!    session sees and no transaction touches.
+
+use std::sync::Arc;
+
+use super::connection::{Connection, Kind, Object};
+use super::result_set::ResultSet;
+use super::table::{OpenTable, Source, Table, TableOptions};
+use crate::abi::host;
+use crate::abi::types::AdsHandle;
+use crate::codes::{AE_NOT_IMPLEMENTED, AE_TABLE_READONLY};
+use crate::error::Result;
+use crate::fail;
+use crate::format::{Layout, TableFormat};
+use crate::os::PrivateFolder;
+use crate::session::{NewTable, ResultCursor, Results, Session, Tables};
+use crate::sql::query::StaticResult;
+use crate::storage::{Move, Respect, Settings, Spool};
+use crate::value::{Field, FieldType, Value};
+
+pub(super) struct CursorFacts {
+    pub statement: Option<AdsHandle>,
+    pub is_live: bool,
+    /// For each column, its position in the stored table. Empty while they are the same.
+    pub fields: Vec<usize>,
+    /// The query's layout and fields, while the host has asked to see the table's.
+    set_aside: Option<(Arc<Layout>, Vec<usize>)>,
+}
+
+impl Table {
+    pub fn is_cursor(&self) -> bool {
+        self.query.is_some()
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.query.as_ref().is_some_and(|query| query.is_live)
+    }
+
+    pub(super) fn is_static(&self) -> bool {
+        self.query.as_ref().is_some_and(|query| !query.is_live)
+    }
+
+    /// The statement whose result this is.
+    pub fn statement(&self) -> Option<AdsHandle> {
+        self.query.as_ref()?.statement
+    }
+
+    /// The one that the session knows, and that indexes refer to.
+    pub fn base_layout(&self) -> &Arc<Layout> {
+        self.stored().map_or(&self.layout, |info| &info.layout)
+    }
+
+    /// Where a column stands in [`Table::base_layout`].
+    #[inline]
+    pub fn base_position(&self, position: usize) -> usize {
+        self.query.as_ref().and_then(|query| query.fields.get(position).copied()).unwrap_or(position)
+    }
+
+    /// The first column that shows a field of [`Table::base_layout`].
+    pub(super) fn column_of(&self, base_position: usize) -> Option<usize> {
+        (0..self.layout.fields.len()).find(|position| self.base_position(*position) == base_position)
+    }
+
+    /// Makes a live cursor show all the fields of its table, or its own columns again.
+    pub fn show_base_fields(&mut self, shows_base: bool) {
+        let base = self.base_layout().clone();
+        let Some(query) = self.query.as_mut().filter(|query| query.is_live) else { return };
+        if let Some((layout, fields)) = query.set_aside.take() {
+            (self.layout, query.fields) = (layout, fields);
+        }
+        if shows_base {
+            query.set_aside = Some((std::mem::replace(&mut self.layout, base), std::mem::take(&mut query.fields)));
+        }
+    }
+
+    pub(super) fn require_editable(&self) -> Result<()> {
+        if self.is_static() {
+            fail!(AE_TABLE_READONLY, "the cursor is static, and cannot be edited");
+        }
+        Ok(())
+    }
+}
+
+impl Connection {
+    /// Gives a handle to a cursor that the session has just opened, and goes to its first row.
+    pub(super) fn adopt_cursor(
+        &mut self,
+        statement: Option<AdsHandle>,
+        cursor: ResultCursor,
+        options: TableOptions,
+    ) -> Result<AdsHandle> {
+        let (layout, source, fields) = match cursor {
+            ResultCursor::Static(cursor) => {
+                (cursor.layout.clone(), Source::Result(ResultSet::new(&cursor)), Vec::new())
+            }
+            ResultCursor::Live(cursor) => (cursor.layout, Source::Stored(cursor.table), cursor.fields),
+        };
+        let is_live = matches!(source, Source::Stored(_));
+        let mut table = Table::new(layout, source, options);
+        table.query = Some(CursorFacts { statement, is_live, fields, set_aside: None });
+        self.adopt(table)
+    }
+
+    /// A static cursor that belongs to no statement.
+    pub(super) fn open_rows(&mut self, layout: Arc<Layout>, rows: &[Vec<Value>]) -> Result<AdsHandle> {
+        let mut result = StaticResult::new(layout, Spool::in_folder(host::os(), self.options.folder.clone()));
+        rows.iter().try_for_each(|row| result.push(row))?;
+        let cursor = ResultCursor::Static(self.session.keep_result(result));
+        self.adopt_cursor(None, cursor, TableOptions::default())
+    }
+
+    /// Comes before an index is created. A cursor's index must end with it, and leave its table alone.
+    pub(super) fn copy_if_cursor(&mut self, handle: AdsHandle) -> Result<()> {
+        let table = &*self.table(handle, Kind::Any)?.table;
+        match table.stored() {
+            Some(_) if !table.is_live() => return Ok(()),
+            Some(info) if !info.options.read_only => fail!(
+                AE_NOT_IMPLEMENTED,
+                "an index cannot be created on a cursor that can be edited; use ORDER BY, an index of the table, or a \
+                 read-only or static cursor"
+            ),
+            _ => {}
+        }
+        let mut session = self.private_session()?;
+        let mut open = self.table(handle, Kind::Any)?;
+        let (layout, current, was_live) = (open.table.layout.clone(), open.table.row.number, open.table.is_live());
+        let stored = Layout::of(layout.fields.iter().map(plain).collect(), layout.code_page, layout.format)?;
+        let mut shown = stored.clone();
+        shown.fields.iter_mut().zip(&layout.fields).for_each(|(copy, field)| copy.kind = field.kind);
+        let format = if layout.format == TableFormat::Ntx { TableFormat::Cdx } else { layout.format };
+        let oem = open.table.stored().is_some_and(|info| info.options.oem);
+        let new = NewTable { file: "cursor".into(), layout: Some((stored, 1)), format, oem, ..NewTable::default() };
+        let info = session.create_table(&new)?;
+        let mut copy = Table::new(info.layout.clone(), Source::Stored(info), TableOptions::default());
+        let numbers = open.copy_into(&mut copy, &mut session)?;
+
+        let (filters, indexes) = (open.table.filters.for_clone(), std::mem::take(&mut open.table.indexes));
+        let original = std::mem::replace(&mut open.table.source, copy.source);
+        (open.table.layout, open.table.row, open.table.shows_deleted) = (Arc::new(shown), copy.row, false);
+        let statement = open.table.statement();
+        open.table.query = Some(CursorFacts { statement, is_live: false, fields: Vec::new(), set_aside: None });
+        indexes.into_iter().for_each(|index| self.remove(index));
+        self.give_session(handle, session);
+        original.close(&mut self.session)?;
+
+        let mut open = self.table(handle, Kind::Any)?;
+        open.adopt_filters(filters)?;
+        let place = numbers.iter().position(|number| *number == current).map(|place| place as u32 + 1);
+        open.go(None, place.map_or(if was_live { Move::Top } else { Move::Eof }, Move::Record))
+    }
+
+    /// Its files are in memory, or when they are large in nameless ones.
+    fn private_session(&self) -> Result<Session> {
+        let os = Arc::new(PrivateFolder::new(host::os(), &self.options.folder));
+        let settings =
+            Settings { share_mode: Some(false), foreign_writers: false, ..(**self.session.settings()).clone() };
+        let folder = PrivateFolder::path().to_string_lossy();
+        Session::connect(os, Arc::new(settings), self.session.connector().clone(), &folder, None, None)
+    }
+
+    pub(super) fn adopt(&mut self, mut table: Table) -> Result<AdsHandle> {
+        let placed = table.follow_deleted_setting(&mut self.session);
+        let placed = placed.and_then(|()| table.move_to(&mut self.session, None, Move::Top));
+        match placed.and_then(|()| self.new_ticket()) {
+            Ok(ticket) => Ok(self.add_with(ticket, Object::Table(Box::new(table)))),
+            // The first error is the one to report.
+            Err(error) => table.source.close(&mut self.session).or(Ok(())).and(Err(error)),
+        }
+    }
+}
+
+impl Source {
+    pub(super) fn close(&self, session: &mut Session) -> Result<()> {
+        match self {
+            Self::Stored(info) => return session.close_table(info.cursor),
+            Self::Result(result) => session.close_result(result.id),
+        }
+        Ok(())
+    }
+}
+
+impl OpenTable<'_> {
+    /// Copies every row of the query, whatever the host's filters, and gives the numbers that they had.
+    fn copy_into(&mut self, copy: &mut Table, session: &mut Session) -> Result<Vec<u32>> {
+        let numbers = self.numbers_in(None, Respect::Nothing)?;
+        let (layout, mut rest) = (self.table.layout.clone(), &numbers[..]);
+        let origins = (0..layout.fields.len()).map(Some).collect();
+        while !rest.is_empty() {
+            let batch = self.read_batch(&mut rest)?;
+            let (options, dates, scratch) = (self.options, &mut *self.dates, &mut *self.scratch);
+            OpenTable { table: copy, session, options, dates, scratch }.write_batch(&layout, &batch, &origins)?;
+        }
+        Ok(numbers)
+    }
+}
+
+/// The field with a type that a table leaves alone.
+fn plain(field: &Field) -> Field {
+    let kind = match field.kind {
+        FieldType::RowVersion => FieldType::LongInt,
+        FieldType::ModTime => FieldType::Timestamp,
+        FieldType::AutoInc => FieldType::Integer,
+        other => other,
+    };
+    Field { kind, ..field.clone() }
+}
