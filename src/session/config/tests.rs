@@ -90,7 +90,7 @@ fn random_lines_give_values_or_errors_that_name_the_line() {
 fn every_setting_is_read_and_variables_win() {
     let text = "[Settings]\nADS_SERVER_TYPE=7\nstray words\nDURABILITY=Normal\non_queue_failure=fail\nshare_mode=on\n\
                 foreign_writers=no\n\
-                cache_mb=3\nansi_code_page=1251\noem_code_page=866\nretention_hours=2\nretention_mb=5\n\
+                cache_mb=3\nsql_memory_kb=512\nansi_code_page=1251\noem_code_page=866\nretention_hours=2\nretention_mb=5\n\
                 queue_segment_kb=64\ncheckpoint_kb=128\nerror_log_kb=4\nqueue_cap_mb=7\nqueue_key_file=k\n\
                 [Databases]\ndurability=x:\\data;A";
     let expected = Settings {
@@ -99,6 +99,7 @@ fn every_setting_is_read_and_variables_win() {
         share_mode: Some(true),
         foreign_writers: false,
         cache_bytes: 3 * 1024 * 1024,
+        sql_memory_bytes: 512 << 10,
         ansi: CodePage::from_number(1251).unwrap(),
         oem: CodePage::from_number(866).unwrap(),
         retention: Duration::from_secs(7200),
