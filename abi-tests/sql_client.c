@@ -134,6 +134,8 @@ static void a_live_cursor_edits_its_table(void) {
     OK(AdsGetBaseFieldName(cursor, 3, name, &length));
     CHECK_TEXT("code", name);
     OK(AdsGotoTop(cursor));
+    OK(AdsGetROWIDPrefix(cursor, name, sizeof name));
+    CHECK_TEXT(get_text(query(shop, "SELECT LEFT(ROWID, 12) prefix FROM parts"), "prefix"), name);
     OK(AdsSetBaseTableAccess(cursor, 1));
     CHECK_TEXT("nut", get_text(cursor, "name"));
     OK(AdsSetBaseTableAccess(cursor, 0));

@@ -3,7 +3,9 @@
 
 use ace::net::connector;
 use ace::replication::Site;
-use ace::session::Session;
+use ace::session::{Session, StatementOptions, Statements};
+use ace::sql::syntax;
+use ace::storage::Progress;
 use ace::value::Value;
 use deuce_fuzz::machine::{Machine, settings};
 use deuce_fuzz::plant;
@@ -24,13 +26,41 @@ const CALLS: [&str; 12] = [
     "sp_ProcessReplicationQueues()",
 ];
 
-libfuzzer_sys::fuzz_target!(init: plant("sql", CALLS.map(|call| format!("EXECUTE PROCEDURE {call};"))), |input: &[u8]| {
+const SCRIPTS: [&str; 9] = [
+    "SELECT TOP 2 START AT 1 DISTINCT a.id, UPPER(b.name) n FROM items a LEFT JOIN items b ON a.id < b.id ORDER BY 2",
+    "SELECT name, SUM(amount * 2 + 1) FROM items WHERE name LIKE 'a_%' ESCAPE '!' GROUP BY name HAVING COUNT(*) > 0",
+    "SELECT CASE WHEN id IN (SELECT 1 UNION ALL SELECT 2) THEN {d '2024-02-29'} END, CAST(? AS SQL_CHAR(9)) FROM items",
+    "INSERT INTO items (id, name) VALUES (7, 'x'), (8, DEFAULT); UPDATE items SET amount = -id; DELETE FROM items",
+    "MERGE items t ON t.id = 1 WHEN MATCHED THEN UPDATE SET name = 'm' WHEN NOT MATCHED THEN INSERT (id) VALUES (1)",
+    "CREATE TABLE #t (a Integer PRIMARY KEY, b Char(3)); ALTER TABLE #t ADD c Memo; CREATE INDEX i ON #t (b DESC)",
+    "DECLARE c CURSOR AS SELECT * FROM items; OPEN c; WHILE FETCH c DO IF c.id > 1 THEN LEAVE; END IF; END WHILE;",
+    "CREATE FUNCTION f(n Integer) RETURNS Integer BEGIN TRY RAISE e(n, 'x'); CATCH ALL RETURN 1; END; END; SELECT f(1)",
+    "CREATE TRIGGER t ON items AFTER UPDATE BEGIN EXECUTE IMMEDIATE 'SELECT 1'; END; UPDATE items SET id = id",
+];
+/// A script may loop for ever.
+const POLL_LIMIT: u32 = 200;
+
+fn seeds() -> impl Iterator<Item = String> {
+    CALLS.iter().map(|call| format!("EXECUTE PROCEDURE {call};")).chain(SCRIPTS.map(str::to_owned))
+}
+
+libfuzzer_sys::fuzz_target!(init: plant("sql", seeds()), |input: &[u8]| {
     let text = String::from_utf8_lossy(input);
-    if ace::sql::parse(&text).is_ok() {
-        let machine = Machine::with(&SITES);
-        let connector = connector(machine.clone(), settings());
-        let mut session = Session::connect(machine.clone(), settings(), connector, SOURCE, Some("adssys"), Some("")).unwrap();
-        let _ = session.execute(&text, &[Value::Text("id > 2".into()), Value::Integer(1)]);
-        Site::open(machine, settings(), SOURCE.as_ref()).unwrap().status().unwrap();
-    }
+    let script = match syntax::parse(&text) {
+        Ok(script) => script,
+        Err(error) => return assert!(error.message.starts_with("line "), "{error}"),
+    };
+    assert!(script.statements.iter().all(|statement| text.get(statement.span.clone()).is_some()));
+    let machine = Machine::with(&SITES);
+    let connector = connector(machine.clone(), settings());
+    let mut session = Session::connect(machine.clone(), settings(), connector, SOURCE, Some("adssys"), Some("")).unwrap();
+    let mut poll_count = 0;
+    session.watch(&Progress::new(move |_| {
+        poll_count += 1;
+        poll_count < POLL_LIMIT
+    }));
+    let parameters = [Value::Text("id > 2".into()), Value::Integer(1)];
+    let _ = session.prepare(&text).and_then(|it| session.execute_prepared(it.id, &parameters, &StatementOptions::default()));
+    drop(session);
+    Site::open(machine, settings(), SOURCE.as_ref()).unwrap().status().unwrap();
 });

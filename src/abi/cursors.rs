@@ -2,8 +2,14 @@
 
 use super::client::{Connection, Kind, OpenTable, with_owner, with_table};
 use super::guard::guard;
-use super::pointers::{FieldName, Out, answer, answer_handle, answer_text};
+use super::pointers::{Buffer, FieldName, Out, answer, answer_handle, answer_text};
 use super::types::AdsHandle;
+use crate::codes::AE_INVALID_TABLE_HANDLE;
+use crate::fail;
+use crate::sql::query::row_id;
+
+/// The rest of a ROWID is the record's number.
+const ROW_ID_PREFIX_LENGTH: usize = 12;
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetSQLStatementHandle(cursor: AdsHandle, statement: *mut AdsHandle) -> u32 {
@@ -56,6 +62,19 @@ pub extern "system" fn AdsSetBaseTableAccess(table: AdsHandle, access_base: u16)
             open.table.show_base_fields(access_base != 0);
             Ok(())
         })
+    })
+}
+
+/// What the ROWIDs of a table or a live cursor start with.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsGetROWIDPrefix(table: AdsHandle, row_id_prefix: *mut u8, buffer_length: u16) -> u32 {
+    let mut length = buffer_length;
+    guard(|| {
+        let row_id = with_table(table, |open| match open.table.public_file() {
+            Some(info) => Ok(row_id(&info.path, 0)),
+            None => fail!(AE_INVALID_TABLE_HANDLE, "the rows of a static cursor have no ROWID"),
+        })?;
+        unsafe { Buffer::new(row_id_prefix, &raw mut length) }?.put_text(&row_id[..ROW_ID_PREFIX_LENGTH])
     })
 }
 

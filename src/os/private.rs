@@ -106,6 +106,7 @@ impl Os for PrivateFolder {
     }
 
     fn canonical(&self, path: &Path) -> io::Result<PathBuf> {
+        let path = path.strip_prefix(".").unwrap_or(path);
         self.stat(path).map(|_| path.to_owned())
     }
 

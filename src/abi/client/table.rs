@@ -166,7 +166,7 @@ impl Table {
     }
 
     /// The table that the host can see, which the copy of a cursor is not.
-    fn public_file(&self) -> Option<&TableInfo> {
+    pub fn public_file(&self) -> Option<&TableInfo> {
         self.stored().filter(|_| !self.is_static())
     }
 

@@ -2,5 +2,4 @@
 
 missing! {
     AdsGetPreparedFields(statement: AdsHandle, buffer: *mut u8, buffer_length: *mut u32, options: u32);
-    AdsGetROWIDPrefix(table: AdsHandle, row_id_prefix: *mut u8, buffer_length: u16);
 }

@@ -82,10 +82,13 @@ fn the_deepest_and_longest_statements_fit_a_small_stack() {
             ("", "TRY ", "SELECT 1;", "FINALLY END;"),
         ] {
             let nested = |depth: usize| format!("{start}{}{middle}{}", open.repeat(depth), close.repeat(depth));
-            let first_refused = (1..200).find(|depth| database.try_rows(&nested(*depth)).is_err()).unwrap();
-            assert!(first_refused > 12, "{open}{close} is refused at {first_refused}");
-            assert!(database.fails(&nested(first_refused), 2114).contains("64 levels"));
-            database.fails(&nested(20_000), 2114);
+            // The engine watches its own stack too, and in a build without optimisation refuses sooner than the parser.
+            let codes = (1..100).map(|depth| database.try_rows(&nested(depth)).err().map(|it| it.native_code));
+            let codes: Vec<_> = codes.take_while(|code| *code != Some(2114)).collect();
+            assert!((12..=65).contains(&codes.len()), "{open}{close} is taken {} deep", codes.len());
+            assert!(codes[..8].iter().all(Option::is_none), "{open}{close}: {codes:?}");
+            assert!(codes.iter().flatten().all(|code| *code == 2013), "{open}{close}: {codes:?}");
+            assert!(database.fails(&nested(20_000), 2114).contains("64 levels"));
         }
         let long = |start: &str, part: &str, end: &str| database.row(&format!("{start}{}{end}", part.repeat(10_000)));
         assert_eq!(long("SELECT 0", " + 2 - 1", ""), "10000");

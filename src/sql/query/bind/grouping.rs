@@ -129,7 +129,9 @@ impl Binder<'_, '_> {
             Some((true, _)) => return Err(at.error(NESTED_AGGREGATE, "an aggregate cannot be inside another")),
             Some((false, Some(grouping))) => Box::new(grouping),
             _ => {
-                return Err(at.error(MISPLACED_AGGREGATE, "an aggregate belongs in the select list, HAVING or ORDER BY"));
+                return Err(
+                    at.error(MISPLACED_AGGREGATE, "an aggregate belongs in the select list, HAVING or ORDER BY")
+                );
             }
         };
         self.scopes[depth].is_in_aggregate = true;
