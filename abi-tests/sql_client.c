@@ -164,7 +164,12 @@ static void takes_an_index(const char *hint, int is_live) {
     OK(AdsSkip(cursor, 1));
     OK(AdsSetFilter(cursor, U8("id <> 4")));
     OK(AdsBeginTransaction(shop));
+    UNSIGNED32 offset = 0, length = 100;
+    UNSIGNED8 record[100];
+    OK(AdsGetFieldOffset(cursor, U8("title"), &offset));
     OK(create_index(cursor, "UPPER(title)", &index));
+    OK(AdsGetRecord(cursor, record, &length));
+    CHECK(!memcmp(record + offset, "washer ", 7));
     CHECK_TEXT("washer", get_text(cursor, "title"));
     OK(AdsRollbackTransaction(shop));
     CHECK_TEXT("2 5 3 ", listed(cursor, index, "id"));
@@ -205,6 +210,25 @@ static void a_cursor_on_a_dbf_takes_an_index(void) {
     ADSHANDLE index = 0, cursor = open_cursor("SELECT name, note FROM old WHERE id < 3", 1);
     OK(create_index(cursor, "name", &index));
     CHECK_TEXT("two one ", listed(cursor, index, "note"));
+}
+
+static void views_and_temporary_tables_open_as_tables(void) {
+    start();
+    SQL(shop,
+        "CREATE VIEW [low \"stock\"] AS SELECT name FROM parts WHERE stock < 10; SELECT code INTO #codes FROM parts");
+    ADSHANDLE view = open_table(shop, "LOW \"stock\""), codes = 0, clone = 0;
+    CHECK_TEXT("bolt axle ", listed(view, view, "name"));
+    OK(AdsCloseTable(view));
+    OK(try_open_table(shop, "codes", ADS_TEMP_TABLE, &codes));
+    set_text(codes, "code", "Z9");
+    OK(AdsCloneTable(codes, &clone));
+    CHECK_TEXT("Z9 B1 W1 A1 G1 ", listed(clone, clone, "code"));
+    OK(AdsCloseTable(clone));
+    OK(AdsDeleteTable(codes));
+    CHECK(try_open_table(shop, "#codes", 0, &codes) != AE_SUCCESS);
+    OK(AdsAppendRecord(codes = make_table(shop, "#codes", "code,Character,2")));
+    OK(AdsWriteRecord(codes));
+    CHECK_NUMBER(1, count_records(query(shop, "SELECT * FROM #codes")));
 }
 
 static void a_prepared_statement_runs_many_times(void) {
@@ -286,5 +310,6 @@ static void a_statement_can_be_stopped(void) {
 
 RUN_CASES(CASE(a_static_cursor_scrolls), CASE(a_live_cursor_scrolls), CASE(a_live_cursor_edits_its_table),
           CASE(a_static_cursor_takes_an_index), CASE(a_read_only_live_cursor_takes_an_index),
-          CASE(a_cursor_on_a_dbf_takes_an_index), CASE(a_prepared_statement_runs_many_times),
-          CASE(transaction_statements_reach_the_open_tables), CASE(a_statement_can_be_stopped))
+          CASE(a_cursor_on_a_dbf_takes_an_index), CASE(views_and_temporary_tables_open_as_tables),
+          CASE(a_prepared_statement_runs_many_times), CASE(transaction_statements_reach_the_open_tables),
+          CASE(a_statement_can_be_stopped))

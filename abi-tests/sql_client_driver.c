@@ -132,7 +132,7 @@ static void rows_transactions_and_errors(void) {
     CHECK_CONTAINS(text, "NativeError = 2115;");
     ads_clear_error(connection);
     CHECK_NUMBER(0, ads_error(connection, text, sizeof text));
-    WORKS(ads_disconnect(connection));
+    WORKS(ads_disconnect(connection) && ads_disconnect(connection));
     CHECK(!ads_fetch_next(select));
     WORKS(ads_free_connection(connection));
     CHECK(!ads_commit(connection) && !ads_free_connection(connection) && !ads_disconnect(NULL));

@@ -300,6 +300,11 @@ impl<'t> Lexer<'t> {
     }
 }
 
+/// A name as it stands in SQL, whatever is in it.
+pub fn quoted_name(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
 fn is_name_part(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }

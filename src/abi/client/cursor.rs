@@ -21,6 +21,8 @@ use crate::sql::query::StaticResult;
 use crate::storage::{Move, Respect, Settings, Spool};
 use crate::value::{Field, FieldType, Value};
 
+const DBF_NAME_LIMIT: usize = 10;
+
 pub(super) struct CursorFacts {
     pub statement: Option<AdsHandle>,
     pub is_live: bool,
@@ -76,6 +78,19 @@ impl Table {
         }
     }
 
+    /// Records keep their form, since the host may know their offsets. Expressions will use the columns' names.
+    fn layout_of_copy(&self) -> Layout {
+        let mut copy = Layout::clone(self.base_layout());
+        let name_limit = if copy.format.is_dbf() { DBF_NAME_LIMIT } else { usize::MAX };
+        for (position, field) in copy.fields.iter_mut().enumerate() {
+            let name = self.column_of(position).map(|column| &self.layout.fields[column].name);
+            field.name =
+                name.filter(|name| name.len() <= name_limit).cloned().unwrap_or_else(|| format!("_{position}_"));
+            field.kind = plain(field.kind);
+        }
+        copy
+    }
+
     pub(super) fn require_editable(&self) -> Result<()> {
         if self.is_static() {
             fail!(AE_TABLE_READONLY, "the cursor is static, and cannot be edited");
@@ -126,22 +141,29 @@ impl Connection {
         }
         let mut session = self.private_session()?;
         let mut open = self.table(handle, Kind::Any)?;
-        let (layout, current, was_live) = (open.table.layout.clone(), open.table.row.number, open.table.is_live());
-        let stored = Layout::of(layout.fields.iter().map(plain).collect(), layout.code_page, layout.format)?;
-        let mut shown = stored.clone();
-        shown.fields.iter_mut().zip(&layout.fields).for_each(|(copy, field)| copy.kind = field.kind);
-        let format = if layout.format == TableFormat::Ntx { TableFormat::Cdx } else { layout.format };
+        open.table.show_base_fields(false);
+        let (stored, current, was_live) = (open.table.layout_of_copy(), open.table.row.number, open.table.is_live());
+        let format = if stored.format == TableFormat::Ntx { TableFormat::Cdx } else { stored.format };
         let oem = open.table.stored().is_some_and(|info| info.options.oem);
-        let new = NewTable { file: "cursor".into(), layout: Some((stored, 1)), format, oem, ..NewTable::default() };
+        let new =
+            NewTable { file: "cursor".into(), layout: Some((stored.clone(), 1)), format, oem, ..NewTable::default() };
         let info = session.create_table(&new)?;
+        let is_alike = |(made, wanted): (&Field, &Field)| made.is_stored_like(wanted) && made.offset == wanted.offset;
+        if info.layout.record_length != stored.record_length
+            || !info.layout.fields.iter().zip(&stored.fields).all(is_alike)
+        {
+            fail!(
+                AE_NOT_IMPLEMENTED,
+                "an index cannot be created on a live cursor of this table; ask for a static one"
+            );
+        }
         let mut copy = Table::new(info.layout.clone(), Source::Stored(info), TableOptions::default());
         let numbers = open.copy_into(&mut copy, &mut session)?;
 
         let (filters, indexes) = (open.table.filters.for_clone(), std::mem::take(&mut open.table.indexes));
         let original = std::mem::replace(&mut open.table.source, copy.source);
-        (open.table.layout, open.table.row, open.table.shows_deleted) = (Arc::new(shown), copy.row, false);
-        let statement = open.table.statement();
-        open.table.query = Some(CursorFacts { statement, is_live: false, fields: Vec::new(), set_aside: None });
+        (open.table.row, open.table.shows_deleted) = (copy.row, false);
+        open.table.query.iter_mut().for_each(|query| query.is_live = false);
         indexes.into_iter().for_each(|index| self.remove(index));
         self.give_session(handle, session);
         original.close(&mut self.session)?;
@@ -187,7 +209,7 @@ impl OpenTable<'_> {
     fn copy_into(&mut self, copy: &mut Table, session: &mut Session) -> Result<Vec<u32>> {
         let numbers = self.numbers_in(None, Respect::Nothing)?;
         let (layout, mut rest) = (self.table.layout.clone(), &numbers[..]);
-        let origins = (0..layout.fields.len()).map(Some).collect();
+        let origins = (0..copy.layout.fields.len()).map(|field| self.table.column_of(field)).collect();
         while !rest.is_empty() {
             let batch = self.read_batch(&mut rest)?;
             let (options, dates, scratch) = (self.options, &mut *self.dates, &mut *self.scratch);
@@ -197,13 +219,12 @@ impl OpenTable<'_> {
     }
 }
 
-/// The field with a type that a table leaves alone.
-fn plain(field: &Field) -> Field {
-    let kind = match field.kind {
+/// A type that is stored alike, and that a table leaves alone.
+fn plain(kind: FieldType) -> FieldType {
+    match kind {
         FieldType::RowVersion => FieldType::LongInt,
         FieldType::ModTime => FieldType::Timestamp,
         FieldType::AutoInc => FieldType::Integer,
         other => other,
-    };
-    Field { kind, ..field.clone() }
+    }
 }

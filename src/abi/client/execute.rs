@@ -5,11 +5,13 @@ use std::sync::atomic::Ordering;
 use super::connection::{Connection, Kind};
 use super::preferences::SHOWS_DELETED;
 use super::statement::Parameter;
+use super::table::TableOptions;
 use crate::abi::callbacks::query_progress;
 use crate::abi::types::AdsHandle;
 use crate::codes::AE_NOT_PREPARED;
+use crate::dictionary::{kind, same_name};
 use crate::error::{Error, Result};
-use crate::session::{StatementOptions, Statements};
+use crate::session::{Listing, StatementOptions, Statements};
 use crate::sql::lexer::{self, Lexer};
 use crate::storage::Progress;
 
@@ -84,6 +86,22 @@ impl Connection {
 
     pub fn statement_of(&mut self, cursor: AdsHandle) -> Result<AdsHandle> {
         self.table(cursor, Kind::Cursor)?.table.statement().ok_or_else(|| Kind::Cursor.refusal(cursor))
+    }
+
+    pub(super) fn has_view(&mut self, name: &str) -> Result<bool> {
+        let is_named = |view: &String| same_name(view, name.trim());
+        Ok(self.options.is_dictionary && self.session.list(Listing::Kinds(&[kind::VIEW]))?.iter().any(is_named))
+    }
+
+    /// A view that is opened like a table is the cursor of all its rows, and outlasts the statement that made it.
+    pub(super) fn open_view(&mut self, name: &str, options: TableOptions) -> Result<AdsHandle> {
+        let statement = self.open_prepared(format!("SELECT * FROM {}", lexer::quoted_name(name.trim())))?;
+        self.statement(statement)?.tables = options;
+        let opened = self.execute(statement, true);
+        if let Some(cursor) = self.statement(statement)?.cursor.take() {
+            self.table(cursor, Kind::Cursor)?.table.query.iter_mut().for_each(|query| query.statement = None);
+        }
+        self.close_statement(statement).and(opened)
     }
 
     fn statement_options(&mut self, handle: AdsHandle) -> Result<StatementOptions> {

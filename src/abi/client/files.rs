@@ -10,9 +10,15 @@ use crate::abi::types::AdsHandle;
 use crate::codes::*;
 use crate::error::Result;
 use crate::fail;
+use crate::os::PrivateFolder;
 use crate::session::{TableInfo, Tables};
+use crate::sql::lexer::quoted_name;
 use crate::storage::Move;
 use crate::value::Value;
+
+fn is_temporary(info: &TableInfo) -> bool {
+    info.path.starts_with(PrivateFolder::path())
+}
 
 impl Connection {
     /// The table behind the handle, with the index files that it has open.
@@ -36,7 +42,11 @@ impl Connection {
         let (row, options) = (open.table.row.clone(), open.table.options.clone());
         let filters = open.table.filters.for_clone();
         let options = TableOptions { flags: options.flags | ADS_SHARED, ..options };
-        let name = if info.in_dictionary { info.name } else { info.path.to_string_lossy().into_owned() };
+        let name = if info.in_dictionary || is_temporary(&info) {
+            info.name
+        } else {
+            info.path.to_string_lossy().into_owned()
+        };
         let clone = self.open_table(&name, options)?;
         let mut open = self.table(clone, Kind::Table)?;
         let to = match (row.at_bof, row.at_eof) {
@@ -64,6 +74,9 @@ impl Connection {
             fail!(AE_TABLE_READONLY, "{path} is open read-only, and is not deleted");
         }
         self.close_table(table)?;
+        if is_temporary(&info) {
+            return self.session.execute(&format!("DROP TABLE {}", quoted_name(&info.name)), &[]).map(drop);
+        }
         self.session.delete_table(&info.path, &index_files)
     }
 }

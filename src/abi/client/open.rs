@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use super::connection::{Connection, Kind};
 use super::preferences;
 use super::table::TableOptions;
-use crate::abi::constants::{ADS_CDX, ADS_CHECKRIGHTS, ADS_DICTIONARY_BOUND_TABLE, ADS_FREE_TABLE, ADS_NTX};
+use crate::abi::constants::{
+    ADS_CDX, ADS_CHECKRIGHTS, ADS_DICTIONARY_BOUND_TABLE, ADS_FREE_TABLE, ADS_NTX, ADS_TEMP_TABLE,
+};
 use crate::abi::host;
 use crate::abi::types::AdsHandle;
-use crate::codes::{AE_INVALID_DICTIONARY_HANDLE, AE_INVALID_PATH, AE_NOT_IMPLEMENTED, DEUCE_NO_SUCH_FILE};
+use crate::codes::{AE_INVALID_DICTIONARY_HANDLE, AE_INVALID_PATH, DEUCE_NO_SUCH_FILE};
 use crate::error::Result;
 use crate::fail;
 use crate::os::paths;
@@ -32,12 +34,17 @@ fn search_places(name: &str, options: &TableOptions) -> Vec<String> {
     folders.map(|folder| host::mapped(format!("{folder}/{}", name.trim()).into()).into_owned()).collect()
 }
 
+fn marked_if_temporary<'n>(name: &'n str, options: &TableOptions) -> Cow<'n, str> {
+    let is_unmarked = options.flags & ADS_TEMP_TABLE != 0 && !name.trim().starts_with('#');
+    if is_unmarked { format!("#{}", name.trim()).into() } else { name.into() }
+}
+
 impl Connection {
     /// What the session is to look for. A bare name on a dictionary connection is an object's.
     pub(super) fn table_name<'n>(&self, name: &'n str) -> Result<Cow<'n, str>> {
         match name.trim() {
             "" => fail!(AE_INVALID_PATH, "the table has no name"),
-            name if name.starts_with('#') => fail!(AE_NOT_IMPLEMENTED, "temporary tables are not supported"),
+            name if name.starts_with('#') => Ok(name.into()),
             name if self.options.is_dictionary => Ok(name.into()),
             name => Ok(with_default_folder(name)),
         }
@@ -45,9 +52,12 @@ impl Connection {
 
     pub fn open_table(&mut self, name: &str, options: TableOptions) -> Result<AdsHandle> {
         let options = self.with_own_collation(options);
-        let checked = options.checked()?;
+        let (checked, name) = (options.checked()?, &*marked_if_temporary(name, &options));
         let is_absent = |outcome: &Result<_>| outcome.as_ref().is_err_and(|error| error.code == DEUCE_NO_SUCH_FILE);
         let mut opened = self.session.open_table(&self.table_name(name)?, checked);
+        if is_absent(&opened) && self.has_view(name)? {
+            return self.open_view(name, options);
+        }
         if is_absent(&opened) {
             let mut others = search_places(name, &options).into_iter().map(|it| self.session.open_table(&it, checked));
             opened = others.find(|outcome| !is_absent(outcome)).unwrap_or(opened);
@@ -70,8 +80,10 @@ impl Connection {
         }
         let options = self.with_own_collation(options);
         let is_placed = self.options.is_dictionary || !preferences::get().default_folder.is_empty();
-        let searched = search_places(&new.file, &options).into_iter().next().filter(|_| !is_placed);
-        let file = searched.unwrap_or(self.table_name(&new.file)?.into_owned());
+        let name = marked_if_temporary(&new.file, &options);
+        let searched =
+            search_places(&name, &options).into_iter().next().filter(|_| !is_placed && !name.starts_with('#'));
+        let file = searched.unwrap_or(self.table_name(&name)?.into_owned());
         let (OpenOptions { oem, format, .. }, free) = (options.checked()?, options.flags & ADS_FREE_TABLE != 0);
         let info =
             self.session.create_table(&NewTable { file, oem, format: format.unwrap_or_default(), free, ..new })?;

@@ -62,9 +62,6 @@ impl TableOptions {
         if has(ADS_EXCLUSIVE | ADS_SHARED) || has(ADS_FREE_TABLE | ADS_DICTIONARY_BOUND_TABLE) {
             fail!(AE_INVALID_OPTION, "the options {:#x} contradict each other", self.flags);
         }
-        if has(ADS_TEMP_TABLE) {
-            fail!(AE_NOT_IMPLEMENTED, "temporary tables are not supported");
-        }
         Ok(OpenOptions {
             exclusive: has(ADS_EXCLUSIVE),
             read_only: has(ADS_READONLY),

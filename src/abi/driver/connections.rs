@@ -122,12 +122,12 @@ pub unsafe extern "system" fn ads_connect(connection: *const DriverConnection, c
     })
 }
 
+/// One that is not open is left so, without an error.
 #[unsafe(no_mangle)]
 pub extern "system" fn ads_disconnect(connection: *const DriverConnection) -> u32 {
-    status(|| {
-        let handle = handle_of(connection)?;
-        find(connection.addr())?.handle.store(0, Ordering::Release);
-        client::disconnect(handle)
+    status(|| match find(connection.addr())?.handle.swap(0, Ordering::AcqRel) {
+        0 => Ok(()),
+        handle => client::disconnect(handle),
     })
 }
 

@@ -97,7 +97,7 @@ pub extern "system" fn ads_affected_rows(statement: AdsHandle) -> u32 {
 
 #[unsafe(no_mangle)]
 pub extern "system" fn ads_num_params(statement: AdsHandle) -> u32 {
-    count(|| with_statement(statement, |statement| Ok(statement.parameters.len() as u32)))
+    value_or(0, || with_statement(statement, |statement| Ok(statement.parameters.len() as u32)))
 }
 
 fn parameter(statement: &mut Statement, index: u32) -> Result<&mut Parameter> {

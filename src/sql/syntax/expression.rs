@@ -147,6 +147,7 @@ pub struct Case {
 /// | `EXTRACT(year FROM a)` | `'YEAR', a` |
 /// | `TIMESTAMPADD(sql_tsi_day, a, b)`, `TIMESTAMPDIFF` | `'SQL_TSI_DAY', a, b` |
 /// | `LASTAUTOINC(statement)`, `LASTROWID`, `LASTROWVERSION`, `NEWIDSTRING(d)` | `'STATEMENT'`, `'D'` |
+/// | `CHAR_LENGTH(a USING octets)` | `a, 'OCTETS'` |
 /// | `TRIM(a)` | `a` |
 /// | `TRIM(LEADING b FROM a)` | `a, 'LEADING', b`; the defaults are `'BOTH'` and `' '` |
 /// | `CONTAINS(*, a)`, `SCORE(t.*, a)` | `'*', a` |

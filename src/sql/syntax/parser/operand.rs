@@ -149,6 +149,9 @@ impl Parser<'_> {
             () => self.expression(),
         };
         arguments.push(first?);
+        if (is("CHAR_LENGTH") || is("CHARACTER_LENGTH")) && self.take_phrase("USING")? {
+            arguments.push(self.keyword_argument()?);
+        }
         let separators: &[&str] = match () {
             () if is("EXTRACT") => &["FROM"],
             () if is("POSITION") => &["IN"],
