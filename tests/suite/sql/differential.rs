@@ -16,7 +16,7 @@ use crate::support::library::{ADS_ADT, ADS_CDX, ADS_VFP};
 
 const QUERY_COUNT: u64 = 10_000;
 const QUERIES_PER_ROUND: u64 = 250;
-const SHOWN_FAULTS: usize = 5;
+const SHOWN_FAULTS: usize = 20;
 const NULL_PERCENT: u32 = 18;
 
 type Row = Vec<String>;
@@ -80,7 +80,7 @@ impl Round {
             let columns = "id INT, n INT, s INT, f REAL, m REAL, c TEXT, v TEXT, d TEXT, b INT, k TEXT COLLATE NOCASE";
             sqlite.execute_batch(&format!("CREATE TABLE {table} ({columns})")).unwrap();
             creation += &format!("CREATE TABLE {table} ({});\n", definition(table_type));
-            let mut ids = Vec::from_iter(1..=[0, 1, 4, 5, 6, 6, 7, 7, 8, 9][random.usize(..10)]);
+            let mut ids = Vec::from_iter(1..=env::var("BIG").map_or(1, |it| it.parse().unwrap()) * [0, 1, 4, 5, 6, 6, 7, 7, 8, 9][random.usize(..10)]);
             random.shuffle(&mut ids);
             for id in ids {
                 rows += &format!("INSERT INTO {table} VALUES {};\n", row_values(&mut random, id, table_type));
@@ -89,7 +89,7 @@ impl Round {
             let keys =
                 ["n", "s DESC", "f", "m", "c", "v", "d", "b", "k", "c DESC", "c, v", "n, s", "d, c", "s, n DESC"];
             // The key of a DBF is one expression, which joins only texts as they are.
-            let keys = keys.into_iter().filter(|key| table_type == ADS_ADT || !key.contains(','));
+            let keys = keys.into_iter().filter(|key| table_type == ADS_ADT || !key.contains(',') || (table_type, *key) == (ADS_CDX, "c, v"));
             for (number, key) in keys.enumerate().filter(|_| random.u32(..4) > 0) {
                 indexes += &format!("CREATE INDEX by_{number} ON {table} ({key});\n");
             }

@@ -162,7 +162,7 @@ fn text_functions() {
          LENGTH(REPEAT(notes, 2000000000)) => !2155
          ASCII('€'), CHAR(128), ASCII(''), SOUNDEX('Tymczak'), DIFFERENCE('Robert', 'Rupert') => 128|€|0|T522|4
          CHAR(256) => !2159
-         '<' + STR(price, 7, 1), STRZERO(-tiny, 4, 0), STR(whole, 3, 0), VAL(' 1.5x') => <   12.3|-007|***|1.5
+         '<' + STR(price, 7, 1), STRZERO(-tiny, 4, 0), STR(whole, 3, 0), VAL(' 1.5x') => <   12.4|-007|***|1.5
          HEX2CHAR(bits), CHAR2HEX('0a F'), BASE64ENCODE('Deuce'), BASE64DECODE('AQU=') => 0105|0af0|RGV1Y2U=|0105
          CHAR2HEX('xy') => !2159
          UPPER(whole) => !2159

@@ -53,13 +53,17 @@ pub fn date(random: &mut Rng) -> &'static str {
 pub fn query(seed: u64, has_caseless: bool) -> Query {
     let mut writer = Writer { random: Rng::with_seed(seed), has_caseless, alias_count: 0 };
     let kinds = writer.kinds();
-    let (text, order) = writer.query(&kinds, &[], 2, true);
+    let (text, order) = if writer.chance(15) { writer.lookup() } else { writer.query(&kinds, &[], 2, true) };
     let spelled = |skipped| text.split(MARK).enumerate().filter(|(at, _)| at % 3 != skipped).map(|it| it.1).collect();
     Query { advantage: spelled(2), sqlite: spelled(1), order }
 }
 
 fn either(advantage: &str, sqlite: &str) -> String {
     format!("{MARK}{advantage}{MARK}{sqlite}{MARK}")
+}
+
+fn is_grouped(scope: &Scope) -> bool {
+    scope.iter().any(|(name, _)| name == "COUNT(*)")
 }
 
 /// Wherever a method takes `nesting`, that is how many levels of queries it may still write.
@@ -88,6 +92,29 @@ impl Writer {
 
     fn kinds(&mut self) -> Vec<Kind> {
         (0..self.random.usize(1..4)).map(|_| self.kind()).collect()
+    }
+
+    /// Plain columns of one table, which is what live cursors and indexes of several fields are for.
+    fn lookup(&mut self) -> (String, Vec<usize>) {
+        let (table, own) = self.table(0);
+        let columns = self.pick(&[&[1, 2][..], &[2, 1], &[5, 6], &[7, 5], &[0], &[3], &[4], &[5], &[6], &[1, 0]]);
+        let mut conditions = Vec::new();
+        for &column in &columns[..self.random.usize(..=columns.len())] {
+            let ((name, kind), sign) = (&own[column], self.pick(&COMPARISONS));
+            conditions.push(match self.chance(70) {
+                true => format!("{name} {sign} {}", self.literal(*kind)),
+                false => self.condition(&own[column..=column], 1, 0),
+            });
+        }
+        if conditions.is_empty() || self.chance(20) {
+            conditions.push(self.condition(&own, 1, 0));
+        }
+        let order = columns[self.random.usize(..columns.len())..].to_vec();
+        let direction = self.sometimes(35, " DESC");
+        let keys = order.iter().map(|&at| format!("{}{}", own[at].0, self.pick(&[direction, direction, " DESC"])));
+        let (keys, names) = (Vec::from_iter(keys), Vec::from_iter(own.iter().map(|(name, _)| &**name)));
+        let (names, conditions) = (names.join(", "), conditions.join(" AND "));
+        (format!("SELECT {names} FROM {table} WHERE {conditions} ORDER BY {}", keys.join(", ")), order)
     }
 
     /// With TOP every column is sorted, or the rows would be a matter of luck.
@@ -209,9 +236,8 @@ impl Writer {
 
     fn table(&mut self, nesting: u32) -> (String, Vec<(String, Kind)>) {
         self.alias_count += 1;
-        let (letter, is_derived) = if nesting > 0 && self.chance(12) { ('q', true) } else { ('t', false) };
-        let alias = format!("{letter}{}", self.alias_count);
-        if !is_derived {
+        let alias = format!("t{}", self.alias_count);
+        if nesting == 0 || !self.chance(12) {
             let columns = COLUMNS.map(|(name, kind)| (format!("{alias}.{name}"), kind));
             return (format!("{} {alias}", self.pick(&TABLES)), columns.into());
         }
@@ -302,7 +328,7 @@ impl Writer {
         }
         let (kind, not, sign) = (self.kind(), self.sometimes(30, "NOT "), self.pick(&COMPARISONS));
         let left = self.value(kind, scope, depth.min(1), nesting);
-        let table = scope.iter().find_map(|(name, _)| name.strip_suffix(".id")).filter(|it| it.starts_with('t'));
+        let table = scope.iter().find_map(|(name, _)| name.strip_suffix(".id")).filter(|_| !is_grouped(scope));
         match (self.random.u32(..16), table) {
             (0 | 1, _) => format!("{left} IS {not}NULL"),
             (2, _) => format!("{left} {not}BETWEEN {} AND {}", self.literal(kind), self.value(kind, scope, 0, 0)),
@@ -329,6 +355,16 @@ impl Writer {
             (10, Some(table)) => format!("{table}.b {} {}", self.pick(&["=", "<>"]), self.pick(&["TRUE", "FALSE"])),
             (11, _) if kind == Kind::Whole => format!("{left} {sign} {}", self.literal(Kind::Real)),
             (11 | 12, _) => format!("{left} {sign} {}", self.value(kind, scope, depth.min(1), nesting)),
+            (14, _) if nesting > 0 => {
+                let outer = if self.chance(50) { scope } else { &[] };
+                let (word, decisive) = self.pick(&[("ALL", "MIN(r) = 0 THEN 0"), ("ANY", "MAX(r) = 1 THEN 1")]);
+                let start = format!(
+                    "(SELECT CASE WHEN {decisive} WHEN COUNT(*) = COUNT(r) THEN {} END FROM (SELECT ",
+                    word == "ALL"
+                );
+                let (start, middle, end) = (either("", &start), either(word, "x1 AS r FROM"), either("", "))"));
+                format!("{start}{left} {sign} {middle} ({}){end}", self.query(&[kind], outer, nesting - 1, false).0)
+            }
             (13, _) => format!("{} {sign} {left}", self.literal(kind)),
             _ => format!("{left} {sign} {}", self.literal(kind)),
         }
