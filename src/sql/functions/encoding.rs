@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::fail;
 use crate::sql::types::codes::SQL_WRONG_ARGUMENT;
 use crate::sql::types::{PARAMETER_LENGTH, SqlType, bytes_of};
-use crate::value::{CodePage, FieldType, Value};
+use crate::value::{FieldType, Value};
 
 /// Of `STR` with the length 0.
 const USUAL_LENGTH: usize = 10;
@@ -47,7 +47,7 @@ fn size(data: &SqlType) -> usize {
 }
 
 fn encode(call: &mut Call, coding: fn(Vec<u8>) -> String) -> Result<Value> {
-    let text = coding(bytes_of(call.take(0), call.of(0))?);
+    let text = coding(bytes_of(call.take(0), call.of(0), call.environment.formats())?);
     check_length(text.len())?;
     Ok(Value::Text(text))
 }
@@ -55,13 +55,14 @@ fn encode(call: &mut Call, coding: fn(Vec<u8>) -> String) -> Result<Value> {
 /// The byte in the text's code page, or else the code point.
 fn code(call: &mut Call) -> Result<Value> {
     let Some(first) = call.text(0).chars().next() else { return Ok(Value::Integer(0)) };
-    let byte = call.of(0).code_page().encode(first.encode_utf8(&mut [0; 4])).map(|bytes| bytes[0]);
+    let byte =
+        call.of(0).code_page(call.environment.formats()).encode(first.encode_utf8(&mut [0; 4])).map(|bytes| bytes[0]);
     Ok(Value::Integer(byte.map_or(u32::from(first).into(), i64::from)))
 }
 
 fn character(call: &mut Call) -> Result<Value> {
     match call.whole(0).map(u8::try_from) {
-        Some(Ok(byte)) => Ok(Value::Text(CodePage::WESTERN.decode(&[byte]).into_owned())),
+        Some(Ok(byte)) => Ok(Value::Text(call.environment.formats().code_page.decode(&[byte]).into_owned())),
         _ => fail!(SQL_WRONG_ARGUMENT, "{} is not a code of 0 to 255", call.values[0]),
     }
 }

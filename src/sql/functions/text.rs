@@ -56,8 +56,8 @@ fn known(of: SqlType) -> SqlType {
 
 fn part(whole: SqlType, count: Option<&Argument>) -> SqlType {
     match count.and_then(Argument::count) {
-        Some(count) if count > 0 => whole.with_length(count.min(whole.longest())),
-        _ => whole.varying(),
+        Some(count) => whole.with_length(count.min(whole.longest())),
+        None => whole.varying(),
     }
 }
 
@@ -102,8 +102,8 @@ fn measure(call: &mut Call) -> Result<Value> {
 
 /// A letter stays as it is if its other case is several letters, or one that its code page lacks.
 fn recase<Letters: ExactSizeIterator<Item = char>>(call: &Call, other_case: fn(char) -> Letters) -> Result<Value> {
-    let of = call.of(0);
-    let fits = |letter: &char| of.is_unicode() || of.code_page().encode(letter.encode_utf8(&mut [0; 4])).is_ok();
+    let (of, code_page) = (call.of(0), call.of(0).code_page(call.environment.formats()));
+    let fits = |letter: &char| of.is_unicode() || code_page.encode(letter.encode_utf8(&mut [0; 4])).is_ok();
     let changed = call.text(0).chars().map(|letter| {
         let mut letters = other_case(letter);
         letters.next().filter(|it| letters.len() == 0 && (it.is_ascii() || fits(it))).unwrap_or(letter)

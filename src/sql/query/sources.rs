@@ -25,7 +25,7 @@ impl InputName {
         match self {
             // The type is a wide one, so that one plan serves values of many sizes.
             Self::Parameter(index) => environment.parameter(*index).map(|value| {
-                let of = SqlType::of_value(&value).for_parameter();
+                let of = SqlType::of_literal(&value, environment.settings().ansi).for_parameter();
                 Some((value, of))
             }),
             Self::Variable(name) => environment.variable(name).map_err(|error| name.at().mark(error)),

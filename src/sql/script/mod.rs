@@ -105,6 +105,7 @@ pub struct Execution<'e> {
 impl<'e> Execution<'e> {
     pub fn new(host: &'e mut dyn Host, options: &'e StatementOptions) -> Self {
         let (started, mut formats) = (host.os().elapsed(), Formats::default());
+        formats.code_page = host.settings().ansi;
         if !options.date_format.is_empty() {
             formats.date_format.clone_from(&options.date_format);
         }

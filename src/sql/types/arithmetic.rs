@@ -184,8 +184,10 @@ fn exact_result(operator: Operator, left: SqlType, right: SqlType) -> Result<Sql
     let (left_scale, right_scale) = (usize::from(left.decimals), usize::from(right.decimals));
     let (whole, scale) = match operator {
         Operator::Multiply => (left_whole + right_whole, left_scale + right_scale),
-        Operator::Divide if left.length + right.length > PRECISION_LIMIT => (PRECISION_LIMIT, WIDE_QUOTIENT_DECIMALS),
-        Operator::Divide => (left_whole + right_scale, left_scale + right_whole),
+        Operator::Divide if left.length + right.length + right_scale > PRECISION_LIMIT => {
+            (PRECISION_LIMIT, WIDE_QUOTIENT_DECIMALS)
+        }
+        Operator::Divide => (left_whole + right_scale, left_scale + right.length),
         _ => (left_whole.max(right_whole) + 1, left_scale.max(right_scale)),
     };
     if scale > PRECISION_LIMIT {

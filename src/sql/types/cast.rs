@@ -74,6 +74,7 @@ impl SqlType {
         };
         if target.class() == Class::Text {
             target.collation = self.collation;
+            target.cuts_text = precision.is_some();
             target.is_padded = precision.is_some() && target.varying().kind != target.kind;
         }
         if !self.can_be_cast_to(&target) {
@@ -122,14 +123,14 @@ impl SqlType {
     }
 }
 
-/// CAST and CONVERT. Unlike [`convert`], they cut a text to its new length, and the fraction off a new integer.
+/// CAST and CONVERT. Unlike [`convert`], they cut a text to a length that they name, and the fraction off a new integer.
 pub fn cast(value: Value, from: &SqlType, to: &SqlType, formats: &Formats) -> Result<Value> {
     let value = match (&value, to.class()) {
         (Value::Double(_) | Value::Decimal(_) | Value::Text(_), Class::Integer) => Value::Integer(whole_of(&value)?),
         (Value::Double(_) | Value::Decimal(_) | Value::Integer(_), Class::Logical) => {
             Value::Logical(double_of(&value)? != 0.0)
         }
-        (Value::Text(text), Class::Text) => Value::Text(split(text, to.longest()).0.to_owned()),
+        (Value::Text(text), Class::Text) if to.cuts_text => Value::Text(split(text, to.longest()).0.to_owned()),
         _ => value,
     };
     convert(value, from, to, formats)
@@ -146,8 +147,8 @@ pub fn convert(mut value: Value, from: &SqlType, to: &SqlType, formats: &Formats
     Ok(match (to.class(), value) {
         (Class::Null, value) | (_, value @ Value::Null) => value,
         (Class::Text, Value::Text(text)) => fitted_text(text, to)?,
-        (Class::Text, value) => fitted_text(text_of(&value, to).ok_or_else(|| refusal(&value))?, to)?,
-        (Class::Bytes, value) => fitted_bytes(bytes_of(value, from)?, to)?,
+        (Class::Text, value) => fitted_text(text_of(&value, to, formats).ok_or_else(|| refusal(&value))?, to)?,
+        (Class::Bytes, value) => fitted_bytes(bytes_of(value, from, formats)?, to)?,
         (Class::Logical, value) => Value::Logical(value.to_logical().map_err(unfit)?),
         (Class::Double, value) => Value::Double(double_of(&value)?),
         (Class::Integer | Class::Decimal, value) => {
@@ -192,7 +193,7 @@ fn fitted_bytes(bytes: Vec<u8>, to: &SqlType) -> Result<Value> {
     Ok(Value::Bytes(bytes))
 }
 
-fn text_of(value: &Value, to: &SqlType) -> Option<String> {
+fn text_of(value: &Value, to: &SqlType, formats: &Formats) -> Option<String> {
     Some(match value {
         Value::Logical(truth) => u8::from(*truth).to_string(),
         Value::Double(number) => double_text(*number),
@@ -200,7 +201,7 @@ fn text_of(value: &Value, to: &SqlType) -> Option<String> {
             let units = bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes);
             char::decode_utf16(units).collect::<Result<_, _>>().ok()?
         }
-        Value::Bytes(bytes) => to.code_page().decode(bytes).into_owned(),
+        Value::Bytes(bytes) => to.code_page(formats).decode(bytes).into_owned(),
         Value::Date(0) | Value::Timestamp { day: 0, .. } => String::new(),
         Value::Time(ms) | Value::Timestamp { ms, .. } if ms % 1000 == 0 => {
             value.to_text()?.strip_suffix(".000")?.to_owned()
@@ -223,12 +224,12 @@ fn double_text(number: f64) -> String {
 }
 
 /// The bytes that a table would store for a text. An integer's come with the highest first.
-pub fn bytes_of(value: Value, from: &SqlType) -> Result<Vec<u8>> {
+pub fn bytes_of(value: Value, from: &SqlType, formats: &Formats) -> Result<Vec<u8>> {
     Ok(match value {
         Value::Bytes(bytes) => bytes,
         Value::Guid(bytes) => bytes.to_vec(),
         Value::Text(text) if from.is_unicode() => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        Value::Text(text) => from.code_page().encode(&text)?.into_owned(),
+        Value::Text(text) => from.code_page(formats).encode(&text)?.into_owned(),
         Value::Integer(number) => number.to_be_bytes()[8 - from.kind.fixed_size().unwrap_or(8).min(8)..].to_vec(),
         _ => fail!(DEUCE_SQL_BAD_CONVERSION, "{value} cannot be converted to binary data"),
     })

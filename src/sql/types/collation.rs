@@ -103,6 +103,12 @@ impl Collation {
 }
 
 impl SqlType {
+    /// Under which it is compared with `other`. Unicode text keeps its order beside that of a code page.
+    pub fn collation_with(&self, other: &Self) -> Result<Collation> {
+        let common = self.collation.common(other.collation)?;
+        Ok(Collation { code_page: common.code_page.filter(|_| !self.is_unicode() && !other.is_unicode()), ..common })
+    }
+
     /// The type of `value COLLATE name`.
     pub fn collated(self, name: &str) -> Result<Self> {
         if !matches!(self.class(), Class::Text | Class::Null) {

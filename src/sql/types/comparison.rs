@@ -36,7 +36,7 @@ impl Comparison {
             (Guid, Text | Bytes) | (Text | Bytes, Guid) => Guid,
             _ => fail!(SQL_WRONG_OPERAND, "{left} cannot be compared with {right}"),
         };
-        let collation = if class == Text { left.collation.common(right.collation)? } else { Collation::DEFAULT };
+        let collation = if class == Text { left.collation_with(right)? } else { Collation::DEFAULT };
         Ok(Self { class, collation, ignores_zeros: left.kind == FieldType::Raw || right.kind == FieldType::Raw })
     }
 

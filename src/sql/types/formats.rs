@@ -2,21 +2,23 @@
 
 use super::codes::SQL_BAD_ASSIGNMENT;
 use crate::error::{Error, Result};
-use crate::value::Value;
 use crate::value::date::to_julian;
+use crate::value::{CodePage, Value};
 
-/// How a program writes dates. `YYYY-MM-DD` is understood whatever it says.
+/// How a program writes dates and text. `YYYY-MM-DD` is understood whatever it says.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Formats {
     /// Like `MM/DD/CCYY`.
     pub date_format: String,
     /// The first of the hundred years that two digits can mean.
     pub epoch: u16,
+    /// Of the text that comes from no table.
+    pub code_page: CodePage,
 }
 
 impl Default for Formats {
     fn default() -> Self {
-        Self { date_format: "MM/DD/CCYY".into(), epoch: 1900 }
+        Self { date_format: "MM/DD/CCYY".into(), epoch: 1900, code_page: CodePage::WESTERN }
     }
 }
 

@@ -66,6 +66,8 @@ pub struct SqlType {
     pub collation: Collation,
     /// A value stands for itself with spaces up to `length`, as one read from a fixed-width field does.
     pub is_padded: bool,
+    /// A CAST named the length, and so cuts a text to it.
+    cuts_text: bool,
     emptiness: Emptiness,
     is_null: bool,
 }
@@ -101,13 +103,19 @@ impl SqlType {
             FieldType::LongInt | FieldType::RowVersion | FieldType::Money => 19,
             _ => 0,
         };
-        Self { decimals: if matches!(kind, FieldType::Money) { 4 } else { 0 }, ..Self::sized(kind, length) }
+        let decimals = match kind {
+            FieldType::Money => 4,
+            // They matter only to a program that reads the number as text.
+            FieldType::Double => 15,
+            _ => 0,
+        };
+        Self { decimals, ..Self::sized(kind, length) }
     }
 
     /// Text or binary data, whose values are taken as they are.
     pub const fn sized(kind: FieldType, length: usize) -> Self {
         let (collation, emptiness) = (Collation::DEFAULT, Emptiness::Null);
-        Self { kind, length, decimals: 0, collation, is_padded: false, emptiness, is_null: false }
+        Self { kind, length, decimals: 0, collation, is_padded: false, cuts_text: false, emptiness, is_null: false }
     }
 
     pub const fn character(length: usize) -> Self {
@@ -163,7 +171,17 @@ impl SqlType {
         Field { name: name.to_owned(), kind, offset: 0, size, decimals, dbf: DbfTraits::default() }
     }
 
-    /// The type of a literal, or of a parameter's value. An integer beyond 32 bits is a Numeric in either form.
+    /// The type of a literal or a parameter's value in a result. A text is Unicode if the code page lacks a character.
+    pub fn of_literal(value: &Value, code_page: CodePage) -> Self {
+        match value {
+            Value::Text(text) if code_page.encode(text).is_err() => {
+                Self::of(FieldType::NChar).with_length(length_of(text))
+            }
+            _ => Self::of_value(value),
+        }
+    }
+
+    /// An integer beyond 32 bits is a Numeric in either form.
     pub fn of_value(value: &Value) -> Self {
         let digits = |number: u128| number.checked_ilog10().map_or(1, |log| log as usize + 1);
         match value {
@@ -179,12 +197,7 @@ impl SqlType {
                 Self::numeric(precision, number.scale() as u16)
             }
             Value::Double(_) => Self::DOUBLE,
-            Value::Text(text) if text.is_ascii() => Self::character(0).with_length(text.len()),
-            Value::Text(text) => {
-                let is_narrow = CodePage::WESTERN.encode(text).is_ok();
-                let kind = if is_narrow { FieldType::Character } else { FieldType::NChar };
-                Self::of(kind).with_length(text.encode_utf16().count())
-            }
+            Value::Text(text) => Self::character(0).with_length(length_of(text)),
             Value::Bytes(bytes) => Self::of(FieldType::Raw).with_length(bytes.len()),
             Value::Date(_) => Self::DATE,
             Value::Time(_) => Self::TIME,
@@ -222,9 +235,9 @@ impl SqlType {
         }
     }
 
-    /// That of a text's table, or else the Western one.
-    pub fn code_page(&self) -> CodePage {
-        self.collation.code_page.unwrap_or(CodePage::WESTERN)
+    /// That of a text's table, or else the program's.
+    pub fn code_page(&self, formats: &Formats) -> CodePage {
+        self.collation.code_page.unwrap_or(formats.code_page)
     }
 
     pub fn is_unicode(&self) -> bool {
@@ -237,7 +250,7 @@ impl SqlType {
             FieldType::AutoInc => Self::INTEGER,
             FieldType::RowVersion => Self::LONG_INTEGER,
             FieldType::ModTime => Self::TIMESTAMP,
-            _ => Self { emptiness: Emptiness::Null, ..self },
+            _ => Self { cuts_text: false, emptiness: Emptiness::Null, ..self },
         }
     }
 

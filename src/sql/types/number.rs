@@ -67,7 +67,7 @@ impl SqlType {
 
     /// The number as a value of this exact type, rounded to its decimals, if it is in range.
     pub fn holding(&self, number: Decimal) -> Option<Value> {
-        let decimals = u32::from(self.decimals);
+        let decimals = u32::from(self.decimals).min(Decimal::MAX_SCALE);
         let mut number = number.round_dp_with_strategy(decimals, RoundingStrategy::MidpointAwayFromZero);
         if self.class() == Class::Integer {
             return self.holding_whole(number.mantissa());

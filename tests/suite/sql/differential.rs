@@ -1,6 +1,7 @@
 //! Generated queries give the same rows here as in SQLite, on tables with and without indexes.
 //!
 //! A query's seed also fixes its tables. `DEUCE_SQL_SEED=N` runs one query, and `DEUCE_SQL_SEED=N..M` a range.
+//! `DEUCE_SQL_SCALE=5` makes the tables five times as long, which with `DEUCE_SQL_MEMORY_KB=16` spills to disk.
 
 mod generator;
 
@@ -16,7 +17,7 @@ use crate::support::library::{ADS_ADT, ADS_CDX, ADS_VFP};
 
 const QUERY_COUNT: u64 = 10_000;
 const QUERIES_PER_ROUND: u64 = 250;
-const SHOWN_FAULTS: usize = 20;
+const SHOWN_FAULTS: usize = 5;
 const NULL_PERCENT: u32 = 18;
 
 type Row = Vec<String>;
@@ -76,11 +77,12 @@ impl Round {
         let (mut creation, mut rows, mut indexes) = (String::new(), String::new(), String::new());
         let sqlite = rusqlite::Connection::open_in_memory().unwrap();
         sqlite.execute_batch("PRAGMA case_sensitive_like = ON").unwrap();
+        let scale = env::var("DEUCE_SQL_SCALE").map_or(1, |factor| factor.parse().unwrap());
         for table in TABLES {
             let columns = "id INT, n INT, s INT, f REAL, m REAL, c TEXT, v TEXT, d TEXT, b INT, k TEXT COLLATE NOCASE";
             sqlite.execute_batch(&format!("CREATE TABLE {table} ({columns})")).unwrap();
             creation += &format!("CREATE TABLE {table} ({});\n", definition(table_type));
-            let mut ids = Vec::from_iter(1..=env::var("BIG").map_or(1, |it| it.parse().unwrap()) * [0, 1, 4, 5, 6, 6, 7, 7, 8, 9][random.usize(..10)]);
+            let mut ids = Vec::from_iter(1..=scale * [0, 1, 4, 5, 6, 6, 7, 7, 8, 9][random.usize(..10)]);
             random.shuffle(&mut ids);
             for id in ids {
                 rows += &format!("INSERT INTO {table} VALUES {};\n", row_values(&mut random, id, table_type));
@@ -89,7 +91,9 @@ impl Round {
             let keys =
                 ["n", "s DESC", "f", "m", "c", "v", "d", "b", "k", "c DESC", "c, v", "n, s", "d, c", "s, n DESC"];
             // The key of a DBF is one expression, which joins only texts as they are.
-            let keys = keys.into_iter().filter(|key| table_type == ADS_ADT || !key.contains(',') || (table_type, *key) == (ADS_CDX, "c, v"));
+            let keys = keys
+                .into_iter()
+                .filter(|key| table_type == ADS_ADT || !key.contains(',') || (table_type, *key) == (ADS_CDX, "c, v"));
             for (number, key) in keys.enumerate().filter(|_| random.u32(..4) > 0) {
                 indexes += &format!("CREATE INDEX by_{number} ON {table} ({key});\n");
             }

@@ -4,7 +4,7 @@ use std::fs;
 
 use super::support::Database;
 use crate::support::library::{ADS_CDX, ADS_VFP};
-use crate::support::shared;
+use crate::support::{deuce, process, shared};
 
 /// One row, whose fixed-width texts are shorter than their fields.
 fn sample() -> Database {
@@ -84,6 +84,7 @@ fn arithmetic_is_exact_until_a_double_joins_it() {
          price * 3, price + 0.005, price - 20, price / 4, price % 5 => 37.05|12.355|-7.65|3.088|2.35
          cash * 1.5, cash / 3, ratio * price, 1e0 / 4 => 1.8750|0.4167|6.175|0.25
          0.1 + 0.2, big * 2, whole + big, 3000000000 + 1 => 0.3|10000000000|7000000000|3000000001
+         1 / 4.0, 1.0 / 3, CAST(1e-28 AS SQL_NUMERIC(30,30)) > 0 => 0.25|0.33|true
          whole + absent, NULL * 2, -absent => NULL|NULL|NULL
          whole + whole => !2231
          big * big => !2231
@@ -141,6 +142,7 @@ fn casts_keep_the_value_or_say_why_not() {
          CAST(big AS SQL_INTEGER) => !2111
          CAST(price AS SQL_NUMERIC(2,1)) => !2111
          CAST(whole AS SQL_CHAR(3)) => !2102
+         CONVERT(REPEAT(notes, 100), SQL_CHAR) => !2102
          CAST(code AS SQL_INTEGER) => !2112
          CAST('24:00' AS SQL_TIME) => !2112
          CAST(born AS SQL_DOUBLE) => !2109",
@@ -227,14 +229,14 @@ fn aggregates_skip_null_and_refuse_to_overflow() {
 fn result_columns_have_the_types_of_the_manual() {
     let database = sample();
     let cases = [
-        ("1, 1.234, 12345678901, 1e0, 'abc', TRUE", "Integer Numeric(6,3) Numeric(12,0) Double Char(3) Logical"),
-        ("tiny + tiny, whole / 2, big - 1, whole * ratio", "Integer Integer LongInt Double"),
+        ("1, 1.234, 12345678901, 1e0, 'abc', TRUE", "Integer Numeric(6,3) Numeric(12,0) Double(15) Char(3) Logical"),
+        ("tiny + tiny, whole / 2, big - 1, whole * ratio", "Integer Integer LongInt Double(15)"),
         ("price + 1.5, price * 1.5, price * whole, cash * 2", "Numeric(9,2) Numeric(10,3) Numeric(18,2) Money"),
         ("tiny & tiny, tiny | whole, flag ^ flag, born + 1, born - born", "Short Integer Logical Date Integer"),
         ("code + code, code + word, code + notes, UPPER(code)", "Char(12) VarChar(16) Memo Char(6)"),
         ("LEFT(code, 2), TRIM(code), STR(price, 9, 2), DTOS(born)", "Char(2) VarChar(6) Char(9) Char(8)"),
         ("IIF(flag, 'a', 'abc'), COALESCE(whole, price), IFNULL(born, seen)", "Char(3) Numeric(14,2) TimeStamp"),
-        ("ABS(tiny), FLOOR(ratio), ROUND(cash, 2), SQRT(4), YEAR(born)", "Short Double(3) Money Double Integer"),
+        ("ABS(tiny), FLOOR(ratio), ROUND(cash, 2), SQRT(4), YEAR(born)", "Short Double(3) Money Double(15) Integer"),
         (
             "SUM(price), AVG(price), SUM(tiny), AVG(whole), MAX(code)",
             "Numeric(18,2) Numeric(8,2) Integer Integer Char(6)",
@@ -246,6 +248,15 @@ fn result_columns_have_the_types_of_the_manual() {
         let types = Vec::from_iter(columns.iter().map(|column| column.split_once(' ').unwrap().1));
         assert_eq!(types.join(" "), expected, "{list}");
     }
+}
+
+#[test]
+fn literals_and_character_codes_follow_the_programs_code_page() {
+    let (folder, sql) =
+        (tempfile::tempdir().unwrap(), "SELECT ASCII('я') a, CHAR(255) b, UPPER('я') c, 'é' d FROM system.iota");
+    let mut shell = deuce();
+    shell.env("DEUCE_ANSI_CODE_PAGE", "1251").arg("sql").arg(folder.path()).args(["--format", "csv", "-c", sql]);
+    assert_eq!(Vec::from_iter(process::run(&mut shell).lines()), [r#""a","b","c","d""#, r#"255,"я","Я","é""#]);
 }
 
 #[test]

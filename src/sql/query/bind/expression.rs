@@ -33,12 +33,12 @@ fn operator_of(operator: BinaryOperator) -> Operator {
     }
 }
 
-fn constant(value: Value) -> (Bound, SqlType) {
-    let of = SqlType::of_value(&value);
-    (Bound::Constant(value), of)
-}
-
 impl Binder<'_, '_> {
+    fn constant(&mut self, value: Value) -> Result<(Bound, SqlType)> {
+        let of = SqlType::of_literal(&value, self.machine.environment()?.settings().ansi);
+        Ok((Bound::Constant(value), of))
+    }
+
     pub(super) fn expression(&mut self, expression: &Expression) -> Result<Typed> {
         self.typed(|binder| match binder.group_key(expression)? {
             Some(key) => Ok(key),
@@ -49,7 +49,7 @@ impl Binder<'_, '_> {
     /// Each arm is a call of its own, which keeps this frame of the recursion small.
     fn operation(&mut self, expression: &Expression) -> Result<(Bound, SqlType)> {
         match &expression.kind {
-            ExpressionKind::Literal(value) => Ok(constant(value.clone())),
+            ExpressionKind::Literal(value) => self.constant(value.clone()),
             ExpressionKind::TypedLiteral(kind, text) => self.typed_literal(*kind, text, expression),
             ExpressionKind::Parameter(index) => self.given(InputName::Parameter(*index)),
             ExpressionKind::SystemVariable(name) => self.given(InputName::SystemVariable((**name).clone())),
@@ -78,7 +78,7 @@ impl Binder<'_, '_> {
             LiteralType::Timestamp => SqlType::TIMESTAMP,
             LiteralType::Guid => SqlType::GUID,
         };
-        let (operand, from) = constant(Value::Text(text.to_owned()));
+        let (operand, from) = self.constant(Value::Text(text.to_owned()))?;
         let bound = Bound::Convert(Arc::new(Conversion { operand, from, to, is_cast: false }));
         self.machine.value(&bound).map_err(|error| whole.at.mark(error))?;
         Ok((bound, to))
