@@ -118,5 +118,23 @@ static void a_snapshot_makes_a_foxpro_table_and_nulls_travel(void) {
     output_of(STEER("verify"));
 }
 
+static void a_deleted_record_does_not_hold_its_key_against_the_source(void) {
+    make_shop_of("head", ADS_ADT, FIELDS);
+    make_shop_of("branch", ADS_VFP, FIELDS);
+    ADSHANDLE connection = connect_site("head");
+    make_index(connection, "items", "name", "name", ADS_UNIQUE);
+    Head head = link_sites("head", "branch");
+    insert_row(head.items, "1|a|NULL|NULL");
+    insert_row(head.items, "2|b|NULL|NULL");
+    output_of(STEER("snapshot"));
+    delete_row(head.items, "1");
+    update_row(head.items, "2", "name", "a");
+    DRAIN(head);
+    CHECK_TEXT("2|a|*|*", live_rows_at("branch"));
+    ADSHANDLE index = 0;
+    OK(AdsGetIndexHandle(open_table(connect_site("branch"), "items"), U8("name"), &index));
+}
+
 RUN_CASES(CASE(a_marker_keeps_free_connections_out), CASE(delete_and_recall_replicate_between_any_formats),
-          CASE(an_adt_feeds_a_dbf), CASE(a_snapshot_makes_a_foxpro_table_and_nulls_travel))
+          CASE(an_adt_feeds_a_dbf), CASE(a_snapshot_makes_a_foxpro_table_and_nulls_travel),
+          CASE(a_deleted_record_does_not_hold_its_key_against_the_source))

@@ -22,6 +22,7 @@ typedef struct {
 static const TableType TYPES[] = {
     {"adt", "name,Character,3;qty,Integer;price,Numeric,6,1;born,Date;flag,Logical", ADS_ADT, .has_nulls = 1},
     {"cdx", DBF_FIELDS, ADS_CDX, .keeps_deleted = 1},
+    {"idx", DBF_FIELDS, ADS_CDX, .keeps_deleted = 1, .has_single_orders = 1},
     {"ntx", DBF_FIELDS, ADS_NTX, .keeps_deleted = 1, .has_single_orders = 1},
     {"vfp", "name,Character,3,NULL;qty,Integer,NULL;price,Numeric,6,1,NULL;born,Date,NULL;flag,Logical,NULL", ADS_VFP,
      .has_nulls = 1, .keeps_deleted = 1},
@@ -681,7 +682,8 @@ static void make_items(void) {
     for (const Order *order = &ORDERS[1]; order < ORDERS + COUNT(ORDERS); order++) {
         UNSIGNED32 options =
             (model.type->has_single_orders ? 0 : ADS_COMPOUND) | (order->is_descending ? ADS_DESCENDING : 0);
-        DO(AdsCreateIndex61(table, U8(file_of(order)), U8(order->tag), U8(SUBJECTS[order->subject]),
+        const char *tag = model.type->has_single_orders ? "" : order->tag;
+        DO(AdsCreateIndex61(table, U8(file_of(order)), U8(tag), U8(SUBJECTS[order->subject]),
                             U8(order->needs_flag ? "flag" : ""), NULL, options, 512, &index));
     }
     DO(AdsCloseTable(table));

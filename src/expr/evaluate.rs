@@ -28,6 +28,10 @@ impl<'r> Row<'r> {
                 Datum::Null => Datum::Null,
                 text => Datum::owned(self.layout.code_page.decode(text.bytes()).into_owned()),
             },
+            Operation::Collate(order) => match self.evaluate(&operands[0])? {
+                Datum::Null => Datum::Null,
+                text => Datum::owned(order.key(&String::from_utf8_lossy(text.bytes()), node.shape.width)),
+            },
             Operation::Not => self.truth(&operands[0])?.map_or(Datum::Null, |truth| Datum::Logical(!truth)),
             Operation::All => settle(false, operands.iter().map(|operand| self.truth(operand)))?,
             Operation::Any => settle(true, operands.iter().map(|operand| self.truth(operand)))?,

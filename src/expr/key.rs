@@ -22,7 +22,7 @@ use crate::codes::{
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Layout;
-use crate::value::{FieldType, Value};
+use crate::value::{FieldType, NationalOrder, Value};
 
 /// The manual leaves some of their results open, and a key must be the vendor's to the byte.
 const FOR_FILTERS_ONLY: &[&str] = &["CONTAINS", "DIFFERENCE", "TRANSFORM", "WEEK"];
@@ -90,6 +90,7 @@ impl KeyMaker {
             (Some(index), _) => self.layout.fields[index].kind,
             (_, Form::Text(Fold::Lower)) => FieldType::CiCharacter,
             (_, Form::Text(_)) => FieldType::Character,
+            _ if segment.order().is_some() => FieldType::NChar,
             (_, Form::Binary) => FieldType::Raw,
             (_, Form::Logical) => FieldType::Logical,
             (_, Form::Double | Form::Integer { .. } | Form::Short | Form::Digits { .. }) => FieldType::Double,
@@ -191,7 +192,7 @@ impl Segment {
             Kind::Date => Form::Date,
             Kind::Time => Form::Time,
             Kind::Timestamp => Form::Timestamp,
-            Kind::Unicode => fail!(AE_UNICODE_COLLATION, "a key of Unicode text needs the vendor's collation tables"),
+            Kind::Unicode => fail!(AE_UNICODE_COLLATION, "a key of Unicode text needs COLLATE() and a locale"),
             Kind::Null => fail!(DEUCE_KEY_WRONG_OPERAND, "a segment that is always NULL has no type"),
         };
         Ok(Self { length: form.length().unwrap_or(node.shape.width), node, form })
@@ -200,6 +201,10 @@ impl Segment {
     /// The field, if the segment is nothing more.
     fn field(&self) -> Option<usize> {
         self.node.field().filter(|_| self.form != Form::Text(Fold::Upper))
+    }
+
+    fn order(&self) -> Option<&NationalOrder> {
+        if let Operation::Collate(order) = &self.node.operation { Some(order) } else { None }
     }
 
     fn is_flexible(&self) -> bool {
@@ -233,6 +238,12 @@ impl Segment {
     fn write_sought(&self, layout: &Layout, value: &Value, out: &mut [u8]) -> Result<usize> {
         let datum = match (self.form, value) {
             (_, Value::Null) => Datum::Null,
+            (_, Value::Text(text)) if let Some(order) = self.order() => {
+                let key = order.key(text, out.len());
+                out[..key.len()].copy_from_slice(&key);
+                let is_whole = text.ends_with(' ') || text.chars().count() >= self.node.operands[0].shape.width;
+                return Ok(if is_whole { out.len() } else { NationalOrder::base_length(&key) });
+            }
             (Form::Text(_), Value::Text(text)) => return self.write_sought_bytes(&layout.code_page.encode(text)?, out),
             (Form::Text(_) | Form::Binary, Value::Bytes(bytes)) => return self.write_sought_bytes(bytes, out),
             (Form::Binary, Value::Guid(bytes)) => return self.write_sought_bytes(bytes, out),

@@ -4,6 +4,7 @@
 //! the table's code page and compares in byte order, and only A to Z have a case. A key depends on the record
 //! alone. Only a program's own expression may use the clock and the record number.
 
+mod collation;
 mod datum;
 mod evaluate;
 mod filter;
@@ -20,6 +21,7 @@ mod tree;
 #[cfg(test)]
 mod tests;
 
+pub use collation::collated;
 pub use filter::{Dialect, Filter, Optimization, Search};
 pub use formula::Formula;
 pub use functions::ambient::Surroundings;

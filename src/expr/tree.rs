@@ -12,7 +12,7 @@ use crate::codes::{DEUCE_KEY_COLLATIONS_CLASH, DEUCE_KEY_TOO_DEEP, DEUCE_KEY_WRO
 use crate::error::Result;
 use crate::fail;
 use crate::format::Layout;
-use crate::value::FieldType;
+use crate::value::{FieldType, NationalOrder};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -103,6 +103,8 @@ pub enum Operation {
     Ambient(Ambient),
     /// Text as Unicode.
     Widen,
+    /// The sort key of Unicode text.
+    Collate(Box<NationalOrder>),
     Not,
     All,
     Any,

@@ -304,7 +304,8 @@ impl Database {
     /// In a DBF the mark is part of the record, and any edit can set or clear it.
     fn mark_deleted(&mut self, id: CursorId, row: &mut Row, overseer: &mut dyn Overseer) -> Result<()> {
         self.parts(id)?.table.layout.set_deleted(&mut row.record, true);
-        self.write(id, row, &[], overseer).or_else(|error| self.cancel(id, row).and(Err(error)))
+        // The first error may say that the write can still take effect, so no later one may replace it.
+        self.write(id, row, &[], overseer).inspect_err(|_| drop(self.cancel(id, row)))
     }
 
     /// Outside a transaction, commits the staged write. Returns its record number.

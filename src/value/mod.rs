@@ -4,6 +4,7 @@ mod code_page;
 mod convert;
 pub mod date;
 mod field;
+mod national_order;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -11,6 +12,7 @@ mod text_file;
 
 pub use code_page::CodePage;
 pub use field::{DbfTraits, Field, FieldType};
+pub use national_order::NationalOrder;
 use rust_decimal::Decimal;
 pub use text_file::decode_text;
 

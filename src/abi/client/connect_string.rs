@@ -7,7 +7,7 @@ use super::dates::{DateFormat, Dates};
 use super::table::TableOptions;
 use crate::abi::constants::*;
 use crate::abi::host;
-use crate::codes::AE_INVALID_OPTION;
+use crate::codes::{AE_INVALID_OPTION, AE_NOT_IMPLEMENTED};
 pub use crate::dictionary::connect_string::ConnectString;
 use crate::dictionary::connect_string::{choose, wrong_value};
 use crate::error::Result;
@@ -18,6 +18,9 @@ impl ConnectString {
         let Some(path) = self.get("Data Source") else {
             fail!(AE_INVALID_OPTION, "the connection string has no Data Source");
         };
+        if self.get("EncryptionPassword").is_some_and(|password| !password.is_empty()) {
+            fail!(AE_NOT_IMPLEMENTED, "Deuce does not encrypt tables, so it takes no EncryptionPassword");
+        }
         let epoch = self.get("Epoch").map(|year| u16::from_str(year).map_err(|_| wrong_value("Epoch", year)));
         Ok(ConnectOptions {
             path: host::mapped(path.into()).into_owned(),

@@ -33,7 +33,7 @@ impl OpenTable<'_> {
         self.table.cached_memo = None;
         self.session.edit(cursor, &mut self.table.row)?;
         self.table.is_editing = true;
-        make(self).or_else(|error| self.cancel().and(Err(error)))
+        make(self).inspect_err(|_| drop(self.cancel()))
     }
 
     /// Takes every field of a record image but those that the table keeps itself: memos and AutoInc.
@@ -118,7 +118,7 @@ impl OpenTable<'_> {
         self.table.record()?;
         self.table.end_edit();
         let deleted = self.session.delete(cursor, &mut self.table.row);
-        deleted.or_else(|error| self.session.cancel(cursor, &mut self.table.row).and(Err(error)))
+        deleted.inspect_err(|_| drop(self.session.cancel(cursor, &mut self.table.row)))
     }
 
     pub fn is_deleted(&self) -> Result<bool> {

@@ -9,9 +9,10 @@ use crate::abi::constants::*;
 use crate::abi::types::AdsHandle;
 use crate::codes::*;
 use crate::error::{Error, Result};
+use crate::expr::collated;
 use crate::fail;
-use crate::format::TableFormat;
 use crate::format::index::name_from_file;
+use crate::format::{Layout, TableFormat};
 use crate::session::{Tables, Views};
 use crate::storage::{Move, OrderDefinition, OrderId, OrderInfo, ScopeEnd};
 use crate::value::FieldType;
@@ -30,19 +31,17 @@ pub struct NewIndex<'a> {
 }
 
 impl NewIndex<'_> {
-    fn definition(&self, table: TableFormat) -> Result<OrderDefinition> {
+    fn definition(&self, layout: &Layout) -> Result<OrderDefinition> {
         const SUPPORTED: u32 = ADS_UNIQUE | ADS_CANDIDATE | ADS_COMPOUND | ADS_DESCENDING | ADS_CUSTOM | ADS_ONLINE;
         if self.options & !SUPPORTED != 0 {
             fail!(AE_NOT_IMPLEMENTED, "the index options {:#x} are not supported", self.options & !SUPPORTED);
         }
-        if !self.collation.is_empty() {
-            fail!(AE_NOT_IMPLEMENTED, "an index with a collation of its own is not supported");
-        }
+        let table = layout.format;
         let has = |option| self.options & option != 0;
         let is_named_after_file = self.tag.is_empty() && has(ADS_COMPOUND) && table != TableFormat::Ntx;
         Ok(OrderDefinition {
             tag: if is_named_after_file { name_from_file(self.file) } else { self.tag.to_owned() },
-            expression: self.expression.to_owned(),
+            expression: collated(self.expression, layout, self.collation)?,
             condition: self.condition.trim().to_owned(),
             unique: has(ADS_CANDIDATE) || (has(ADS_UNIQUE) && table.is_adt()),
             skips_duplicates: has(ADS_UNIQUE) && !has(ADS_CANDIDATE) && table.is_dbf(),
@@ -168,7 +167,7 @@ impl Connection {
         let (table, master) = self.index(source).map_or((source, None), |index| (index.table, Some(index.order)));
         let mut open = self.table(table, Kind::Any)?;
         let (cursor, format) = (open.table.cursor()?, open.table.layout.format);
-        let (definition, limit) = (new.definition(format)?, new.while_condition.trim());
+        let (definition, limit) = (new.definition(&open.table.layout)?, new.while_condition.trim());
         let file = match open.table.stored().and_then(|table| table.path.file_stem()) {
             Some(stem) if new.file.trim().is_empty() && format == TableFormat::Ntx => format!("{}.ntx", stem.display()),
             _ => new.file.to_owned(),

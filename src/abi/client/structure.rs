@@ -39,7 +39,7 @@ impl Connection {
             open.go(None, Move::Record(number))?;
             if open.is_deleted()? {
                 open.recall()?;
-                open.write().or_else(|error| open.cancel().and(Err(error)))?;
+                open.write().inspect_err(|_| drop(open.cancel()))?;
             }
         }
         open.go(None, Move::Top)

@@ -7,6 +7,7 @@ use crate::expr::datum::Datum;
 use crate::expr::operators::{Comparison, check_logical, common_kind};
 use crate::expr::tree::{Builder, Case, CaseSource, Kind, Node, Operation, Shape};
 use crate::fail;
+use crate::value::NationalOrder;
 
 pub struct Special {
     pub name: &'static str,
@@ -70,7 +71,10 @@ fn collate(builder: &Builder, mut arguments: Vec<Node>) -> Result<Node> {
     let is_ignored = match arguments.pop().as_ref().and_then(Node::constant).map(|name| name.bytes()) {
         Some(name) if name.eq_ignore_ascii_case(b"ads_default_ci") => true,
         Some(name) if name.eq_ignore_ascii_case(b"ads_default_cs") => false,
-        _ => fail!(DEUCE_KEY_UNKNOWN_COLLATION, "COLLATE() takes 'ads_default_cs' or 'ads_default_ci'"),
+        Some(name) if let Some(order) = NationalOrder::named(&String::from_utf8_lossy(name)) => {
+            return sort_key(builder, arguments.remove(0), order);
+        }
+        _ => fail!(DEUCE_KEY_UNKNOWN_COLLATION, "COLLATE() takes 'ads_default_cs', 'ads_default_ci' or a locale"),
     };
     let shape = Shape { case: Case { is_ignored, source: CaseSource::Collate }, ..arguments[0].shape };
     if shape.kind != Kind::Text {
@@ -78,6 +82,17 @@ fn collate(builder: &Builder, mut arguments: Vec<Node>) -> Result<Node> {
     }
     // A node of its own, so that a collated field does not pass for the bare field.
     builder.node(Operation::FirstPresent, arguments, shape)
+}
+
+fn sort_key(builder: &Builder, text: Node, order: NationalOrder) -> Result<Node> {
+    let shape = Shape { kind: Kind::Unicode, case: Case::default(), ..text.shape };
+    let text = match text.shape.kind {
+        Kind::Text => builder.node(Operation::Widen, vec![text], shape)?,
+        Kind::Unicode => text,
+        other => fail!(DEUCE_KEY_WRONG_OPERAND, "COLLATE() needs text, not {other}"),
+    };
+    let shape = Shape { width: NationalOrder::key_length(shape.width), varies: true, ..Shape::of(Kind::Binary) };
+    builder.node(Operation::Collate(Box::new(order)), vec![text], shape)
 }
 
 /// The shape of a value that is one of `choices`.

@@ -6,6 +6,7 @@ use crate::expr::datum::{Datum, check_length};
 use crate::expr::evaluate::Row;
 use crate::expr::key_form::Form;
 use crate::expr::tree::{Kind, Node};
+use crate::value::NationalOrder;
 
 /// A field that was set, with the characters that it was given if that was text.
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +63,12 @@ impl Segment {
     fn write_given(&self, row: Row, given: &[GivenField], reach: Reach, out: &mut [u8]) -> Result<Option<usize>> {
         let given_in =
             |node: &Node| given.iter().find(|it| node.find(&|node| node.field() == Some(it.field)).is_some());
+        if let (Some(_), Some(last)) = (self.order(), given_in(&self.node)) {
+            self.write(row, out)?;
+            let is_part =
+                reach == Reach::Given && last.text_length.is_some_and(|it| it < self.node.operands[0].shape.width);
+            return Ok(Some(if is_part { NationalOrder::base_length(out) } else { self.length }));
+        }
         let mut parts = Vec::new();
         collect_parts(&self.node, &mut parts);
         let is_text = matches!(self.form, Form::Text(_));

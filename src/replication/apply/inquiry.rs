@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::batch::{Stream, Work};
 use super::finder::maker_of;
 use super::table::TargetTable;
-use crate::codes::{AE_INVALID_OBJECT_NAME, DEUCE_CANNOT_CREATE};
+use crate::codes::{AE_INVALID_OBJECT_NAME, DEUCE_CANNOT_CREATE, DEUCE_DUPLICATES_BLOCK_INDEX};
 use crate::dictionary::same_name;
 use crate::error::Result;
 use crate::expr::KeyMaker;
@@ -20,7 +20,7 @@ use crate::replication::stream::{
     DifferenceKind, Findings, Plan, Question, Reply, RowItem, Structure, WORD_LIMIT, malformed,
 };
 use crate::replication::survey::{CHILD_BITS, DEPTH_LIMIT, Pass, RowHasher, Survey, children};
-use crate::storage::{Move, NewFiles, OpenOptions, OrderDefinition, OrderId, OrderInfo, SeekKey, SeekMode};
+use crate::storage::{CursorId, Move, NewFiles, OpenOptions, OrderDefinition, OrderId, OrderInfo, SeekKey, SeekMode};
 
 pub struct Inquiry {
     pub plan: u16,
@@ -84,7 +84,27 @@ fn create_table(site: &mut Site, plan: &Plan, structure: &Structure) -> Result<(
     site.create_table(name, &path, &files, structure.oem)
 }
 
-fn create_orders(site: &mut Site, table: &str, structure: &Structure) -> Result<()> {
+/// The deleted records of a DBF keep their keys, and a target has other ones than its source. So a unique tag leaves
+/// them out if the source's does, or if they are in its way.
+fn create_order(site: &mut Site, cursor: CursorId, order: &OrderDefinition, source: &Layout) -> Result<()> {
+    let keeps_deleted = order.unique && site.database.facts(cursor)?.layout.format.is_dbf();
+    let mut create =
+        |order: &OrderDefinition| site.database.create_order(cursor, None, order, 0, &mut site.keeper).map(drop);
+    if !keeps_deleted || source.format.is_dbf() {
+        match create(order) {
+            Err(error) if keeps_deleted && error.code == DEUCE_DUPLICATES_BLOCK_INDEX => {}
+            outcome => return outcome,
+        }
+    }
+    let condition = match order.condition.trim() {
+        "" => "!DELETED()".into(),
+        own => format!("!DELETED() .AND. ({own})"),
+    };
+    create(&OrderDefinition { condition, ..order.clone() })
+}
+
+fn create_orders(site: &mut Site, plan: &Plan, structure: &Structure) -> Result<()> {
+    let table = &plan.table;
     let cursor = site.open_table(table, OpenOptions::default())?;
     let mut create = || {
         let present = site.database.orders(cursor)?;
@@ -95,7 +115,7 @@ fn create_orders(site: &mut Site, table: &str, structure: &Structure) -> Result<
         let mut missing = structure.orders.iter().filter(is_missing);
         let is_new_key = |key: &&String| missing.clone().any(|order| same_name(&order.tag, key));
         let primary_key = structure.primary_key.as_ref().filter(is_new_key);
-        missing.try_for_each(|order| site.database.create_order(cursor, None, order, 0, &mut site.keeper).map(drop))?;
+        missing.try_for_each(|order| create_order(site, cursor, order, &plan.layout))?;
         match primary_key {
             Some(tag) if site.dictionary()?.require_table(table)?.primary_key.is_none() => {
                 site.change(|all| all.set_primary_key(table, tag))
@@ -116,7 +136,7 @@ impl Stream {
                     // The backlog may be older than a unique index, so those wait for `End`.
                     let identity = plan.identity.join(";");
                     structure.orders.retain(|order| !order.unique || same_name(&order.expression, &identity));
-                    create_orders(site, &plan.table, &structure)?;
+                    create_orders(site, plan, &structure)?;
                 }
                 return Ok(None);
             }
@@ -149,7 +169,7 @@ impl Stream {
         };
         // Only now that the rows agree can a unique index be built over them.
         if let Some(structure) = &inquiry.structure {
-            create_orders(site, &self.plans.plan(inquiry.plan)?.table, structure)?;
+            create_orders(site, self.plans.plan(inquiry.plan)?, structure)?;
         }
         Ok(Some(Reply::Findings(inquiry.findings)))
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ace::error::{Error, Result};
+use ace::format::TableFormat::{Adt, Cdx, Ntx, Vfp};
 use ace::net::{Daemon, connector};
 use ace::os::Os;
 use ace::replication::Status;
@@ -89,10 +90,14 @@ impl Site {
         // Building a site takes longer than a run, so it is done once, in a world of its own.
         let (add, folder, is_source) = (self.add(), &self.folder(), self.is_source);
         let publishes = is_source || !targets.is_empty();
-        let recipe = format!("{add} {is_source} {script}");
+        // A source needs a unique index, which the older kinds of DBF lack.
+        let formats: &[_] = if is_source { &[Adt, Adt, Adt, Vfp] } else { &[Adt, Adt, Adt, Adt, Adt, Vfp, Cdx, Ntx] };
+        let format = pick(formats);
+        world::count(if format == Adt { "site of ADTs" } else { "site of DBFs" });
+        let recipe = format!("{add} {is_source} {format:?} {script}");
         let build = || {
             world::build_disk(folder, ace::format::fingerprint(recipe.as_bytes()), move |os| {
-                let mut session = must("creating a site", create_site(os, &add, is_source));
+                let mut session = must("creating a site", create_site(os, &add, is_source, format));
                 if publishes {
                     must("subscribing", session.execute(&script, &[]));
                 }

@@ -4,7 +4,9 @@ use std::fmt;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use ace::error::Result;
+use ace::codes::AE_INVALID_RECORD_NUMBER;
+use ace::error::{Error, Result};
+use ace::format::TableFormat;
 use ace::net::connector;
 use ace::os::Os;
 use ace::session::{NewTable, Session, TableInfo, Tables};
@@ -117,15 +119,20 @@ impl IndexMut<Key> for Rows {
 }
 
 /// A source has all the tables. A target has the published ones in another layout, and one of them has no index.
-pub fn create_site(os: Arc<dyn Os>, add: &str, is_source: bool) -> Result<Session> {
+pub fn create_site(os: Arc<dyn Os>, add: &str, is_source: bool, format: TableFormat) -> Result<Session> {
     let settings = Arc::new(Settings::default());
     let mut session = Session::create_dictionary(os.clone(), settings.clone(), connector(os, settings), add, "")?;
     for &name in if is_source { &TABLES } else { PUBLISHED } {
         let fields = if is_source { SOURCE_FIELDS } else { TARGET_FIELDS }.into();
-        let cursor = session.create_table(&NewTable { file: name.into(), fields, ..NewTable::default() })?.cursor;
+        let cursor =
+            session.create_table(&NewTable { file: name.into(), fields, format, ..NewTable::default() })?.cursor;
         for field in ["id", "name"].into_iter().filter(|_| is_source || name == TABLES[0]) {
-            let (tag, expression, unique) = (field.to_uppercase(), field.into(), field == "id");
-            session.create_order(cursor, "", &OrderDefinition { tag, expression, unique, ..Default::default() }, 0)?;
+            let unique = field == "id" && matches!(format, TableFormat::Adt | TableFormat::Vfp);
+            let (tag, expression) = (field.to_uppercase(), field.into());
+            let condition = if unique && format.is_dbf() { "!DELETED()" } else { "" }.into();
+            let file = if format == TableFormat::Ntx { format!("{name}_{field}") } else { String::new() };
+            let definition = OrderDefinition { tag, expression, condition, unique, ..Default::default() };
+            session.create_order(cursor, &file, &definition, 0)?;
         }
         session.close_table(cursor)?;
     }
@@ -157,11 +164,26 @@ impl Table {
         Ok(if self.row.found { self.version() } else { ABSENT })
     }
 
+    /// A DBF lets a record be edited that another writer has just deleted.
+    pub fn edit(&mut self, session: &mut Session) -> Result<()> {
+        session.edit(self.info.cursor, &mut self.row)?;
+        match self.info.layout.is_deleted(&self.row.record) {
+            true => Err(Error::new(AE_INVALID_RECORD_NUMBER, "the record is deleted")),
+            false => Ok(()),
+        }
+    }
+
     fn integer(&self, field: usize) -> Option<i64> {
         match self.info.layout.get(&self.row.record, self.fields[field]) {
             Ok(Value::Integer(value)) => Some(value),
             _ => None,
         }
+    }
+
+    /// A DBF has blanks for NULL, and hands them on to its targets.
+    fn name(&self) -> Result<Value> {
+        let name = self.info.layout.get(&self.row.record, self.fields[3])?;
+        Ok(if name == Value::Text(String::new()) { Value::Null } else { name })
     }
 
     /// `None` for an id that nobody writes.
@@ -171,7 +193,7 @@ impl Table {
 
     pub fn version(&self) -> Version {
         let version = self.stated_version();
-        let name = self.info.layout.get(&self.row.record, self.fields[3]);
+        let name = self.name();
         require!(
             version.stamp != 0 && name == Ok(version.name()),
             "S2: {:?} is torn: {version:?}, {name:?}",
@@ -183,7 +205,7 @@ impl Table {
     /// As [`Table::version`], for a row whose columns two sites may have written. Such a mix equals no version.
     pub fn mixed_version(&self, session: &mut Session) -> Result<Version> {
         let version = self.stated_version();
-        let is_whole = self.info.layout.get(&self.row.record, self.fields[3]) == Ok(version.name())
+        let is_whole = self.name() == Ok(version.name())
             && session.read_memo(self.info.cursor, self.fields[4], &self.row)? == version.memo();
         Ok(if is_whole { version } else { Version { noted: u32::MAX, ..version } })
     }

@@ -210,7 +210,7 @@ impl<'w> Writer<'w> {
         if before == ABSENT {
             session.append(table.info.cursor, &mut table.row)?;
         } else {
-            session.edit(table.info.cursor, &mut table.row)?;
+            table.edit(session)?;
             // The record may have changed before it was locked.
             (key, before) = (table.key().expect("only the writers' rows are sought"), table.version());
             table.require_memo(session, before)?;

@@ -137,13 +137,16 @@ impl Scene {
             let insert = || {
                 let mut session = site.connect(&os)?;
                 let mut table = Table::open(&mut session, 0)?;
+                if !session.orders(table.info.cursor)?[0].definition.unique {
+                    return Ok(false);
+                }
                 session.begin()?;
                 session.append(table.info.cursor, &mut table.row)?;
                 table.fill(key, ABSENT, FOREIGN)?;
                 session.write(table.info.cursor, &mut table.row, &[])?;
-                site.commit_fully(&mut session)
+                site.commit_fully(&mut session).map(|()| true)
             };
-            if insert().is_ok() {
+            if insert() == Ok(true) {
                 world::count("row in the way");
             }
         });

@@ -41,7 +41,7 @@ pub fn change_row(session: &mut ace::session::Session, key: Key, after: Version,
             let memos = table.fill(key, ABSENT, after)?;
             return session.write(cursor, &mut table.row, &memos);
         }
-        session.edit(cursor, &mut table.row)?;
+        table.edit(session)?;
         if after == ABSENT {
             return session.delete(cursor, &mut table.row);
         }
