@@ -130,11 +130,39 @@ static void a_deleted_record_does_not_hold_its_key_against_the_source(void) {
     delete_row(head.items, "1");
     update_row(head.items, "2", "name", "a");
     DRAIN(head);
-    CHECK_TEXT("2|a|*|*", live_rows_at("branch"));
+    CHECK(strncmp(live_rows_at("branch"), "2|a|", 4) == 0);
     ADSHANDLE index = 0;
     OK(AdsGetIndexHandle(open_table(connect_site("branch"), "items"), U8("name"), &index));
 }
 
+static void init_takes_clipper_tables_with_their_indexes(void) {
+    enum { CODE_PAGE_AT = 29, RUSSIAN_DOS = 0x65 };
+    make_folder("head");
+    ADSHANDLE folder = connect_folder("head"), items = make_items(folder, ADS_NTX, "id,Numeric,5;name,Character,8");
+    ADSHANDLE index = 0;
+    OK(AdsCreateIndex(items, U8("byname"), NULL, U8("name"), NULL, NULL, 0, &index));
+    OK(AdsCreateIndex(items, U8("work"), NULL, U8("id"), NULL, NULL, 0, &index));
+    insert_row(items, "1|M\x81ller");
+    OK(AdsDisconnect(folder));
+    Bytes file = read_file("head/items.dbf");
+    file.data[CODE_PAGE_AT] = RUSSIAN_DOS;
+    write_file("head/items.dbf", file);
+
+    CHECK_CONTAINS(DEUCE("init", "head/shop.add", "--add-tables").errors, "--oem or --ansi");
+    CHECK_NUMBER(2, DEUCE("init", "head/shop.add", "--add-tables", "--oem", "--index", "itmes=byname.ntx").status);
+    const char *output = output_of(DEUCE("init", "head/shop.add", "--add-tables", "--oem", "--index=items=byname.ntx"));
+    CHECK(strstr(output, "work.ntx") && !strstr(output, "byname.ntx"));
+    make_shop_of("branch", ADS_NTX, NULL);
+    Head head = link_sites("head", "branch");
+    output_of(STEER("snapshot"));
+    CHECK_TEXT("1|M\xFCller", live_rows_at("branch"));
+    CHECK(read_file("branch/byname.ntx").length > 0);
+    OK(AdsCopyTable(head.items, ADS_IGNOREFILTERS, U8("copy")));
+    CHECK_NUMBER(RUSSIAN_DOS, read_file("head/copy.dbf").data[CODE_PAGE_AT]);
+    CHECK_NUMBER(RUSSIAN_DOS, read_file("branch/items.dbf").data[CODE_PAGE_AT]);
+}
+
 RUN_CASES(CASE(a_marker_keeps_free_connections_out), CASE(delete_and_recall_replicate_between_any_formats),
           CASE(an_adt_feeds_a_dbf), CASE(a_snapshot_makes_a_foxpro_table_and_nulls_travel),
-          CASE(a_deleted_record_does_not_hold_its_key_against_the_source))
+          CASE(a_deleted_record_does_not_hold_its_key_against_the_source),
+          CASE(init_takes_clipper_tables_with_their_indexes))

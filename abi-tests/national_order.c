@@ -113,6 +113,8 @@ static void what_has_no_order_is_refused(void) {
     ADSHANDLE index = 0;
     FAILS(AE_INVALID_COLLATION, try_index("name", "KLINGON_VFP_CI_AS_1252", 0, &index));
     CHECK_CONTAINS(last_error(), "KLINGON");
+    FAILS(AE_NOT_IMPLEMENTED, AdsSetCollation(connection, U8("GERMAN_VFP_CI_AS_1252")));
+    OK(AdsSetCollation(connection, U8("machine_vfp_bin_1252")));
     FAILS(AE_INVALID_COLLATION, try_index("name", "de')+('", 0, &index));
     OK(AdsCreateTable(connection, U8("old"), NULL, ADS_CDX, ADS_ANSI, ADS_PROPRIETARY_LOCKING, ADS_IGNORERIGHTS, 0,
                       U8("name,Character,8"), &table));

@@ -39,7 +39,7 @@ pub unsafe extern "system" fn AdsIsIndexUserDefined(index: AdsHandle, is_user_de
     unsafe { answer_flag(is_user_defined, || with_index(index, |_, _| Ok(false))) }
 }
 
-/// An index has the collation of its table.
+/// Partial: gives that of the table. A national order shows in the expression.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetIndexCollation(index: AdsHandle, buffer: *mut u8, length: *mut u16) -> u32 {
     unsafe { answer_text(buffer, length, || with_index(index, |open, _| Ok(open.table.options.collation.clone()))) }

@@ -36,10 +36,13 @@ impl ConnectString {
             let Some((key, after)) =
                 pair.and_then(|(given, after)| Some((Self::keys().find(|it| is_key(given, it))?, after)))
             else {
+                // After a password, what looks like a name may be more of it.
+                let is_safe = !pairs.iter().any(|(key, _): &(&str, _)| key.ends_with("Password"));
+                let name = pair.map(|(name, _)| name).filter(|name| is_safe && !name.contains(SEPARATORS));
+                let (number, name) = (pairs.len() + 1, name.map(|name| format!(", {name:?},")).unwrap_or_default());
                 fail!(
                     AE_INVALID_OPTION,
-                    "option {} of the connection string is not a known name and =",
-                    pairs.len() + 1
+                    "option {number} of the connection string{name} is unknown; write options as in Data Source=PATH"
                 );
             };
             let Some((value, after)) = split_value(after.trim_start_matches(is_blank)) else {

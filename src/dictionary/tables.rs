@@ -5,6 +5,7 @@ use crate::codes::{AE_DD_REQUEST_NOT_COMPLETED, AE_INVALID_OBJECT_NAME, AE_INVAL
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::TableFormat;
+use crate::os::paths::has_extension;
 use crate::storage::OpenOptions;
 
 const OBJECT_ID: &str = "object_id";
@@ -35,9 +36,11 @@ pub struct TableEntry {
 }
 
 impl TableEntry {
-    /// The dictionary decides the format and the character set.
+    /// The dictionary decides the character set, and the format if it has one. A DBF without memos does not show
+    /// that it is Clipper's, so there the program's word counts.
     pub fn options(&self, asked: OpenOptions) -> OpenOptions {
-        OpenOptions { oem: self.oem, format: self.format, ..asked }
+        let is_clipper = |format: &TableFormat| *format == TableFormat::Ntx && has_extension(self.path.as_ref(), "dbf");
+        OpenOptions { oem: self.oem, format: self.format.or(asked.format.filter(is_clipper)), ..asked }
     }
 }
 

@@ -79,6 +79,9 @@ pub enum Turn {
 pub struct Structure {
     pub oem: bool,
     pub memo_block_size: u32,
+    /// From the header of a DBF.
+    #[serde(default)]
+    pub code_page_mark: Option<u8>,
     pub orders: Vec<OrderDefinition>,
     pub primary_key: Option<String>,
 }

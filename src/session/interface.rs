@@ -130,6 +130,8 @@ pub struct NewTable {
     pub fields: String,
     /// Stands in for `fields`, with the first AutoInc value.
     pub layout: Option<(Layout, u32)>,
+    /// An open DBF, whose header names the code page of the text that this table will get.
+    pub text_from: Option<CursorId>,
     pub oem: bool,
     pub format: TableFormat,
     /// 0 for the default.

@@ -277,6 +277,8 @@ impl Session {
             Some((layout, first_auto_inc)) => NewFiles::of_layout(layout, *first_auto_inc, table.memo_block_size)?,
             None => NewFiles::new(&table.fields, code_page, table.format, table.memo_block_size)?,
         };
+        let mark = table.text_from.map(|cursor| self.locate(cursor).and_then(|at| at.database.code_page_mark(at.id)));
+        let files = files.with_code_page_mark(mark.transpose()?.flatten());
         let path = file_path(&*self.os, self.folder(), &table.file, table.format.table_extension());
         let options = OpenOptions { exclusive: true, read_only: false, oem: table.oem, format: Some(table.format) };
         if self.is_dictionary() && !table.free {

@@ -224,9 +224,10 @@ impl Table {
         let values =
             fields.iter().filter_map(|field| self.layout.get(record, *field).ok()).map(|value| format!(" {value}"));
         let (tag, key) = (&order.compiled.definition.tag, values.collect::<String>());
+        let hint = if self.layout.format.is_dbf() { "; a deleted record may hold it, until a pack" } else { "" };
         Error::new(
             DEUCE_DUPLICATE_KEY,
-            format!("the unique tag {tag} of {} already has the key{key}", self.path.display()),
+            format!("the unique tag {tag} of {} already has the key{key}{hint}", self.path.display()),
         )
     }
 

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::clock::today;
+use super::database::Parts;
 use super::marker::{format_of, marker_path, write_binding};
 use super::table::lock_open;
-use super::{Database, rework};
+use super::{CursorId, Database, rework};
 use crate::codes::{DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT};
 use crate::error::Result;
 use crate::fail;
@@ -29,6 +30,12 @@ impl NewFiles {
     pub fn new(fields: &str, code_page: CodePage, format: TableFormat, memo_block_size: u32) -> Result<Self> {
         let (layout, first_auto_inc) = Layout::parse_with_first_auto_inc(fields, code_page, format)?;
         Self::of_layout(&layout, first_auto_inc, memo_block_size)
+    }
+
+    /// For a DBF that gets the bytes of another's text, and so must name the same code page.
+    pub fn with_code_page_mark(mut self, mark: Option<u8>) -> Self {
+        mark.filter(|_| self.format.is_dbf()).inspect(|mark| dbf::set_code_page_mark(&mut self.table, *mark));
+        self
     }
 
     /// Whether the file is this table, with no record.
@@ -55,6 +62,13 @@ impl NewFiles {
 }
 
 impl Database {
+    /// `None` for an ADT.
+    pub fn code_page_mark(&mut self, id: CursorId) -> Result<Option<u8>> {
+        let Parts { store, table, .. } = self.parts(id)?;
+        let read = || store.read(table.unit, |pages, _| dbf::read_code_page_mark(&mut pages.file(table.data)));
+        table.layout.format.is_dbf().then(read).transpose()
+    }
+
     /// Opens a table's file so that nobody else can, once the journal has no more to say about it.
     pub fn seize(&mut self, path: &Path) -> Result<Seized> {
         if self.is_open(path) {

@@ -8,8 +8,7 @@ use once_cell::sync::Lazy;
 use serde::{Deserialize, Serialize};
 
 use crate::codes::AE_UNICODE_CONVERSION;
-use crate::error::Result;
-use crate::fail;
+use crate::error::{Error, Result};
 
 /// A byte that its code page leaves unassigned reads as this private character plus the byte, so
 /// that it can be written back.
@@ -70,10 +69,16 @@ impl CodePage {
         for character in text.chars() {
             match self.byte_for(character) {
                 Some(byte) => bytes.push(byte),
-                None => fail!(AE_UNICODE_CONVERSION, "code page {} has no character {character:?}", self.0),
+                None => return Err(self.lacks(character)),
             }
         }
         Ok(Cow::Owned(bytes))
+    }
+
+    /// With its number, since the error's own text may not be able to show it.
+    pub fn lacks(self, character: char) -> Error {
+        let text = format!("code page {} has no character {character:?} (U+{:04X})", self.0, u32::from(character));
+        Error::new(AE_UNICODE_CONVERSION, text)
     }
 
     /// The letter in the other case, if the code page has it among its own letters beyond ASCII.

@@ -115,6 +115,7 @@ impl Connection {
                 let (file, path) = (&new.file, info.path.display());
                 fail!(AE_SAME_TABLE, "{file} would replace {path}, or its memo and index files; choose another name");
             }
+            new.text_from = Some(info.cursor);
             new.oem = info.options.oem && (is_same_family || new_format.is_dbf());
             if old.format.is_adt() && is_same_family {
                 new.memo_block_size = info.memo_block_size.min(NEW_BLOCK_SIZE_LIMIT);

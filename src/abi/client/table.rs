@@ -39,6 +39,20 @@ pub struct TableOptions {
     pub collation: String,
 }
 
+/// A table is always in byte order, so its collation can only choose between the two code pages.
+fn is_oem_order(collation: &str) -> Result<bool> {
+    let settings = host::settings()?;
+    let [ansi, oem] = [settings.ansi, settings.oem].map(|page| format!("MACHINE_VFP_BIN_{}", page.number()));
+    match collation.trim().to_ascii_uppercase() {
+        name if name == "ANSI" || name == ansi => Ok(false),
+        name if name == "OEM" || name == oem => Ok(true),
+        _ => fail!(
+            AE_NOT_IMPLEMENTED,
+            "a table cannot have the collation {collation}, only ANSI, OEM, {ansi} or {oem}; an index can have a national one"
+        ),
+    }
+}
+
 impl TableOptions {
     /// Refuses what is wrong, and what Deuce cannot do.
     pub fn checked(&self) -> Result<OpenOptions> {
@@ -46,11 +60,14 @@ impl TableOptions {
         if format.is_none() && self.table_type != ADS_DATABASE_TABLE {
             fail!(AE_INVALID_TABLETYPE, "{} is not a table type", self.table_type);
         }
-        match self.char_type {
-            ADS_DEFAULT | ADS_ANSI | ADS_OEM if self.collation.is_empty() => {}
-            0..=ADS_MAX_CHAR_SETS => fail!(AE_NOT_IMPLEMENTED, "collations other than ANSI and OEM are not supported"),
+        let oem = match self.char_type {
+            _ if !self.collation.is_empty() => is_oem_order(&self.collation)?,
+            ADS_DEFAULT | ADS_ANSI | ADS_OEM => self.char_type == ADS_OEM,
+            0..=ADS_MAX_CHAR_SETS => {
+                fail!(AE_NOT_IMPLEMENTED, "a table takes ADS_ANSI or ADS_OEM, not a collation's number")
+            }
             other => fail!(AE_INVALID_CHARSETTYPE, "{other} is not a character set"),
-        }
+        };
         if self.lock_type > ADS_PROPRIETARY_LOCKING {
             fail!(AE_INVALID_LOCKTYPE, "{} is not a lock type", self.lock_type);
         }
@@ -64,12 +81,7 @@ impl TableOptions {
         if has(ADS_TEMP_TABLE) {
             fail!(AE_NOT_IMPLEMENTED, "temporary tables are not supported");
         }
-        Ok(OpenOptions {
-            exclusive: has(ADS_EXCLUSIVE),
-            read_only: has(ADS_READONLY),
-            oem: self.char_type == ADS_OEM,
-            format,
-        })
+        Ok(OpenOptions { exclusive: has(ADS_EXCLUSIVE), read_only: has(ADS_READONLY), oem, format })
     }
 }
 

@@ -4,9 +4,7 @@ use once_cell::sync::Lazy;
 
 use crate::abi::constants::{ADS_DONT_CHECK_CONV_ERR, ADS_GET_UTF8, ADS_LTRIM, ADS_RTRIM};
 use crate::abi::host;
-use crate::codes::AE_UNICODE_CONVERSION;
 use crate::error::Result;
-use crate::fail;
 use crate::value::CodePage;
 
 /// A buffer that has grown beyond this for a memo is not kept.
@@ -117,7 +115,7 @@ fn encode(units: impl Iterator<Item = u16>, options: u16, out: &mut Vec<u8>) -> 
         match ANSI.byte_for(letter) {
             Some(byte) => out.push(byte),
             None if options & ADS_DONT_CHECK_CONV_ERR != 0 => out.push(b'?'),
-            None => fail!(AE_UNICODE_CONVERSION, "code page {} has no character {letter:?}", host::ansi().number()),
+            None => return Err(host::ansi().lacks(letter)),
         }
     }
     Ok(out)

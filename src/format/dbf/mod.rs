@@ -208,7 +208,16 @@ pub fn announce_index(sink: &mut impl Sink, exists: bool) -> Result<()> {
 /// Gives a table that is made in place of another the code page and the index that the other announces.
 pub fn inherit(sink: &mut impl Sink, old: &mut impl Source) -> Result<()> {
     announce_index(sink, announces_index(old)?)?;
-    sink.write(at::CODE_PAGE as u64, old.bytes(at::CODE_PAGE as u64, 1)?)
+    sink.write(at::CODE_PAGE as u64, &[read_code_page_mark(old)?])
+}
+
+/// What the header tells other programs of its text. Deuce does not go by it.
+pub fn read_code_page_mark(source: &mut impl Source) -> Result<u8> {
+    Ok(source.bytes(at::CODE_PAGE as u64, 1)?[0])
+}
+
+pub fn set_code_page_mark(header: &mut [u8], mark: u8) {
+    header[at::CODE_PAGE] = mark;
 }
 
 /// The header of an empty table, without a date.

@@ -1,5 +1,7 @@
 //! The target's half of a snapshot, verification or repair of one table.
 
+use std::path::PathBuf;
+
 use rustc_hash::FxHashSet;
 
 use super::batch::{Stream, Work};
@@ -10,8 +12,8 @@ use crate::dictionary::same_name;
 use crate::error::Result;
 use crate::expr::KeyMaker;
 use crate::fail;
-use crate::format::Layout;
-use crate::os::paths::resolve;
+use crate::format::{Layout, TableFormat};
+use crate::os::paths::{folder_of, resolve};
 use crate::replication::Site;
 use crate::replication::lineage::Lineage;
 use crate::replication::queue::{Action, Next, Reader};
@@ -64,7 +66,7 @@ impl Inquiry {
 
 fn create_table(site: &mut Site, plan: &Plan, structure: &Structure) -> Result<()> {
     let name = &plan.table;
-    if !name.chars().all(|letter| letter.is_alphanumeric() || "_- ".contains(letter)) {
+    if !is_file_name(name) {
         fail!(
             AE_INVALID_OBJECT_NAME,
             "no file can be named after table \"{name}\"; create the table at the target first"
@@ -72,7 +74,10 @@ fn create_table(site: &mut Site, plan: &Plan, structure: &Structure) -> Result<(
     }
     let layout = Layout::of(plan.layout.fields.clone(), plan.layout.code_page, plan.layout.format)?;
     let path = resolve(&**site.os(), site.store().folder(), &format!("{name}.{}", layout.format.table_extension()));
-    let files = NewFiles::of_layout(&layout, 1, structure.memo_block_size)?;
+    let settings = site.store().settings();
+    let keeps_bytes = layout.code_page == if structure.oem { settings.oem } else { settings.ansi };
+    let mark = structure.code_page_mark.filter(|_| keeps_bytes);
+    let files = NewFiles::of_layout(&layout, 1, structure.memo_block_size)?.with_code_page_mark(mark);
     // An attempt that was cut short may have left this very file.
     if site.os().stat(&path).is_ok() && !files.is_at(&**site.os(), &path) {
         fail!(
@@ -84,12 +89,26 @@ fn create_table(site: &mut Site, plan: &Plan, structure: &Structure) -> Result<(
     site.create_table(name, &path, &files, structure.oem)
 }
 
+/// Programs open an NTX by its file, after which its tag is usually named.
+fn vacant_ntx_path(site: &mut Site, cursor: CursorId, tag: &str) -> Result<Option<PathBuf>> {
+    let os = site.os().clone();
+    let path = resolve(&*os, folder_of(site.database.path(cursor)?), &format!("{}.ntx", tag.to_lowercase()));
+    Ok((is_file_name(tag) && os.stat(&path).is_err()).then_some(path))
+}
+
+fn is_file_name(name: &str) -> bool {
+    name.chars().all(|letter| letter.is_alphanumeric() || "_- ".contains(letter))
+}
+
 /// The deleted records of a DBF keep their keys, and a target has other ones than its source. So a unique tag leaves
 /// them out if the source's does, or if they are in its way.
 fn create_order(site: &mut Site, cursor: CursorId, order: &OrderDefinition, source: &Layout) -> Result<()> {
-    let keeps_deleted = order.unique && site.database.facts(cursor)?.layout.format.is_dbf();
-    let mut create =
-        |order: &OrderDefinition| site.database.create_order(cursor, None, order, 0, &mut site.keeper).map(drop);
+    let format = site.database.facts(cursor)?.layout.format;
+    let keeps_deleted = order.unique && format.is_dbf();
+    let path = if format == TableFormat::Ntx { vacant_ntx_path(site, cursor, &order.tag)? } else { None };
+    let mut create = |order: &OrderDefinition| {
+        site.database.create_order(cursor, path.clone(), order, 0, &mut site.keeper).map(drop)
+    };
     if !keeps_deleted || source.format.is_dbf() {
         match create(order) {
             Err(error) if keeps_deleted && error.code == DEUCE_DUPLICATES_BLOCK_INDEX => {}

@@ -70,7 +70,8 @@ impl SourceTable {
             site.database.orders(self.cursor)?.into_iter().map(|order| order.definition).filter(can_be_built).collect();
         orders.dedup_by(|one, other| same_name(&one.tag, &other.tag));
         let memo_block_size = site.database.facts(self.cursor)?.memo_block_size;
-        Ok(Structure { oem: entry.oem, memo_block_size, orders, primary_key: entry.primary_key })
+        let code_page_mark = site.database.code_page_mark(self.cursor)?;
+        Ok(Structure { oem: entry.oem, memo_block_size, code_page_mark, orders, primary_key: entry.primary_key })
     }
 
     /// Rows that are inserted later come through the queue.

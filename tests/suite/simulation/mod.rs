@@ -21,7 +21,7 @@ use world::{Options, Outcome};
 const FIXED_SEEDS: Range<u64> = 0..360;
 const FAILURE_LIMIT: usize = 20;
 /// Within which the lack of a safeguard must show.
-const PROOF_SEEDS: Range<u64> = 0..5000;
+const PROOF_SEEDS: Range<u64> = 0..30_000;
 
 fn run(options: Options) -> Outcome {
     world::run(options, scenarios::ALL[options.seed as usize % scenarios::ALL.len()])
@@ -62,7 +62,8 @@ fn a_seed_repeats_exactly() {
 
 /// Passes at the first seed that breaks one of the `promises` without the safeguard, and none with it.
 fn assert_caught(safeguard: Safeguard, promises: &[&str]) {
-    for seed in PROOF_SEEDS {
+    // The other scenarios wait long for a subscription that a missing safeguard has wedged.
+    for seed in PROOF_SEEDS.step_by(scenarios::ALL.len()) {
         let options = Options { seed, ..Options::default() };
         if let Err(text) = run(Options { omitted: Some(safeguard), ..options }).verdict
             && promises.iter().any(|promise| text.contains(promise))

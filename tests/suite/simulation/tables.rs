@@ -144,6 +144,8 @@ pub struct Table {
     pub info: TableInfo,
     pub row: Row,
     pub orders: Vec<OrderId>,
+    /// Whether an index refuses a second row of one id.
+    pub is_unique: bool,
     number: usize,
     /// The places of id, stamp, noted, name and note.
     fields: [usize; 5],
@@ -152,9 +154,11 @@ pub struct Table {
 impl Table {
     pub fn open(session: &mut Session, number: usize) -> Result<Self> {
         let info = session.open_table(TABLES[number], OpenOptions::default())?;
-        let orders = session.orders(info.cursor)?.iter().map(|order| order.id).collect();
+        let orders = session.orders(info.cursor)?;
+        let is_unique = orders.first().is_some_and(|order| order.definition.unique);
+        let orders = orders.iter().map(|order| order.id).collect();
         let fields = ["id", "stamp", "noted", "name", "note"].map(|name| info.layout.find(name).unwrap());
-        Ok(Self { info, row: Row::default(), orders, number, fields })
+        Ok(Self { info, row: Row::default(), orders, is_unique, number, fields })
     }
 
     pub fn seek(&mut self, session: &mut Session, key: Key) -> Result<Version> {

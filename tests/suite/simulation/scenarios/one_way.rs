@@ -137,7 +137,7 @@ impl Scene {
             let insert = || {
                 let mut session = site.connect(&os)?;
                 let mut table = Table::open(&mut session, 0)?;
-                if !session.orders(table.info.cursor)?[0].definition.unique {
+                if !table.is_unique {
                     return Ok(false);
                 }
                 session.begin()?;

@@ -36,6 +36,9 @@ pub fn change_row(session: &mut ace::session::Session, key: Key, after: Version,
     let cursor = table.info.cursor;
     let mut change = || {
         if table.seek(session, key)? == ABSENT {
+            if !table.is_unique {
+                return Ok(());
+            }
             session.append(cursor, &mut table.row)?;
             let after = if after == ABSENT { Version::with_memo(1, 0) } else { after };
             let memos = table.fill(key, ABSENT, after)?;
