@@ -99,6 +99,25 @@ static void a_dbf_gets_no_record_for_what_is_taken_back(void) {
     }
 }
 
+/* xBase programs often fill a blank deleted record instead of appending. */
+static void an_append_spares_a_record_that_was_taken_back_and_recalled(void) {
+    ADSHANDLE connection = connect_folder("."), items = 0;
+    OK(AdsCreateTable(connection, U8("items"), NULL, ADS_CDX, ADS_ANSI, 0, 0, 0, U8(MEMO_FIELDS), &items));
+    OK(AdsCloseTable(items));
+    OK(AdsOpenTable(connection, U8("items"), NULL, ADS_CDX, ADS_ANSI, 0, 0, ADS_SHARED, &items));
+    OK(AdsBeginTransaction(connection));
+    SAVE(connection, "one");
+    insert_row(items, "1|a|lost");
+    OK(UNDO(connection, "one"));
+    OK(AdsGotoRecord(items, 1));
+    OK(AdsRecallRecord(items));
+    set_text(items, "id", "2");
+    set_text(items, "name", "b");
+    insert_row(items, "3|c|new");
+    OK(AdsCommitTransaction(connection));
+    CHECK_TEXT("2|b|NULL 3|c|new", rows_in(items));
+}
+
 enum { ID_COUNT = 12, MARK_COUNT = 4, STEP_COUNT = 1500 };
 
 /* The version of each id, or 0 if it has no row. */
@@ -165,4 +184,5 @@ static void random_writes_and_returns_match_a_model(void) {
 
 RUN_CASES(CASE(what_is_taken_back_reaches_neither_the_table_nor_the_branch), CASE(a_savepoint_belongs_to_its_level),
           CASE(a_table_that_was_closed_or_in_another_folder_is_taken_back_too),
-          CASE(a_dbf_gets_no_record_for_what_is_taken_back), CASE(random_writes_and_returns_match_a_model))
+          CASE(a_dbf_gets_no_record_for_what_is_taken_back), CASE(random_writes_and_returns_match_a_model),
+          CASE(an_append_spares_a_record_that_was_taken_back_and_recalled))

@@ -41,8 +41,14 @@ impl Table {
         self.overlay.rows.contains_key(&number) || self.locks.holds.contains_key(&number)
     }
 
+    /// The placeholder in a spare slot of a DBF may have been locked, or recalled and filled, since.
     pub fn spare_slot(&mut self) -> Option<u32> {
-        self.reservations.spare.pop_front()
+        loop {
+            let number = self.reservations.spare.pop_front()?;
+            if !self.is_ours(number) {
+                return Some(number);
+            }
+        }
     }
 
     /// For a slot whose record was taken back. The next append gets it.
