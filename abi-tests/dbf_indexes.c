@@ -299,6 +299,32 @@ static void a_national_cdx_is_walked_and_not_searched(void) {
     UNSIGNED16 found;
     FAILS(AE_INDEX_COLLATION_MISMATCH, AdsSeek(index, U8("pear"), 4, ADS_STRINGKEY, ADS_HARDSEEK, &found));
     FAILS(AE_INDEX_COLLATION_MISMATCH, AdsAppendRecord(table));
+    Bytes before = read_file("t.cdx");
+    table = reopen(table, ADS_CDX, ADS_EXCLUSIVE);
+    FAILS(AE_INDEX_COLLATION_MISMATCH, AdsPackTable(table));
+    FAILS(AE_INDEX_COLLATION_MISMATCH, AdsZapTable(table));
+    OK(AdsCloseTable(table));
+    CHECK_NUMBER(1, DEUCE("check", ".", "--repair").status);
+    CHECK(same_bytes(before, read_file("t.cdx")));
+}
+
+/* A copy of a folder that is in use stands for a power cut. */
+static void recovery_keeps_a_record_whose_key_only_other_programs_can_make(void) {
+    make_folder("live");
+    ADSHANDLE connection = connect_folder("live"), table;
+    OK(AdsCreateTable(connection, U8("t"), NULL, ADS_CDX, ADS_ANSI, 0, 0, 0, U8(FIELDS), &table));
+    for (int i = 1; i <= 99; i++) OK(add(table, "x", i + 0.5));
+    index_on(table, NULL, "amount", "amount", NULL, 0);
+    index_on(table, NULL, "name", "name", NULL, 0);
+    OK(AdsDisconnect(connection));
+    replace_in("live/t.dbf", " 50.50", " 50,50");
+    OK(AdsOpenTable(connect_folder("live"), U8("t"), NULL, ADS_CDX, ADS_ANSI, 0, 0, ADS_SHARED, &table));
+    rename_record(table, 1, "first");
+    copy_folder("live", "cut");
+    OK(AdsOpenTable(connect_folder("cut"), U8("t"), NULL, ADS_CDX, ADS_ANSI, 0, 0, ADS_SHARED, &table));
+    CHECK_CONTAINS(log_of("cut"), "record 50 was left");
+    CHECK(same_bytes(read_file("live/t.dbf"), read_file("cut/t.dbf")));
+    CHECK(same_bytes(read_file("live/t.cdx"), read_file("cut/t.cdx")));
 }
 
 static unsigned counter_of(const char *path) {
@@ -435,7 +461,50 @@ static void a_target_is_given_an_index_on_its_identity(void) {
     }
 }
 
-RUN_CASES(CASE(a_killed_writer_leaves_the_index_whole), CASE(a_damaged_index_is_found_and_rebuilt),
+static void an_index_file_of_a_dictionary_has_one_table(void) {
+    ADSHANDLE site = make_site("head"), one, two, index;
+    OK(AdsCreateTable(site, U8("one"), NULL, ADS_CDX, ADS_ANSI, 0, 0, 0, U8(FIELDS), &one));
+    OK(AdsCreateTable(site, U8("two"), NULL, ADS_CDX, ADS_ANSI, 0, 0, 0, U8(FIELDS), &two));
+    OK(add(one, "pear", 1));
+    index_on(one, "names", NULL, "name", NULL, 0);
+    OK(AdsCloseTable(one));
+    FAILS(AE_INDEX_EXISTS, AdsCreateIndex(two, U8("names"), NULL, U8("name"), NULL, NULL, 0, &index));
+    FAILS(AE_INDEX_EXISTS, AdsCreateIndex(two, U8("one"), U8("name"), U8("name"), NULL, NULL, 0, &index));
+    one = open_table(site, "one");
+    CHECK_TEXT("1", order_of(one, tag_of(one, "names")));
+    OK(AdsDeleteIndex(tag_of(one, "names")));
+    OK(AdsCloseTable(one));
+    index_on(two, "names", NULL, "name", NULL, 0);
+    OK(AdsCloseTable(two));
+    OK(add(open_table(site, "one"), "fig", 2));
+    CHECK_SOUND("head");
+}
+
+static void a_dictionary_trusts_no_index_that_missed_appends(void) {
+    ADSHANDLE table = sample(ADS_NTX), site = make_site("head"), index;
+    index_on(table, "names", NULL, "name", NULL, 0);
+    table = reopen(table, ADS_NTX, ADS_EXCLUSIVE);
+    Bytes stale = read_file("names.ntx");
+    OK(add(table, "plum", 0));
+    OK(open_index(table, "names", &index));
+    OK(add(table, "kiwi", 0));
+    OK(AdsCloseTable(table));
+    FAILS(AE_CORRUPT_INDEX, AdsDDAddTable(site, U8("t"), U8("../t.dbf"), ADS_NTX, ADS_ANSI, U8("names.ntx"), NULL));
+    OK(open_index(table = open_as(ADS_NTX, ADS_EXCLUSIVE), "names", &index));
+    OK(AdsReindex(table));
+    OK(AdsCloseTable(table));
+    OK(AdsDDAddTable(site, U8("t"), U8("../t.dbf"), ADS_NTX, ADS_ANSI, U8("names.ntx"), NULL));
+
+    write_file("names.ntx", stale);
+    OK(try_open_table(site, "t", ADS_EXCLUSIVE, &table));
+    FAILS(AE_CORRUPT_INDEX, AdsAppendRecord(table));
+    OK(AdsReindex(table));
+    OK(add(table, "lime", 0));
+}
+
+RUN_CASES(CASE(an_index_file_of_a_dictionary_has_one_table), CASE(a_dictionary_trusts_no_index_that_missed_appends),
+          CASE(recovery_keeps_a_record_whose_key_only_other_programs_can_make),
+          CASE(a_killed_writer_leaves_the_index_whole), CASE(a_damaged_index_is_found_and_rebuilt),
           CASE(a_target_is_given_an_index_on_its_identity), CASE(every_format_orders_seeks_and_follows_writes),
           CASE(a_structural_index_comes_and_goes_with_its_tags), CASE(a_unique_index_leaves_duplicates_out),
           CASE(foxpro_has_candidate_keys_and_nulls), CASE(a_custom_index_holds_the_records_that_it_is_given),

@@ -50,6 +50,32 @@ static void a_marker_keeps_free_connections_out(void) {
     for (const char **name = names_in("head"); *name; name++) CHECK(!strstr(*name, "items"));
 }
 
+static void a_free_connection_cannot_undo_the_marker(void) {
+    make_shop_of("head", ADS_CDX, FIELDS);
+    ADSHANDLE folder = connect_folder("head");
+    FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, AdsDeleteFile(folder, U8("items.dbf.bound")));
+    write_file("head/items.dbf.bound", (Bytes){read_file("head/items.dbf.bound").data, 5});
+    CHECK(try_create_items(folder, ADS_CDX, FIELDS) != AE_SUCCESS);
+    CHECK_CONTAINS(last_error(), "items.dbf.bound is damaged");
+    CHECK(AdsDeleteFile(folder, U8("items.fpt")) != AE_SUCCESS);
+    CHECK_CONTAINS(last_error(), "items.dbf.bound is damaged");
+}
+
+static void a_table_of_the_same_stem_leaves_the_memos_alone(void) {
+    make_shop_of("head", ADS_CDX, FIELDS);
+    ADSHANDLE folder = connect_folder("head"), other = 0;
+    insert_row(open_table(connect_site("head"), "items"), "1|a|*|one");
+    CHECK(AdsCreateTable(folder, U8("items.tmp"), NULL, ADS_CDX, ADS_ANSI, 0, 0, 0, U8(FIELDS), &other) != AE_SUCCESS);
+    CHECK_CONTAINS(last_error(), "items.fpt");
+    OK(AdsCreateTable(folder, U8("items.tmp"), NULL, ADS_CDX, ADS_ANSI, 0, 0, 0, U8("id,Numeric,5"), &other));
+    OK(AdsDeleteTable(other));
+    write_file("head/items.bak", read_file("head/items.dbf"));
+    other = open_as(folder, "items.bak", ADS_CDX, ADS_SHARED);
+    CHECK_TEXT("1|a|NULL|one", rows_in(other));
+    FAILS(AE_TABLE_READONLY, AdsAppendRecord(other));
+    CHECK_ITEMS("head", "1|a|NULL|one");
+}
+
 static void delete_and_recall_replicate_between_any_formats(void) {
     static const UNSIGNED16 pairs[][2] = {{ADS_CDX, ADS_NTX}, {ADS_NTX, ADS_ADT}};
     for (size_t i = 0; i < COUNT(pairs); i++) {
@@ -163,6 +189,7 @@ static void init_takes_clipper_tables_with_their_indexes(void) {
 }
 
 RUN_CASES(CASE(a_marker_keeps_free_connections_out), CASE(delete_and_recall_replicate_between_any_formats),
+          CASE(a_free_connection_cannot_undo_the_marker), CASE(a_table_of_the_same_stem_leaves_the_memos_alone),
           CASE(an_adt_feeds_a_dbf), CASE(a_snapshot_makes_a_foxpro_table_and_nulls_travel),
           CASE(a_deleted_record_does_not_hold_its_key_against_the_source),
           CASE(init_takes_clipper_tables_with_their_indexes))

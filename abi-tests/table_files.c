@@ -46,7 +46,8 @@ static void only_a_free_table_that_nobody_uses_is_deleted(void) {
     FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, AdsDeleteTable(bound));
     OK(AdsCloseTable(bound));
     FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, AdsDeleteFile(own, U8("head/bound.adt")));
-    FAILS(7013, AdsDeleteFile(own, U8("head/shop.journal")));
+    const char *const kept[] = {"shop.journal", "shop.am", "shop.replq.0000000000000001", "bound.adt.rework.0"};
+    for (size_t i = 0; i < COUNT(kept); i++) FAILS(7013, AdsDeleteFile(own, U8(format("head/%s", kept[i]))));
 
     OK(AdsCloseTable(make_table(own, "items", ITEM_FIELDS "note,Memo")));
     make_index(own, "items", "id", "id", 0);

@@ -10,12 +10,14 @@ use crate::codes::{AE_ILLEGAL_COMMAND_DURING_TRANS, DEUCE_ACCESS_REFUSED, DEUCE_
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::paths::{has_extension, resolve, sibling};
-use crate::storage::{Database, read_binding};
+use crate::storage::{Database, claim_on};
 
 /// A table's extension, and those of the files that go with it.
 const FAMILIES: [&[&str]; 2] = [&["adt", "adm", "adi"], &["dbf", "fpt", "dbt", "cdx"]];
 /// Commits and queued changes would be lost with one of these.
-const OWN_EXTENSIONS: [&str; 3] = ["journal", "control", "replq"];
+const OWN_EXTENSIONS: [&str; 4] = ["journal", "control", "replq", "rework"];
+/// So would replication's positions and versions with one of these, while its dictionary exists.
+const DICTIONARY_EXTENSIONS: [&str; 2] = ["am", "register"];
 
 impl Session {
     /// The files whose names fit the last part of `mask`, which may have `*` and `?`, in any case. They are sorted.
@@ -37,10 +39,17 @@ impl Session {
 
     /// Deletes one file. If it is a table's, that must be a free one which nobody has open.
     pub fn delete_file(&mut self, path: &Path) -> Result<()> {
-        if OWN_EXTENSIONS.iter().any(|extension| has_extension(path, extension)) {
+        // Sealed parts of the queue, and the files of a pack, have a number after the extension.
+        let has_any = |path: &Path, all: &[&str]| all.iter().any(|extension| has_extension(path, extension));
+        let is_own = has_any(path, &OWN_EXTENSIONS) || has_any(&path.with_extension(""), &["replq", "rework"]);
+        if is_own || (has_any(path, &DICTIONARY_EXTENSIONS) && self.os.stat(&sibling(&*self.os, path, "add")).is_ok()) {
             fail!(DEUCE_ACCESS_REFUSED, "{} may hold committed changes, and is not deleted", path.display());
         }
         let os = self.os.clone();
+        let table = path.with_extension("");
+        if has_extension(path, "bound") && os.stat(&table).is_ok() {
+            require_free(&table, claim_on(&*os, &table)?)?;
+        }
         let remove = || os.remove(path).map_err(|cause| Error::file(DEUCE_CANNOT_WRITE, "delete", path, &cause));
         let family = FAMILIES.iter().find(|family| family.iter().any(|extension| has_extension(path, extension)));
         match family.map(|family| sibling(&*os, path, family[0])).filter(|table| os.stat(table).is_ok()) {
@@ -54,7 +63,7 @@ impl Session {
             fail!(AE_ILLEGAL_COMMAND_DURING_TRANS, "{} cannot be deleted inside a transaction", table.display());
         }
         // A damaged table can be deleted too.
-        require_free(table, read_binding(&*self.os, table).unwrap_or_default())?;
+        require_free(table, claim_on(&*self.os, table)?)?;
         let outcome = self.free_home(table).and_then(|(_, database)| work(database));
         self.leave_idle_folders();
         outcome

@@ -21,7 +21,9 @@ use crate::format::index;
 use crate::os::Os;
 use crate::os::paths::{folder_of, has_extension, resolve};
 use crate::replication::{Connector, Site};
-use crate::storage::{CursorId, Database, NewFiles, OpenOptions, Overseer, Settings, Unwatched, read_binding};
+use crate::storage::{
+    CursorId, Database, NewFiles, OpenOptions, Overseer, Settings, Unwatched, claim_on, read_binding,
+};
 
 /// A cursor's id is its home's number above this many bits, and its id in that home below them.
 const HOME_SHIFT: u32 = 16;
@@ -292,7 +294,7 @@ impl Session {
             fail!(AE_CANNOT_OPEN_DATABASE_TABLE, "{} is the dictionary's table \"{}\"", path.display(), entry.name);
         }
         // What is not a table at all may be replaced, as a free table may.
-        require_free(&path, read_binding(&*self.os, &path).unwrap_or_default())?;
+        require_free(&path, claim_on(&*self.os, &path)?)?;
         self.free_home(&path)?.1.create_table(&path, &files)?;
         self.open_free(&path, options)
     }

@@ -27,6 +27,10 @@ pub trait Overseer {
     fn prepare(&mut self, draft: &mut Draft) -> Result<()>;
     /// The index files that must be maintained with a table.
     fn index_files(&self, table: &Path) -> &[PathBuf];
+    /// Refuses a file that is another table's index.
+    fn check_index_file(&mut self, _draft: &mut Draft, _table: &Path, _file: &Path) -> Result<()> {
+        Ok(())
+    }
     /// Adds to them, in the same commit that gives the file a tag.
     fn list_index_file(&mut self, draft: &mut Draft, table: &Path, file: &Path) -> Result<()>;
     fn is_captured(&self, table: &Path) -> bool;

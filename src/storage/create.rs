@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::clock::today;
 use super::database::Parts;
-use super::marker::{format_of, marker_path, write_binding};
+use super::marker::{format_of, marker_path, namesake_of, write_binding};
 use super::table::lock_open;
 use super::{CursorId, Database, rework};
-use crate::codes::{DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT};
+use crate::codes::{DEUCE_CANNOT_CREATE, DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT};
 use crate::error::Result;
 use crate::fail;
 use crate::format::{Binding, Layout, MemoryFile, TableFormat, adt, dbf};
@@ -42,6 +42,17 @@ impl NewFiles {
     pub fn is_at(&self, os: &dyn Os, path: &Path) -> bool {
         let (found, own) = (read_file(os, path, self.table.len() as u64), &self.table);
         found.is_ok_and(|found| found.get(..1) == own.get(..1) && found.get(DATED_BYTES..) == own.get(DATED_BYTES..))
+    }
+
+    /// `orders.tmp` must not cost `orders.dbf` its memos or its index.
+    fn check_place(&self, os: &dyn Os, path: &Path) -> Result<()> {
+        let Some(owner) = namesake_of(os, path, self.format) else { return Ok(()) };
+        let memo = self.memo.as_ref().map(|_| self.format.memo_format().extension());
+        let mut files =
+            memo.into_iter().chain([self.format.own_index_extension()]).map(|it| paths::sibling(os, path, it));
+        let Some(file) = files.find(|file| os.stat(file).is_ok()) else { return Ok(()) };
+        let (path, file, owner) = (path.display(), file.display(), owner.display());
+        fail!(DEUCE_CANNOT_CREATE, "{path} would replace {file}, which goes with {owner}; choose another name")
     }
 
     fn dated(&self, os: &dyn Os) -> Result<Vec<u8>> {
@@ -84,6 +95,7 @@ impl Database {
 
     /// Replaces any table of that name, with its memo file and its own index.
     pub fn create_table(&mut self, path: &Path, files: &NewFiles) -> Result<()> {
+        files.check_place(&**self.store.os(), path)?;
         match self.remove_table(path, &[]) {
             Err(error) if error.code != DEUCE_NO_SUCH_FILE => return Err(error),
             _ => {}
@@ -113,7 +125,10 @@ impl Database {
         drop(file);
         rework::discard(os, path);
         sync_folder_of(os, path)?;
-        companions_of(os, path, format).iter().chain(index_files).try_for_each(|path| remove_if_present(os, path))
+        let spared = namesake_of(os, path, format).map(|owner| companions_of(os, &owner, format)).unwrap_or_default();
+        let companions = companions_of(os, path, format);
+        let mut own = companions.iter().chain(index_files).filter(|file| !spared.contains(file));
+        own.try_for_each(|file| remove_if_present(os, file))
     }
 }
 

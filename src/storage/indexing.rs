@@ -10,8 +10,8 @@ use super::store::{Draft, Note};
 use super::table::{Table, mismatch_in};
 use super::{CursorId, Durability, OrderDefinition, OrderId, Progress};
 use crate::codes::{
-    AE_AUTOOPEN_INDEX, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INVALID_INDEX_NAME, AE_INVALID_INDEX_ORDER_NAME,
-    AE_NOT_IMPLEMENTED, DEUCE_DUPLICATES_BLOCK_INDEX,
+    AE_AUTOOPEN_INDEX, AE_CORRUPT_INDEX, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INVALID_INDEX_NAME,
+    AE_INVALID_INDEX_ORDER_NAME, AE_NOT_IMPLEMENTED, DEUCE_DUPLICATES_BLOCK_INDEX,
 };
 use crate::error::{Error, Result};
 use crate::format::btree::Entries;
@@ -151,6 +151,7 @@ impl Database {
         let mut draft = store.draft()?;
         draft.settle()?;
         overseer.prepare(&mut draft)?;
+        overseer.check_index_file(&mut draft, &table.path, &path)?;
         let entries = table.entries_for(&mut draft, new, &rule, &progress)?;
         let exists = draft.os().stat(&path).is_ok();
         if format == Format::Adi || (format == Format::Cdx && exists) {
@@ -208,8 +209,28 @@ impl Database {
 
     /// Refuses open index files whose keys are not the table's, before a dictionary lists them.
     pub fn require_matching(&mut self, id: CursorId, paths: &[PathBuf]) -> Result<()> {
-        let orders = &self.parts(id)?.table.orders;
-        paths.iter().find_map(|path| mismatch_in(orders, path)).map_or(Ok(()), Err)
+        let Parts { store, table, .. } = self.parts(id)?;
+        paths.iter().find_map(|path| mismatch_in(&table.orders, path)).map_or(Ok(()), Err)?;
+        // Deleted records keep their keys, so a count shows what an index of a DBF missed while it was closed.
+        let is_counted = |order: &&Order| {
+            let compiled = &order.compiled;
+            let is_whole = compiled.rule.is_ok() && compiled.tag.spec.holds_every_record() && !compiled.tag.spec.unique;
+            is_whole && order.format != Format::Adi && paths.contains(&order.path)
+        };
+        table.orders.iter().filter(is_counted).try_for_each(|order| {
+            let tag = &order.compiled.tag;
+            let (keys, records) = store.read_locked(table.unit, |pages, _| {
+                Ok((tag.tree.count(&mut pages.file(order.file))?, table.counters(pages)?.slots))
+            })?;
+            if keys != records {
+                let (name, path) = (&tag.spec.name, order.path.display());
+                fail!(
+                    AE_CORRUPT_INDEX,
+                    "tag {name} of {path} has {keys} keys for {records} records; reindex the table"
+                );
+            }
+            Ok(())
+        })
     }
 
     pub fn close_index_file(&mut self, id: CursorId, order: OrderId) -> Result<()> {

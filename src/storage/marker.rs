@@ -58,6 +58,18 @@ pub fn read_binding(os: &dyn Os, path: &Path) -> Result<Option<Binding>> {
     if format_of(&file)?.is_dbf() { read_marker(os, path) } else { adt::binding_of(&mut DirectFile::new(&file)?) }
 }
 
+/// For a file that is to be replaced or deleted. What is no table is free, unless a marker stands beside it.
+pub fn claim_on(os: &dyn Os, path: &Path) -> Result<Option<Binding>> {
+    read_binding(os, path).or_else(|_| if os.stat(path).is_ok() { read_marker(os, path) } else { Ok(None) })
+}
+
+/// The table with the usual extension, if `path` has another and the same stem, and so the same memo and index files.
+pub fn namesake_of(os: &dyn Os, path: &Path, format: TableFormat) -> Option<PathBuf> {
+    let extension = format.table_extension();
+    let usual = (!paths::has_extension(path, extension)).then(|| paths::sibling(os, path, extension));
+    usual.filter(|usual| os.stat(usual).is_ok())
+}
+
 /// Durable, and atomic: an ADT's header is one block.
 pub fn write_binding(os: &dyn Os, table: &DiskFile, binding: Option<&Binding>) -> Result<()> {
     if format_of(table)?.is_adt() {

@@ -49,7 +49,7 @@ pub use create::{NewFiles, Seized};
 pub use database::{Database, TableFacts};
 pub use error_log::ErrorLog;
 pub use indexing::NewOrder;
-pub use marker::read_binding;
+pub use marker::{claim_on, read_binding};
 pub use numbering::{AutoIncRange, auto_inc_field};
 pub use options::*;
 pub use progress::Progress;

@@ -3,6 +3,8 @@
 //! Only what disagrees is written, so a sound table is left byte for byte as it is. Nobody else may
 //! have the table open, and the journal must have nothing more to replay into it.
 
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -28,6 +30,8 @@ use crate::format::index::{Format, IndexFile, TagSpec};
 use crate::format::{Counters, Header, MemoFile, Sink, Source, TableFormat, fingerprint};
 use crate::os::{Access, DiskFile, Os, paths, remove_if_present, sync_folder_of};
 use crate::value::CodePage;
+
+const SECTOR_BYTES: u64 = 512;
 
 /// What a dirty mark says of its table.
 #[derive(Serialize, Deserialize)]
@@ -144,10 +148,13 @@ pub fn rebuild(
     }
     drop_unwritten(file, &header, counters.slots, &mut repairs, before_loss)?;
     let mut survey = Survey::of(file, &header, Some(counters.slots), &rules)?;
-    if drop_unreadable(file, &header, &mut survey, &mut repairs, before_loss)? && header.dbf.is_some() {
+    let keeps_unreadable = header.dbf.is_some() && !description.is_repair;
+    if drop_unreadable(file, &header, &mut survey, keeps_unreadable, &mut repairs, before_loss)? && header.dbf.is_some()
+    {
         // The placeholders have keys.
         survey = Survey::of(file, &header, Some(counters.slots), &rules)?;
     }
+    add_keys_of_unreadable(file, &header, &indexes, &mut survey)?;
     // Damage can delete a record, or bring one back.
     if survey.deleted.len() != counters.free_count as usize {
         before_loss()?;
@@ -174,6 +181,12 @@ pub fn rebuild(
     for index in indexes {
         let wanted: Vec<_> =
             index.tags.iter().map(|tag| tag.is_maintained().then(|| entries.next()).flatten()).collect();
+        if let Some(tag) = tag_in_other_order(&index, &wanted, description.is_repair)? {
+            let path = index.disk.path().display();
+            repairs.push(format!("{path} was left as it is, because tag {tag} has a collation that Deuce lacks"));
+            index.disk.sync()?;
+            continue;
+        }
         if description.is_repair && has_stray_key(&index, &wanted)? {
             before_loss()?;
         }
@@ -228,6 +241,71 @@ fn has_stray_key(index: &Index, wanted: &[Option<Entries>]) -> Result<bool> {
     Ok(is_found)
 }
 
+/// Shows the keys as they lie. False if not all could be read.
+fn visit_in_any_order(index: &Index, tag: &CompiledTag, mut visit: impl FnMut(&[u8], u32)) -> Result<bool> {
+    let walked = tag.tag.tree.visit(&mut DirectFile::new(&index.disk)?, |key, number| {
+        visit(key, number);
+        ControlFlow::Continue(())
+    });
+    walked.map(|()| true).or_else(|error| error.found_in_content().map(|_| false))
+}
+
+/// A text tag of a DBF that has the right records is sound for the program that ordered it, and ours would not be.
+/// After a power cut, another national letter is more likely a lost write than another `UPPER`.
+fn tag_in_other_order(index: &Index, wanted: &[Option<Entries>], allows_other_letters: bool) -> Result<Option<String>> {
+    for (tag, entries) in index.tags.iter().zip(wanted).filter_map(|(tag, entries)| Some((tag, entries.as_ref()?))) {
+        if index.format == Format::Adi || tag.rule()?.maker.pad() == 0 {
+            continue;
+        }
+        let mut expected: Vec<_> = entries.iter().map(|(key, number)| (number, Some(key))).collect();
+        expected.sort_unstable_by_key(|(number, _)| *number);
+        let (mut is_right, mut is_other, mut last) = (true, false, Vec::new());
+        let is_alike = |(own, found): (&u8, &u8)| own == found || (allows_other_letters && !own.is_ascii());
+        let is_whole = visit_in_any_order(index, tag, |key, number| {
+            let own = expected.binary_search_by_key(&number, |it| it.0).ok().and_then(|at| expected[at].1.take());
+            is_right &= own.is_some_and(|own| own.iter().zip(key).all(is_alike));
+            is_other |= key < &last[..] || own != Some(key);
+            key.clone_into(&mut last);
+        })?;
+        let has_all = tag.tag.spec.may_lack_records() || expected.iter().all(|(_, key)| key.is_none());
+        if is_whole && is_right && has_all && is_other {
+            return Ok(Some(tag.definition.tag.clone()));
+        }
+    }
+    Ok(None)
+}
+
+/// Where Deuce can make no key for a record that stays, it keeps the one that another program made.
+fn add_keys_of_unreadable(
+    file: &mut DirectFile,
+    header: &Header,
+    indexes: &[Index],
+    survey: &mut Survey,
+) -> Result<()> {
+    if survey.unreadable.is_empty() {
+        return Ok(());
+    }
+    let tags = indexes.iter().flat_map(|index| index.tags.iter().map(move |tag| (index, tag)));
+    for ((index, tag), entries) in tags.filter(|(_, tag)| tag.is_maintained()).zip(&mut survey.entries) {
+        let (mut keyless, mut key) = (BTreeSet::new(), Vec::new());
+        for &(number, _) in &survey.unreadable {
+            let record = file.bytes(header.slot_offset(number), header.layout.record_length)?;
+            match tag.rule()?.key(number, record, &mut key) {
+                Ok(true) => entries.push(&key, number),
+                Ok(false) => {}
+                Err(_) => drop(keyless.insert(number)),
+            }
+        }
+        visit_in_any_order(index, tag, |key, number| {
+            if keyless.remove(&number) {
+                entries.push(key, number);
+            }
+        })?;
+        entries.sort();
+    }
+    Ok(())
+}
+
 fn set_deleted(file: &mut DirectFile, header: &Header, number: u32, next: u32) -> Result<()> {
     if header.dbf.is_some() {
         return file.write(header.slot_offset(number), &header.layout.placeholder());
@@ -257,20 +335,30 @@ fn drop_unwritten(
     Ok(())
 }
 
-/// A record that has no key cannot stay. Its bytes are kept in the list of repairs. False if there is none.
+/// Deletes the records that have no key. Their bytes are kept in the list of repairs. False if there is none.
+/// Other programs take values that Deuce cannot read, so `keeps_whole` spares all that reached the disk in full.
 fn drop_unreadable(
     file: &mut DirectFile,
     header: &Header,
     survey: &mut Survey,
+    keeps_whole: bool,
     repairs: &mut Vec<String>,
     before_loss: BeforeLoss,
 ) -> Result<bool> {
     if let Some((number, error)) = survey.unreadable.iter().find(|(_, error)| error.code == AE_RECORD_ENCRYPTED) {
         return Err(error.clone().within(format_args!("record {number}")));
     }
-    let has_any = !survey.unreadable.is_empty();
-    for (number, error) in survey.unreadable.drain(..) {
-        let bytes = hex::encode(file.bytes(header.slot_offset(number), header.layout.record_length)?);
+    let mut has_any = false;
+    for (number, error) in std::mem::take(&mut survey.unreadable) {
+        let offset = header.slot_offset(number);
+        let record = file.bytes(offset, header.layout.record_length)?;
+        if keeps_whole && !has_unwritten_sector(record, offset) {
+            repairs.push(format!("record {number} was left as it is, although {error}"));
+            survey.unreadable.push((number, error));
+            continue;
+        }
+        has_any = true;
+        let bytes = hex::encode(record);
         repairs.push(format!("record {number} was deleted, because {error}; it held {bytes}"));
         before_loss()?;
         set_deleted(file, header, number, 0)?;
@@ -278,6 +366,11 @@ fn drop_unreadable(
     }
     survey.deleted.sort_unstable();
     Ok(has_any)
+}
+
+fn has_unwritten_sector(record: &[u8], offset: u64) -> bool {
+    let (first, rest) = record.split_at(record.len().min((SECTOR_BYTES - offset % SECTOR_BYTES) as usize));
+    rest.chunks(SECTOR_BYTES as usize).chain([first]).any(|part| part.iter().all(|byte| *byte == 0))
 }
 
 fn relink(file: &mut DirectFile, header: &Header, deleted: &[u32], counters: &mut Counters) -> Result<()> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::compatible::{MEMO_LATCH, announce_opening};
 use super::dbf_indexes::lock_index;
 use super::locks::Locks;
-use super::marker::read_marker;
+use super::marker::{namesake_of, read_marker};
 use super::order::{CompiledTag, Order};
 use super::overlay::Overlay;
 use super::slots::Reservations;
@@ -302,6 +302,9 @@ impl Table {
             let mut compiled = CompiledTag::new(tag, file.collation, &self.layout, &name);
             if self.layout.format.is_dbf() {
                 self.glance_at(pages, index.file, &mut compiled)?;
+                if self.header.binding.is_some() {
+                    self.look_for_last_record(pages, index.file, &mut compiled)?;
+                }
             } else if !matches!(file.collation, Collation::ByteOrder)
                 && !self.sample_agrees(pages, index.file, &compiled)?
             {
@@ -375,6 +378,17 @@ impl Table {
         if self.layout.format == TableFormat::Ntx && store.os().stat(&own).is_ok() {
             let cause = format!("{} would fall behind, so its table is read-only; open that as ADS_CDX", own.display());
             return Ok(Some(Error::new(AE_INVALID_TABLETYPE, cause)));
+        }
+        // A copy of a DBF under another extension has no marker, yet opens the original's other files.
+        let os = &**store.os();
+        if self.header.binding.is_none()
+            && (self.memo.is_some() || self.index_file(&own).is_ok())
+            && let Some(owner) = namesake_of(os, &self.path, self.layout.format)
+            && read_marker(os, &owner) != Ok(None)
+        {
+            let (path, owner) = (self.path.display(), owner.display());
+            let cause = format!("{path} is read-only: it shares its memo or index file with {owner} of a dictionary");
+            return Ok(Some(Error::new(AE_TABLE_READONLY, cause)));
         }
         Ok(None)
     }

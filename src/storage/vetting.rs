@@ -10,6 +10,7 @@ use super::store::{FileId, Pages};
 use super::table::Table;
 use crate::codes::{AE_CORRUPT_INDEX, AE_INDEX_COLLATION_MISMATCH, DEUCE_DAMAGED_INDEX};
 use crate::error::{Error, Result};
+use crate::fail;
 use crate::format::Source;
 use crate::format::index::{Tree, Walker};
 
@@ -61,6 +62,29 @@ impl Table {
     /// Leaves a tag that is not as Deuce would make it fit for walking only.
     pub(super) fn glance_at(&self, pages: &mut Pages, file: FileId, compiled: &mut CompiledTag) -> Result<()> {
         let verdict = self.vet(pages, file, compiled, GLANCED_KEYS);
+        compiled.accept(verdict)
+    }
+
+    /// xBase programs put up with a file that was closed during appends. Replication would not find those rows.
+    pub(super) fn look_for_last_record(
+        &self,
+        pages: &mut Pages,
+        file: FileId,
+        compiled: &mut CompiledTag,
+    ) -> Result<()> {
+        let (tag, mut record, mut key) = (&compiled.tag, Vec::new(), Vec::new());
+        let (Ok(rule), true) = (&compiled.rule, tag.spec.holds_every_record()) else { return Ok(()) };
+        let mut look = || {
+            let last = self.counters(pages)?.slots;
+            let has_key =
+                last > 0 && self.read_slot(pages, last, &mut record)? && rule.key(last, &record, &mut key) == Ok(true);
+            let source = &mut pages.file(file);
+            if has_key && !tag.tree.contains(source, &key, last)? {
+                fail!(AE_CORRUPT_INDEX, "tag {} of {} lacks record {last}", tag.spec.name, source.name());
+            }
+            Ok(compiled.is_vetted)
+        };
+        let verdict = look();
         compiled.accept(verdict)
     }
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::files::{Files, View};
-use crate::codes::{AE_CONCURRENT_PROBLEM, DEUCE_WRONG_DICTIONARY};
+use super::files::{Files, Listed, View};
+use crate::codes::{AE_CONCURRENT_PROBLEM, AE_INDEX_EXISTS, DEUCE_WRONG_DICTIONARY};
 use crate::dictionary::Dictionary;
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Source;
+use crate::os::paths::has_extension;
 use crate::os::random_id;
 use crate::replication::capture::{Arrived, Capture, Commit};
 use crate::replication::conflicts;
@@ -172,6 +173,25 @@ impl Overseer for Keeper {
         self.files.known_view().and_then(|view| view.table_at(table)).map_or(&[], |table| &table.index_files)
     }
 
+    fn check_index_file(&mut self, draft: &mut Draft, table: &Path, file: &Path) -> Result<()> {
+        let view = self.files.view(draft)?;
+        let is_structural = |other: &Path| {
+            let is_alike = other.with_extension("").as_os_str().eq_ignore_ascii_case(file.with_extension(""));
+            is_alike && has_extension(file, if has_extension(other, "adt") { "adi" } else { "cdx" })
+        };
+        // A listed file may have gone with its last tag, and then its name is free.
+        let exists = draft.os().stat(file).is_ok();
+        let has_it =
+            |other: &&Listed| is_structural(&other.path) || (exists && other.index_files.iter().any(|it| it == file));
+        let owners: Vec<_> = view.tables.iter().filter(has_it).collect();
+        match owners.first().filter(|_| owners.iter().all(|owner| owner.path != table)) {
+            Some(owner) => {
+                fail!(AE_INDEX_EXISTS, "{} is an index file of table \"{}\"", file.display(), owner.entry.name)
+            }
+            None => Ok(()),
+        }
+    }
+
     fn list_index_file(&mut self, draft: &mut Draft, table: &Path, file: &Path) -> Result<()> {
         let view = self.files.view(draft)?;
         let Some(listed) = view.table_at(table).filter(|listed| listed.index_files.iter().all(|own| own != file))
@@ -179,6 +199,10 @@ impl Overseer for Keeper {
             return Ok(());
         };
         let mut dictionary = Dictionary::clone(&view.dictionary);
+        for other in &view.tables {
+            let names = other.entry.index_files.iter().zip(&other.index_files).filter(|(_, path)| *path == file);
+            names.for_each(|(name, _)| dictionary.remove_index_file(&other.entry.name, name));
+        }
         dictionary.add_index_file(&listed.entry.name, &draft.name_of(file))?;
         self.files.rewrite(draft, &self.segments, dictionary, 0)
     }

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{Binding, Layout};
 use crate::os::paths::{folder_of, relative, resolve, sibling};
-use crate::storage::{CursorId, Database, Finding, NewFiles, OpenOptions, OrderInfo, Seized, read_binding};
+use crate::storage::{CursorId, Database, Finding, NewFiles, OpenOptions, OrderInfo, Seized, claim_on, read_binding};
 
 /// Another connection may be binding the same table, which takes a moment.
 const BINDING_TRIES: usize = 20;
@@ -192,7 +192,7 @@ impl Site {
         let stored = self.store().name_of(path);
         Dictionary::clone(&*self.dictionary()?).add_table(name, &stored, oem, "")?;
         self.require_unlisted(path)?;
-        if let Ok(Some(Binding { dictionary, .. })) = read_binding(&**self.os(), path)
+        if let Some(Binding { dictionary, .. }) = claim_on(&**self.os(), path)?
             && resolve(&**self.os(), folder_of(path), &dictionary) != self.path
         {
             fail!(AE_CANNOT_OPEN_DATABASE_TABLE, "{} belongs to the dictionary {dictionary}", path.display());

@@ -22,7 +22,10 @@ use super::store::{Draft, Note, Store};
 use super::table::Table;
 use super::walk::Walk;
 use super::{CursorId, Durability, Progress};
-use crate::codes::{AE_ILLEGAL_COMMAND_DURING_TRANS, AE_RESTRUCTURE_FAILED, AE_TABLE_NOT_EXCLUSIVE, AE_TABLE_READONLY};
+use crate::codes::{
+    AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INDEX_COLLATION_MISMATCH, AE_RESTRUCTURE_FAILED, AE_TABLE_NOT_EXCLUSIVE,
+    AE_TABLE_READONLY,
+};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{Alteration, MemoFile, SEAL_LENGTH, Sink, Source};
@@ -71,6 +74,7 @@ impl Database {
         parts.check_fit_for(work, in_transaction).map_err(|error| error.within(&place))?;
         let Parts { store, table, cursor, .. } = parts;
         table.refresh(store)?;
+        table.check_order_is_kept(store, work).map_err(|error| error.within(&place))?;
         // The files are read directly, and no dirty mark may outlive them.
         store.lock()?.checkpoint()?;
         let (os, path) = (store.os().clone(), table.path.clone());
@@ -129,6 +133,21 @@ impl Parts<'_> {
 }
 
 impl Table {
+    /// The index of a DBF names no collation, so other programs would not notice that it was built in ours.
+    fn check_order_is_kept(&mut self, store: &mut Store, work: &Rework) -> Result<()> {
+        if self.layout.format.is_adt() || matches!(work, Rework::Reindex { .. }) {
+            return Ok(());
+        }
+        store.read_locked(self.unit, |pages, _| self.vet_in_full(pages))?;
+        let mut errors = self.orders.iter().filter_map(|order| order.compiled.rule().err());
+        match errors.find(|error| error.code == AE_INDEX_COLLATION_MISMATCH) {
+            Some(error) => {
+                fail!(error.code, "{error}; call AdsReindex first, if no other program depends on its order")
+            }
+            None => Ok(()),
+        }
+    }
+
     /// Builds the new files, and returns the seal that stands for them.
     fn stage(&self, store: &Store, work: &Rework, progress: &Progress) -> Result<[u8; SEAL_LENGTH]> {
         let unaltered = Alteration::none(&self.layout);
