@@ -48,6 +48,27 @@ static void an_autoinc_value_is_in_the_header_at_once(void) {
     CHECK_TEXT("1 9", rows_in(items));
 }
 
+/* A copy of a folder that is in use stands for a power cut. */
+static void recovery_keeps_a_value_that_another_program_put_back(void) {
+    make_folder("live");
+    ADSHANDLE connection = connect_folder("live"), items = make_items(connection, ADS_CDX, FIELDS);
+    insert_row(items, "1|free");
+    Bytes before = read_file("live/items.dbf");
+    const UNSIGNED32 modes[] = {ADS_SHARED, ADS_EXCLUSIVE};
+    for (size_t i = 0; i < COUNT(modes); i++) {
+        OK(AdsCloseTable(items));
+        items = open_as(connection, "items", ADS_CDX, modes[i]);
+        OK(AdsBeginTransaction(connection));
+        update_row(items, "1", "name", "busy");
+        OK(AdsCommitTransaction(connection));
+        const char *cut = format("cut%d", (int)i);
+        copy_folder("live", cut);
+        write_file(format("%s/items.dbf", cut), before);
+        CHECK_TEXT("1|free", rows_in(open_as(connect_folder(cut), "items", ADS_CDX, ADS_SHARED)));
+        update_row(items, "1", "name", "free");
+    }
+}
+
 #ifdef _WIN32
 #define UNIX_CASES
 #else
@@ -244,4 +265,4 @@ static void a_dead_writers_append_is_undone_unless_another_appended_since(void) 
 #endif
 
 RUN_CASES(UNIX_CASES CASE(the_others_writes_are_seen_and_kept), CASE(what_follows_the_end_mark_is_no_record),
-          CASE(an_autoinc_value_is_in_the_header_at_once))
+          CASE(an_autoinc_value_is_in_the_header_at_once), CASE(recovery_keeps_a_value_that_another_program_put_back))

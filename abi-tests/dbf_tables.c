@@ -276,6 +276,7 @@ static void a_killed_writer_leaves_whole_transactions(void) {
 
 /* A copy of a folder that is in use stands for a power cut, in which the table's own writes were lost. */
 static void a_commit_is_replayed_after_a_power_cut(void) {
+    set_variable("DEUCE_FOREIGN_WRITERS", "no");
     make_folder("live");
     ADSHANDLE connection = connect_folder("live"), items = make_items(connection, ADS_NTX, NOTED_FIELDS);
     Bytes table = read_file("live/items.dbf"), memos = read_file("live/items.dbt");

@@ -197,6 +197,9 @@ impl Table {
             self.join_other_programs(draft)?;
             self.reload_orders(draft)?;
         }
+        if self.is_compatible(draft) {
+            draft.expect_other_writers();
+        }
         self.open_indexes(draft, index_files, true)?;
         self.vet_in_full(draft.pages(self.unit)?)?;
         self.check_writable()

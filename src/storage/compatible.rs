@@ -107,7 +107,7 @@ pub fn announce_opening(os: &dyn Os, settings: &Settings, file: &DiskFile, exclu
 
 impl Table {
     /// Whether other programs may have it open, now or once we share it.
-    fn is_compatible(&self, store: &Store) -> bool {
+    pub(super) fn is_compatible(&self, store: &Store) -> bool {
         self.layout.format.is_dbf() && self.header.binding.is_none() && store.settings().foreign_writers
     }
 

@@ -105,6 +105,9 @@ impl Table {
     fn commit_shape(&self, mut draft: Draft) -> Result<()> {
         draft.update_note(self.unit, Note::Shape, |shape| shape + 1)?;
         draft.make_barrier();
+        if self.is_compatible(&draft) {
+            draft.expect_other_writers();
+        }
         draft.commit(Durability::Full)
     }
 }

@@ -115,12 +115,16 @@ impl Locked<'_> {
         }
     }
 
-    /// The commit before this stands whatever happens here, so a failure is only logged.
     pub(super) fn checkpoint_if_due(&mut self) {
+        self.checkpoint_from(self.settings.checkpoint_bytes);
+    }
+
+    /// The commit before this stands whatever happens here, so a failure is only logged.
+    pub(super) fn checkpoint_from(&mut self, journal_bytes: u64) {
         let is_due = |store: &Store| -> Result<bool> {
             let control = store.control()?;
             let length = control.get(Word::END)? - control.get(Word::BASE)?;
-            Ok(length >= store.settings.checkpoint_bytes && control.get(Word::KEEP_JOURNAL)? == 0)
+            Ok(length >= journal_bytes && control.get(Word::KEEP_JOURNAL)? == 0)
         };
         if let Err(error) = is_due(self).and_then(|is_due| if is_due { self.checkpoint() } else { Ok(()) }) {
             self.log.record("checkpoint_failed", json!({ "code": error.code, "cause": error.message }));

@@ -30,11 +30,14 @@ pub struct Draft<'s> {
     marks: Vec<(UnitId, Mark, u64)>,
     side: Option<(String, u64, Vec<u8>)>,
     is_barrier: bool,
+    /// Other programs may write its files next.
+    is_shared: bool,
 }
 
 impl Store {
     pub fn draft(&mut self) -> Result<Draft<'_>> {
-        let mut draft = Draft { store: self.lock()?, marks: Vec::new(), side: None, is_barrier: false };
+        let mut draft =
+            Draft { store: self.lock()?, marks: Vec::new(), side: None, is_barrier: false, is_shared: false };
         draft.is_drafting = true;
         draft.pages.latch_for_writing();
         if !draft.load_pending(None)? {
@@ -129,6 +132,12 @@ impl Draft<'_> {
         self.is_barrier = true;
     }
 
+    /// Has a synced commit end with a checkpoint. A replay could not tell its lost write from one that another
+    /// program took back, nor put it in a block that such a program changed.
+    pub fn expect_other_writers(&mut self) {
+        self.is_shared = true;
+    }
+
     /// Lets a commit with normal durability write this unit. `kind` differs when the mark would.
     pub fn mark(&mut self, unit: UnitId, kind: u64, mark: impl FnOnce(&Store) -> Mark) -> Result<()> {
         let slot = self.unit(unit)?.slot.ok_or_else(|| self.read_only())?;
@@ -160,7 +169,10 @@ impl Draft<'_> {
         let needs_sync = durability == Durability::Full || !self.marks.is_empty() || !is_alone;
         let flags = if durability == Durability::Full { PROMISED } else { 0 };
         let Some((start, end)) = self.journal_commit(flags)? else { return Ok(()) };
-        let Self { mut store, marks, is_barrier, .. } = self;
+        let Self { mut store, marks, is_barrier, is_shared, .. } = self;
+        if is_shared && durability == Durability::Full {
+            return store.finish_locked(start, end).map(|()| store.checkpoint_from(0));
+        }
         if !needs_sync {
             store.apply_own(start, end)?;
         } else if is_large || is_barrier || !marks.is_empty() {
