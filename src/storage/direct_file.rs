@@ -38,7 +38,12 @@ impl Source for DirectFile<'_> {
         if offset < self.window_offset || end > self.window_offset + self.window.len() as u64 {
             let mut window = std::mem::take(&mut self.window);
             window.resize((self.size - offset).min(length.max(WINDOW_BYTES) as u64) as usize, 0);
-            self.disk.read_exact_at(offset, &mut window)?;
+            // A header is also read while another opener finishes a pack, which may cut off what lies ahead.
+            let count = self.disk.read_at(offset, &mut window)?;
+            if count < length {
+                fail!(DEUCE_CANNOT_READ, "{} ends early, at byte {}", self.name(), offset + count as u64);
+            }
+            window.truncate(count);
             (self.window, self.window_offset) = (window, offset);
         }
         Ok(&self.window[(offset - self.window_offset) as usize..][..length])
