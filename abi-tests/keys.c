@@ -36,6 +36,36 @@ static void a_scope_is_a_key_of_one_index(void) {
     CHECK(count_seen(name) == 5 && count_seen(born) == 5);
 }
 
+/* Where a skip back from each of eight records lands, with 0 for BOF. */
+static const char *skips_back(ADSHANDLE index) {
+    const char *ids = "";
+    for (UNSIGNED32 number = 1; number <= 8; number++) {
+        OK(AdsGotoRecord(table, number));
+        OK(AdsSkip(index, -1));
+        ids = format("%s%d", ids, asked(AdsAtBOF, table) ? 0 : (int)get_number(table, "id"));
+    }
+    return ids;
+}
+
+static void a_skip_back_from_far_down_gives_bof_in_a_dbf(void) {
+    connection = connect_folder(".");
+    for (UNSIGNED16 type = ADS_NTX; type <= ADS_VFP; type++) {
+        ADSHANDLE all = 0, some = 0;
+        OK(AdsCreateTable(connection, U8(format("t%d", type)), NULL, type, ADS_ANSI, ADS_PROPRIETARY_LOCKING,
+                          ADS_IGNORERIGHTS, 0, U8("id,Numeric,2,0"), &table));
+        for (int id = 1; id <= 8; id++) {
+            OK(AdsAppendRecord(table));
+            OK(AdsSetLong(table, U8("id"), id));
+        }
+        OK(AdsCreateIndex(table, U8(format("all%d", type)), NULL, U8("id"), NULL, NULL, 0, &all));
+        OK(AdsCreateIndex(table, U8(format("some%d", type)), NULL, U8("id"), U8("id=2 .OR. id=5"), NULL, 0, &some));
+        CHECK_TEXT(type == ADS_ADT ? "00222555" : "00222000", skips_back(some));
+        set_scope(all, ADS_TOP, "4");
+        set_scope(all, ADS_BOTTOM, "5");
+        CHECK_TEXT(type == ADS_ADT ? "00004555" : "00004500", skips_back(all));
+    }
+}
+
 static void an_index_turns_round_for_one_handle(void) {
     start();
     ADSHANDLE down = order_of(table, "down");
@@ -180,4 +210,4 @@ static void a_position_in_a_large_order_is_close(void) {
 RUN_CASES(CASE(a_scope_is_a_key_of_one_index), CASE(an_index_turns_round_for_one_handle),
           CASE(a_lookup_wants_the_whole_key_and_does_not_move), CASE(keys_come_from_records),
           CASE(a_raw_key_ends_with_the_last_field_set), CASE(bookmarks_have_the_vendors_lengths),
-          CASE(a_position_in_a_large_order_is_close))
+          CASE(a_position_in_a_large_order_is_close), CASE(a_skip_back_from_far_down_gives_bof_in_a_dbf))

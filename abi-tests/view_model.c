@@ -369,10 +369,25 @@ static void step(const Order *order, const List *list, int way, int by_key) {
     arrive(number_at(list, at), way<0, way> 0);
 }
 
+/* Whether a skip back in a DBF starts so far down that it gives BOF. */
+static int is_stranded(const Order *order) {
+    if (!model.type->keeps_deleted || !order->tag || !model.number) return 0;
+    const List *list = listed(order, ADS_IGNOREFILTERS);
+    int before = 0, has_later = 0;
+    for (int at = 0; at < list->count; at++) {
+        int place = against_row(order, list->numbers[at], &model.current, model.number);
+        if (place < 0) before = list->numbers[at];
+        has_later |= place > 0;
+    }
+    if (before && against_key(order, &model.rows[before], order->bottom) > 0) return 1;
+    return order->needs_flag && model.current.fields[FLAG].parts[0] != 1 && !order->is_descending && !has_later;
+}
+
 static void skip(Order *order) {
     int way = below(2) ? 1 : -1, count = below(3) ? 1 : 1 + below(12), by_key = order->tag && !below(6);
     tell("skip %d %s in %s from %d", way * count, by_key ? "keys" : "records", name_of(order), model.number);
     DO((by_key ? AdsSkipUnique : AdsSkip)(order->handle, way * count));
+    if (way < 0 && !by_key && is_stranded(order)) return arrive(0, 1, 0);
     const List *list = listed(order, ADS_RESPECTFILTERS);
     while (count--) step(order, list, way, by_key);
 }

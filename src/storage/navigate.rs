@@ -14,6 +14,7 @@ use crate::codes::{
     AE_NO_CURRENT_RECORD, DEUCE_DAMAGED_INDEX,
 };
 use crate::error::Result;
+use crate::expr::KeyRange;
 use crate::fail;
 
 /// One consistent look at a table.
@@ -157,7 +158,41 @@ impl Parts<'_> {
             });
         };
         let forward = self.start(id, from, onward)?;
+        if let Some(row) = from.filter(|_| !onward && self.table.layout.format.is_dbf())
+            && self.is_stranded(id, row, forward)?
+        {
+            return Ok(0);
+        }
         self.walk(id, forward, count, &[])
+    }
+
+    /// Whether a skip back from the cursor's origin gives BOF because it starts too far down, as in Clipper.
+    fn is_stranded(&mut self, id: OrderId, row: &Row, forward: bool) -> Result<bool> {
+        let is_below =
+            |range: &KeyRange, key: &[u8]| if forward { range.starts_after(key) } else { range.ends_before(key) };
+        if is_below(self.cursor.sight.range(id), &self.cursor.origin.key)
+            && self.key_beside(id, forward)?.is_some_and(|key| is_below(self.cursor.sight.range(id), &key))
+        {
+            return Ok(true);
+        }
+        let compiled = &self.table.order(id)?.compiled;
+        let is_left_out = match &compiled.rule {
+            Ok(rule) if !forward && !compiled.definition.condition.is_empty() => {
+                !rule.key(row.number, &row.record, &mut self.scratch[2])?
+            }
+            _ => false,
+        };
+        Ok(is_left_out && self.key_beside(id, true)?.is_none())
+    }
+
+    /// The key next to the cursor's origin in stored order, whatever the scope and the filters are.
+    fn key_beside(&mut self, id: OrderId, forward: bool) -> Result<Option<Vec<u8>>> {
+        self.view(|view, Cursor { origin, .. }, _| {
+            let (mut walk, order) = (Walk::default(), view.table.order(id)?);
+            walk.place.clone_from(origin);
+            let exists = walk.step(view.pages, view.generation, order, &view.table.overlay, forward)?;
+            Ok(exists.then_some(walk.place.key))
+        })
     }
 
     /// As [`Parts::skip`], from one key to the next.
