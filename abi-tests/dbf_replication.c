@@ -50,6 +50,32 @@ static void a_marker_keeps_free_connections_out(void) {
     for (const char **name = names_in("head"); *name; name++) CHECK(!strstr(*name, "items"));
 }
 
+static void a_free_connection_cannot_undo_the_marker(void) {
+    make_shop_of("head", ADS_CDX, FIELDS);
+    ADSHANDLE folder = connect_folder("head");
+    FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, AdsDeleteFile(folder, U8("items.dbf.bound")));
+    write_file("head/items.dbf.bound", (Bytes){read_file("head/items.dbf.bound").data, 5});
+    CHECK(try_create_items(folder, ADS_CDX, FIELDS) != AE_SUCCESS);
+    CHECK_CONTAINS(last_error(), "items.dbf.bound is damaged");
+    CHECK(AdsDeleteFile(folder, U8("items.fpt")) != AE_SUCCESS);
+    CHECK_CONTAINS(last_error(), "items.dbf.bound is damaged");
+}
+
+static void a_table_of_the_same_stem_leaves_the_memos_alone(void) {
+    make_shop_of("head", ADS_CDX, FIELDS);
+    ADSHANDLE folder = connect_folder("head"), other = 0;
+    insert_row(open_table(connect_site("head"), "items"), "1|a|*|one");
+    CHECK(AdsCreateTable(folder, U8("items.tmp"), NULL, ADS_CDX, ADS_ANSI, 0, 0, 0, U8(FIELDS), &other) != AE_SUCCESS);
+    CHECK_CONTAINS(last_error(), "items.fpt");
+    OK(AdsCreateTable(folder, U8("items.tmp"), NULL, ADS_CDX, ADS_ANSI, 0, 0, 0, U8("id,Numeric,5"), &other));
+    OK(AdsDeleteTable(other));
+    write_file("head/items.bak", read_file("head/items.dbf"));
+    other = open_as(folder, "items.bak", ADS_CDX, ADS_SHARED);
+    CHECK_TEXT("1|a|NULL|one", rows_in(other));
+    FAILS(AE_TABLE_READONLY, AdsAppendRecord(other));
+    CHECK_ITEMS("head", "1|a|NULL|one");
+}
+
 static void delete_and_recall_replicate_between_any_formats(void) {
     static const UNSIGNED16 pairs[][2] = {{ADS_CDX, ADS_NTX}, {ADS_NTX, ADS_ADT}};
     for (size_t i = 0; i < COUNT(pairs); i++) {
@@ -118,5 +144,52 @@ static void a_snapshot_makes_a_foxpro_table_and_nulls_travel(void) {
     output_of(STEER("verify"));
 }
 
+static void a_deleted_record_does_not_hold_its_key_against_the_source(void) {
+    make_shop_of("head", ADS_ADT, FIELDS);
+    make_shop_of("branch", ADS_VFP, FIELDS);
+    ADSHANDLE connection = connect_site("head");
+    make_index(connection, "items", "name", "name", ADS_UNIQUE);
+    Head head = link_sites("head", "branch");
+    insert_row(head.items, "1|a|NULL|NULL");
+    insert_row(head.items, "2|b|NULL|NULL");
+    output_of(STEER("snapshot"));
+    delete_row(head.items, "1");
+    update_row(head.items, "2", "name", "a");
+    DRAIN(head);
+    CHECK(strncmp(live_rows_at("branch"), "2|a|", 4) == 0);
+    ADSHANDLE index = 0;
+    OK(AdsGetIndexHandle(open_table(connect_site("branch"), "items"), U8("name"), &index));
+}
+
+static void init_takes_clipper_tables_with_their_indexes(void) {
+    enum { CODE_PAGE_AT = 29, RUSSIAN_DOS = 0x65 };
+    make_folder("head");
+    ADSHANDLE folder = connect_folder("head"), items = make_items(folder, ADS_NTX, "id,Numeric,5;name,Character,8");
+    ADSHANDLE index = 0;
+    OK(AdsCreateIndex(items, U8("byname"), NULL, U8("name"), NULL, NULL, 0, &index));
+    OK(AdsCreateIndex(items, U8("work"), NULL, U8("id"), NULL, NULL, 0, &index));
+    insert_row(items, "1|M\x81ller");
+    OK(AdsDisconnect(folder));
+    Bytes file = read_file("head/items.dbf");
+    file.data[CODE_PAGE_AT] = RUSSIAN_DOS;
+    write_file("head/items.dbf", file);
+
+    CHECK_CONTAINS(DEUCE("init", "head/shop.add", "--add-tables").errors, "--oem or --ansi");
+    CHECK_NUMBER(2, DEUCE("init", "head/shop.add", "--add-tables", "--oem", "--index", "itmes=byname.ntx").status);
+    const char *output = output_of(DEUCE("init", "head/shop.add", "--add-tables", "--oem", "--index=items=byname.ntx"));
+    CHECK(strstr(output, "work.ntx") && !strstr(output, "byname.ntx"));
+    make_shop_of("branch", ADS_NTX, NULL);
+    Head head = link_sites("head", "branch");
+    output_of(STEER("snapshot"));
+    CHECK_TEXT("1|M\xFCller", live_rows_at("branch"));
+    CHECK(read_file("branch/byname.ntx").length > 0);
+    OK(AdsCopyTable(head.items, ADS_IGNOREFILTERS, U8("copy")));
+    CHECK_NUMBER(RUSSIAN_DOS, read_file("head/copy.dbf").data[CODE_PAGE_AT]);
+    CHECK_NUMBER(RUSSIAN_DOS, read_file("branch/items.dbf").data[CODE_PAGE_AT]);
+}
+
 RUN_CASES(CASE(a_marker_keeps_free_connections_out), CASE(delete_and_recall_replicate_between_any_formats),
-          CASE(an_adt_feeds_a_dbf), CASE(a_snapshot_makes_a_foxpro_table_and_nulls_travel))
+          CASE(a_free_connection_cannot_undo_the_marker), CASE(a_table_of_the_same_stem_leaves_the_memos_alone),
+          CASE(an_adt_feeds_a_dbf), CASE(a_snapshot_makes_a_foxpro_table_and_nulls_travel),
+          CASE(a_deleted_record_does_not_hold_its_key_against_the_source),
+          CASE(init_takes_clipper_tables_with_their_indexes))

@@ -22,6 +22,7 @@ typedef struct {
 static const TableType TYPES[] = {
     {"adt", "name,Character,3;qty,Integer;price,Numeric,6,1;born,Date;flag,Logical", ADS_ADT, .has_nulls = 1},
     {"cdx", DBF_FIELDS, ADS_CDX, .keeps_deleted = 1},
+    {"idx", DBF_FIELDS, ADS_CDX, .keeps_deleted = 1, .has_single_orders = 1},
     {"ntx", DBF_FIELDS, ADS_NTX, .keeps_deleted = 1, .has_single_orders = 1},
     {"vfp", "name,Character,3,NULL;qty,Integer,NULL;price,Numeric,6,1,NULL;born,Date,NULL;flag,Logical,NULL", ADS_VFP,
      .has_nulls = 1, .keeps_deleted = 1},
@@ -368,10 +369,25 @@ static void step(const Order *order, const List *list, int way, int by_key) {
     arrive(number_at(list, at), way<0, way> 0);
 }
 
+/* Whether a skip back in a DBF starts so far down that it gives BOF. */
+static int is_stranded(const Order *order) {
+    if (!model.type->keeps_deleted || !order->tag || !model.number) return 0;
+    const List *list = listed(order, ADS_IGNOREFILTERS);
+    int before = 0, has_later = 0;
+    for (int at = 0; at < list->count; at++) {
+        int place = against_row(order, list->numbers[at], &model.current, model.number);
+        if (place < 0) before = list->numbers[at];
+        has_later |= place > 0;
+    }
+    if (before && against_key(order, &model.rows[before], order->bottom) > 0) return 1;
+    return order->needs_flag && model.current.fields[FLAG].parts[0] != 1 && !order->is_descending && !has_later;
+}
+
 static void skip(Order *order) {
     int way = below(2) ? 1 : -1, count = below(3) ? 1 : 1 + below(12), by_key = order->tag && !below(6);
     tell("skip %d %s in %s from %d", way * count, by_key ? "keys" : "records", name_of(order), model.number);
     DO((by_key ? AdsSkipUnique : AdsSkip)(order->handle, way * count));
+    if (way < 0 && !by_key && is_stranded(order)) return arrive(0, 1, 0);
     const List *list = listed(order, ADS_RESPECTFILTERS);
     while (count--) step(order, list, way, by_key);
 }
@@ -681,7 +697,8 @@ static void make_items(void) {
     for (const Order *order = &ORDERS[1]; order < ORDERS + COUNT(ORDERS); order++) {
         UNSIGNED32 options =
             (model.type->has_single_orders ? 0 : ADS_COMPOUND) | (order->is_descending ? ADS_DESCENDING : 0);
-        DO(AdsCreateIndex61(table, U8(file_of(order)), U8(order->tag), U8(SUBJECTS[order->subject]),
+        const char *tag = model.type->has_single_orders ? "" : order->tag;
+        DO(AdsCreateIndex61(table, U8(file_of(order)), U8(tag), U8(SUBJECTS[order->subject]),
                             U8(order->needs_flag ? "flag" : ""), NULL, options, 512, &index));
     }
     DO(AdsCloseTable(table));

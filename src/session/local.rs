@@ -26,7 +26,9 @@ use crate::os::paths::{folder_of, has_extension, resolve};
 use crate::replication::{Connector, Site};
 pub(super) use crate::sql::Located;
 use crate::sql::script::{ConnectionState, release_tables};
-use crate::storage::{CursorId, Database, NewFiles, OpenOptions, Overseer, Settings, Unwatched, read_binding};
+use crate::storage::{
+    CursorId, Database, NewFiles, OpenOptions, Overseer, Settings, Unwatched, claim_on, read_binding,
+};
 
 /// A cursor's id is its home's number above this many bits, and its id in that home below them.
 const HOME_SHIFT: u32 = 16;
@@ -310,6 +312,8 @@ impl Session {
             Some((layout, first_auto_inc)) => NewFiles::of_layout(layout, *first_auto_inc, table.memo_block_size)?,
             None => NewFiles::new(&table.fields, code_page, table.format, table.memo_block_size)?,
         };
+        let mark = table.text_from.map(|cursor| self.locate(cursor).and_then(|at| at.database.code_page_mark(at.id)));
+        let files = files.with_code_page_mark(mark.transpose()?.flatten());
         let path = file_path(&*self.os, self.folder(), &table.file, table.format.table_extension());
         let options = OpenOptions { exclusive: true, read_only: false, oem: table.oem, format: Some(table.format) };
         release_tables(self);
@@ -328,7 +332,7 @@ impl Session {
             fail!(AE_CANNOT_OPEN_DATABASE_TABLE, "{} is the dictionary's table \"{}\"", path.display(), entry.name);
         }
         // What is not a table at all may be replaced, as a free table may.
-        require_free(&path, read_binding(&*self.os, &path).unwrap_or_default())?;
+        require_free(&path, claim_on(&*self.os, &path)?)?;
         self.free_home(&path)?.1.create_table(&path, &files)?;
         self.open_free(&path, options)
     }

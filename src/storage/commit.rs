@@ -30,6 +30,10 @@ pub trait Overseer {
     fn prepare(&mut self, draft: &mut Draft) -> Result<()>;
     /// The index files that must be maintained with a table.
     fn index_files(&self, table: &Path) -> &[PathBuf];
+    /// Refuses a file that is another table's index.
+    fn check_index_file(&mut self, _draft: &mut Draft, _table: &Path, _file: &Path) -> Result<()> {
+        Ok(())
+    }
     /// Adds to them, in the same commit that gives the file a tag.
     fn list_index_file(&mut self, draft: &mut Draft, table: &Path, file: &Path) -> Result<()>;
     fn is_captured(&self, table: &Path) -> bool;
@@ -210,6 +214,9 @@ impl Table {
             self.join_other_programs(draft)?;
             self.reload_orders(draft)?;
         }
+        if self.is_compatible(draft) {
+            draft.expect_other_writers();
+        }
         self.open_indexes(draft, index_files, true)?;
         self.vet_in_full(draft.pages(self.unit)?)?;
         self.check_writable()
@@ -241,9 +248,10 @@ impl Table {
         let values =
             fields.iter().filter_map(|field| self.layout.get(record, *field).ok()).map(|value| format!(" {value}"));
         let (tag, key) = (&order.compiled.definition.tag, values.collect::<String>());
+        let hint = if self.layout.format.is_dbf() { "; a deleted record may hold it, until a pack" } else { "" };
         Error::new(
             DEUCE_DUPLICATE_KEY,
-            format!("the unique tag {tag} of {} already has the key{key}", self.path.display()),
+            format!("the unique tag {tag} of {} already has the key{key}{hint}", self.path.display()),
         )
     }
 

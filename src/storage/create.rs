@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::clock::today;
-use super::marker::{format_of, marker_path, write_binding};
+use super::database::Parts;
+use super::marker::{format_of, marker_path, namesake_of, write_binding};
 use super::table::lock_open;
-use super::{Database, rework};
-use crate::codes::{DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT};
+use super::{CursorId, Database, rework};
+use crate::codes::{DEUCE_CANNOT_CREATE, DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT};
 use crate::error::Result;
 use crate::fail;
 use crate::format::{Binding, Layout, MemoryFile, TableFormat, adt, dbf};
@@ -31,10 +32,27 @@ impl NewFiles {
         Self::of_layout(&layout, first_auto_inc, memo_block_size)
     }
 
+    /// For a DBF that gets the bytes of another's text, and so must name the same code page.
+    pub fn with_code_page_mark(mut self, mark: Option<u8>) -> Self {
+        mark.filter(|_| self.format.is_dbf()).inspect(|mark| dbf::set_code_page_mark(&mut self.table, *mark));
+        self
+    }
+
     /// Whether the file is this table, with no record.
     pub fn is_at(&self, os: &dyn Os, path: &Path) -> bool {
         let (found, own) = (read_file(os, path, self.table.len() as u64), &self.table);
         found.is_ok_and(|found| found.get(..1) == own.get(..1) && found.get(DATED_BYTES..) == own.get(DATED_BYTES..))
+    }
+
+    /// `orders.tmp` must not cost `orders.dbf` its memos or its index.
+    fn check_place(&self, os: &dyn Os, path: &Path) -> Result<()> {
+        let Some(owner) = namesake_of(os, path, self.format) else { return Ok(()) };
+        let memo = self.memo.as_ref().map(|_| self.format.memo_format().extension());
+        let mut files =
+            memo.into_iter().chain([self.format.own_index_extension()]).map(|it| paths::sibling(os, path, it));
+        let Some(file) = files.find(|file| os.stat(file).is_ok()) else { return Ok(()) };
+        let (path, file, owner) = (path.display(), file.display(), owner.display());
+        fail!(DEUCE_CANNOT_CREATE, "{path} would replace {file}, which goes with {owner}; choose another name")
     }
 
     fn dated(&self, os: &dyn Os) -> Result<Vec<u8>> {
@@ -55,6 +73,13 @@ impl NewFiles {
 }
 
 impl Database {
+    /// `None` for an ADT.
+    pub fn code_page_mark(&mut self, id: CursorId) -> Result<Option<u8>> {
+        let Parts { store, table, .. } = self.parts(id)?;
+        let read = || store.read(table.unit, |pages, _| dbf::read_code_page_mark(&mut pages.file(table.data)));
+        table.layout.format.is_dbf().then(read).transpose()
+    }
+
     /// Opens a table's file so that nobody else can, once the journal has no more to say about it.
     pub fn seize(&mut self, path: &Path) -> Result<Seized> {
         if self.is_open(path) {
@@ -70,6 +95,7 @@ impl Database {
 
     /// Replaces any table of that name, with its memo file and its own index.
     pub fn create_table(&mut self, path: &Path, files: &NewFiles) -> Result<()> {
+        files.check_place(&**self.store.os(), path)?;
         match self.remove_table(path, &[]) {
             Err(error) if error.code != DEUCE_NO_SUCH_FILE => return Err(error),
             _ => {}
@@ -99,7 +125,10 @@ impl Database {
         drop(file);
         rework::discard(os, path);
         sync_folder_of(os, path)?;
-        companions_of(os, path, format).iter().chain(index_files).try_for_each(|path| remove_if_present(os, path))
+        let spared = namesake_of(os, path, format).map(|owner| companions_of(os, &owner, format)).unwrap_or_default();
+        let companions = companions_of(os, path, format);
+        let mut own = companions.iter().chain(index_files).filter(|file| !spared.contains(file));
+        own.try_for_each(|file| remove_if_present(os, file))
     }
 }
 
