@@ -50,7 +50,12 @@ impl PlanTable {
         steps.into_iter().for_each(|step| push(step.parent.map_or(root, |it| root + 1 + it as i64), "PLAN", step));
     }
 
-    pub fn finish(self, code_page: CodePage) -> Result<ResultSet> {
+    pub fn finish(mut self, code_page: CodePage) -> Result<ResultSet> {
+        for value in self.0.iter_mut().flatten() {
+            if let Value::Text(text) = value {
+                *text = text.replace(|letter: char| code_page.encode(letter.encode_utf8(&mut [0; 4])).is_err(), "?");
+            }
+        }
         Ok(ResultSet { layout: Arc::new(Layout::parse(FIELDS, code_page)?), rows: self.0 })
     }
 }
@@ -132,6 +137,11 @@ impl<'p> Steps<'p> {
     fn node(&mut self, node: &'p Node, place: Place) {
         let (input, place) = match node {
             Node::Scan(scan) => return self.scan(scan, &scan.access, place),
+            Node::Count(scan, _) => {
+                let step = PlanStep { text: scan.name.clone(), ..saying("COUNT, from the table's header") };
+                self.add(place, "GROUP BY", step);
+                return;
+            }
             Node::Joins(steps) => return self.pending.push((Work::Joins(steps), place)),
             Node::Union(terms) => {
                 let place = if terms.len() > 1 { self.add(place, "UNION ALL", saying("")) } else { place };

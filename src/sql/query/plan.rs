@@ -61,6 +61,8 @@ pub struct Matching {
 /// A source of rows. It leaves each in its slots.
 pub enum Node {
     Scan(Box<Scan>),
+    /// One row, with the number of records in an ADT.
+    Count(Box<Scan>, Slot),
     /// From left to right, starting with one empty row.
     Joins(Vec<JoinStep>),
     Filter(Box<(Node, Vec<Bound>)>),

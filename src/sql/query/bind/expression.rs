@@ -96,7 +96,10 @@ impl Binder<'_, '_> {
     }
 
     fn chain(&mut self, first: &Expression, rest: &[(BinaryOperator, Expression)]) -> Result<(Bound, SqlType)> {
-        let mut head = self.expression(first)?;
+        let (mut head, rest) = match self.leading_group_key(first, rest)? {
+            Some((key, length)) => (key, &rest[length..]),
+            None => (self.expression(first)?, rest),
+        };
         let (mut of, mut steps) = (head.of, Vec::new());
         for (operator, operand) in rest {
             let (operator, mut right) = (operator_of(*operator), self.expression(operand)?);

@@ -1,5 +1,7 @@
 //! GROUP BY and aggregates. After them a query may read only its keys and its totals.
 
+use std::sync::Arc;
+
 use super::names::ScopeColumn;
 use super::select::{Wanted, ordinal};
 use super::{Binder, project};
@@ -8,8 +10,8 @@ use crate::sql::functions;
 use crate::sql::query::bound::{Bound, RelationId, Slot, Typed};
 use crate::sql::query::codes::{MISPLACED_AGGREGATE, NESTED_AGGREGATE};
 use crate::sql::query::plan::{AggregateCall, Group, Node, SortKey};
-use crate::sql::query::planner::Relation;
-use crate::sql::syntax::{Aggregate, AggregateFunction, Expression, ExpressionKind, Position};
+use crate::sql::query::planner::{Region, Relation, Wish};
+use crate::sql::syntax::{Aggregate, AggregateFunction, BinaryOperator, Expression, ExpressionKind, Position, Top};
 use crate::sql::types::{Comparison, SqlType};
 use crate::value::Value;
 
@@ -30,7 +32,11 @@ impl Grouping {
         self.columns.iter().any(|own| own.is(column))
     }
 
-    pub fn into_node(self, input: Node) -> Node {
+    fn only_total(&self) -> Option<&AggregateCall> {
+        self.aggregates.first().filter(|_| self.keys.is_empty() && self.aggregates.len() == 1)
+    }
+
+    fn into_node(self, input: Node) -> Node {
         let Self { computed, keys, aggregates, .. } = self;
         let carried = keys.iter().map(|(slot, _)| *slot).collect();
         Node::Group(Box::new(Group { input: project(input, computed, None), keys, carried, aggregates }))
@@ -65,6 +71,30 @@ fn is_same_operation(one: &Expression, other: &Expression) -> bool {
 }
 
 impl Binder<'_, '_> {
+    /// A lone COUNT(*) may be in the table's header, and a lone MIN or MAX at one end of an index.
+    pub(super) fn plan_groups(&mut self, grouping: Grouping, region: Region) -> Result<Node> {
+        let total = grouping.only_total();
+        let counts_rows = |call: &&AggregateCall| {
+            call.name == "COUNT"
+                && call.distinct.is_none()
+                && matches!(call.argument, Bound::Constant(Value::Logical(_)))
+        };
+        if let Some(node) = total.filter(counts_rows).and_then(|call| self.planner().count(&region, call.slot)) {
+            return Ok(node);
+        }
+        let end = total.filter(|call| matches!(call.name, "MIN" | "MAX")).map(|call| SortKey {
+            value: call.argument.clone(),
+            rules: Comparison::within(&call.function.result),
+            is_descending: call.name == "MAX",
+        });
+        let planned = self.planner().plan(region, Wish { keys: end.as_slice(), wants_few: true })?;
+        let Some(SortKey { value, .. }) = end.filter(|_| planned.is_ordered) else {
+            return Ok(grouping.into_node(planned.node));
+        };
+        let known = Node::Filter(Box::new((planned.node, vec![Bound::Not(Arc::new(Bound::IsNull(Arc::new(value))))])));
+        Ok(grouping.into_node(Node::Top(Box::new((known, Top::Rows { count: 1, start_at: 1 }, Vec::new())))))
+    }
+
     /// A column is the same with its table's name and without.
     fn is_same(&self, one: &Expression, other: &Expression) -> bool {
         if let (ExpressionKind::Column(one), ExpressionKind::Column(other)) = (&one.kind, &other.kind) {
@@ -87,6 +117,22 @@ impl Binder<'_, '_> {
         };
         self.reads.columns.insert((grouping.relation, *slot));
         Ok(Some((Bound::Slot(*slot), *of)))
+    }
+
+    /// The longest key with which a chain starts, as `a + b + 1` does with `a + b`, and how much of `rest` it covers.
+    pub(super) fn leading_group_key(
+        &mut self,
+        first: &Expression,
+        rest: &[(BinaryOperator, Expression)],
+    ) -> Result<Option<(Typed, usize)>> {
+        let keys = self.scopes.last().and_then(|scope| scope.grouping.as_ref()).into_iter();
+        let leading = keys.flat_map(|grouping| &grouping.expressions).filter_map(|(key, ..)| {
+            let ExpressionKind::Chain { first: own_first, rest: own } = &key.kind else { return None };
+            let is_alike = own.iter().zip(rest).all(|(one, other)| one.0 == other.0 && self.is_same(&one.1, &other.1));
+            (own.len() < rest.len() && is_alike && self.is_same(own_first, first)).then_some((key, own.len()))
+        });
+        let longest = leading.max_by_key(|(_, length)| *length).map(|(key, length)| (key.clone(), length));
+        longest.map(|(key, length)| Ok((self.expression(&key)?, length))).transpose()
     }
 
     /// A key may be the number or the alias of a result column. An alias wins over a column of its name.

@@ -113,7 +113,7 @@ impl<'m> Binder<'_, 'm> {
         if self.expression_count > EXPRESSION_LIMIT {
             fail!(STACK_EXCEEDED, "with its views and aliases, the statement has over {EXPRESSION_LIMIT} expressions");
         }
-        self.machine.check_stack()?;
+        self.machine.check_stack_in_expression()?;
         let ((bound, of), reads) = self.tracking(work)?;
         Ok(self.hoisted(Typed { bound, of, reads }))
     }

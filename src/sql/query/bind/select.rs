@@ -264,13 +264,21 @@ impl Binder<'_, '_> {
         let Scope { grouping, row_number, .. } = self.scopes.pop().unwrap_or_default();
         let keeps_order = grouping.is_none() && !select.is_distinct;
         let may_be_live = keeps_order && select.top.is_none() && computed.is_empty() && !self.needs_static;
-        let live = may_be_live.then(|| self.live(&region, &columns, &slots, &keys)).flatten();
-        let wish = if keeps_order { Wish { keys: &keys, wants_few: select.top.is_some() } } else { Wish::default() };
-        let planned = self.planner().plan(region, wish)?;
-        let mut node = planned.node;
-        if let Some(grouping) = grouping {
-            node = Node::Filter(Box::new((grouping.into_node(node), having)));
-        }
+        let mut live = may_be_live.then(|| self.live(&region, &columns, &slots, &keys)).flatten();
+        let mut node = match grouping {
+            Some(grouping) => Node::Filter(Box::new((self.plan_groups(grouping, region)?, having))),
+            None => {
+                let wish = Wish { keys: if keeps_order { &keys } else { &[] }, wants_few: select.top.is_some() };
+                let planned = self.planner().plan(region, wish)?;
+                if planned.is_ordered {
+                    keys.clear();
+                }
+                if let Some(live) = &mut live {
+                    live.access = planned.access;
+                }
+                planned.node
+            }
+        };
         let mut carried: Vec<_> = slots.iter().copied().chain(computed.iter().map(|(slot, _)| *slot)).collect();
         carried.sort_unstable();
         carried.dedup();
@@ -278,17 +286,10 @@ impl Binder<'_, '_> {
         if select.is_distinct {
             node = distinct(node, &columns, &slots, carried.clone());
         }
-        if planned.is_ordered {
-            keys.clear();
-        }
         node = sorted(node, keys, &carried, select.top);
         if let Some(top) = select.top {
             node = Node::Top(Box::new((node, top, carried)));
         }
-        let live = live.map(|mut live| {
-            live.access = planned.access;
-            live
-        });
         Ok(Output { live, ..Output::new(node, columns, slots) })
     }
 

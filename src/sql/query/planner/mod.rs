@@ -205,6 +205,15 @@ impl Planner<'_, '_> {
         Ok(Planned { node: Node::Joins(steps), access, is_ordered })
     }
 
+    /// If the region is all of one ADT. The header of a DBF counts its deleted records too.
+    pub fn count(&self, region: &Region, slot: Slot) -> Option<Node> {
+        let ([Item { input: ItemInput::Table(id), on: None, .. }], []) = (&region.items[..], &region.terms[..]) else {
+            return None;
+        };
+        self.relations[*id].table.as_ref().filter(|table| table.is_stored && table.layout.format.is_adt())?;
+        Some(Node::Count(self.scan(*id, Access::All, Vec::new()), slot))
+    }
+
     pub fn slots_of(&self, relations: &[RelationId]) -> Vec<Slot> {
         relations.iter().flat_map(|relation| &self.relations[*relation].columns).filter_map(|it| it.slot).collect()
     }
@@ -228,7 +237,7 @@ impl Planner<'_, '_> {
                 } else if let (Some(wish), false) = (wish, needs_hash) {
                     own.access = finder.in_order(own.access, wish.keys);
                 }
-                self.scan(relation, own.access, local)
+                Node::Scan(self.scan(relation, own.access, local))
             }
             other => self.subplan(other, local)?,
         };
@@ -237,18 +246,18 @@ impl Planner<'_, '_> {
         Ok(step)
     }
 
-    fn scan(&self, id: RelationId, access: Access, conditions: Vec<Typed>) -> Node {
+    fn scan(&self, id: RelationId, access: Access, conditions: Vec<Typed>) -> Box<Scan> {
         let relation = &self.relations[id];
         let is_read = |(_, slot): &ScanColumn| conditions.iter().any(|term| term.reads.columns.contains(&(id, *slot)));
         let (early, late) = relation.used_columns().into_iter().partition(is_read);
         let (source, name) = relation.table.as_ref().map(|it| (it.source, it.name.clone())).unwrap_or_default();
-        Node::Scan(Box::new(Scan { source, name, access, early, conditions: bounds(conditions), late }))
+        Box::new(Scan { source, name, access, early, conditions: bounds(conditions), late })
     }
 
     fn subplan(&mut self, input: ItemInput, mut conditions: Vec<Typed>) -> Result<Node> {
         self.machine.check_stack()?;
         let node = match input {
-            ItemInput::Table(relation) => self.scan(relation, Access::All, Vec::new()),
+            ItemInput::Table(relation) => Node::Scan(self.scan(relation, Access::All, Vec::new())),
             ItemInput::Derived { node, .. } => node,
             ItemInput::Nested(mut region) => {
                 region.terms.append(&mut conditions);

@@ -28,6 +28,8 @@ use crate::value::Value;
 const CANCEL_STRIDE: u32 = 256;
 /// The stack that one query may use for its joins, subqueries and views, before the expression in hand.
 const STACK_LIMIT_BYTES: usize = 256 << 10;
+/// And with that expression.
+const WHOLE_STACK_LIMIT_BYTES: usize = 400 << 10;
 
 /// Takes the row that is in the slots, and answers whether it wants more.
 pub type Emit<'e> = &'e mut dyn FnMut(&mut Machine) -> Result<bool>;
@@ -131,8 +133,16 @@ impl<'m> Machine<'m> {
     }
 
     pub fn check_stack(&self) -> Result<()> {
-        if self.stack_start.abs_diff(stack_position()) > STACK_LIMIT_BYTES {
-            let limit_kb = STACK_LIMIT_BYTES >> 10;
+        self.check_stack_against(STACK_LIMIT_BYTES)
+    }
+
+    pub fn check_stack_in_expression(&self) -> Result<()> {
+        self.check_stack_against(WHOLE_STACK_LIMIT_BYTES)
+    }
+
+    fn check_stack_against(&self, limit_bytes: usize) -> Result<()> {
+        if self.stack_start.abs_diff(stack_position()) > limit_bytes {
+            let limit_kb = limit_bytes >> 10;
             fail!(STACK_EXCEEDED, "the joins, subqueries and views nest too deeply for {limit_kb} KB of stack");
         }
         Ok(())
@@ -143,6 +153,7 @@ impl<'m> Machine<'m> {
         self.check_stack()?;
         match node {
             Node::Scan(scan) => self.scan(scan, &scan.access, emit),
+            Node::Count(scan, slot) => self.count(scan, *slot, emit),
             Node::Joins(steps) => self.join(steps, emit),
             Node::Filter(filter) => {
                 self.run(&filter.0, &mut |machine| if machine.all_hold(&filter.1)? { emit(machine) } else { Ok(true) })

@@ -6,6 +6,7 @@ use super::{Emit, Machine};
 use crate::error::Result;
 use crate::format::Layout;
 use crate::sql::ResultSet;
+use crate::sql::query::bound::Slot;
 use crate::sql::query::plan::{Access, Origin, Probe, Scan, ScanColumn};
 use crate::sql::query::row_id::number_in;
 use crate::sql::query::sources::OpenSource;
@@ -30,6 +31,14 @@ impl Machine<'_> {
             OpenSource::Rows(rows) => self.scan_rows(scan, &rows, emit),
             OpenSource::Nothing => Ok(true),
         }
+    }
+
+    pub(super) fn count(&mut self, scan: &Scan, slot: Slot, emit: Emit) -> Result<bool> {
+        if let OpenSource::Table { cursor, .. } = self.state.sources[scan.source] {
+            let (database, id) = self.environment()?.storage(cursor)?;
+            self.state.slots[slot] = Value::Integer(database.count(id, None)?.into());
+        }
+        emit(self)
     }
 
     fn scan_rows(&mut self, scan: &Scan, rows: &ResultSet, emit: Emit) -> Result<bool> {
