@@ -38,7 +38,7 @@ static void check_column(ADSHANDLE statement, UNSIGNED32 index, SIGNED32 type, c
     CHECK_NUMBER(type, value.type);
     CHECK_NUMBER(expected == NULL, *value.is_null);
     CHECK_NUMBER(length, *(uint64_t *)value.length);
-    if (expected && memcmp(expected, value.buffer, length)) FAIL("column %u is %s", (unsigned)index, value.buffer);
+    if (expected && memcmp(expected, value.buffer, length) != 0) FAIL("column %u is %s", (unsigned)index, value.buffer);
 }
 
 static void values_go_in_and_come_back(void) {

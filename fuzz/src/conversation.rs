@@ -7,6 +7,7 @@ use std::time::Duration;
 use ace::error::Result;
 use ace::replication::catalog::Subscription;
 use ace::replication::{Connector, LocalTarget, Reply, Request, Target};
+use ace::sql::change::ConflictTriggers;
 use parking_lot::Mutex;
 
 use crate::exercise::send;
@@ -33,7 +34,9 @@ struct Tap<T>(T, Arc<Mutex<Conversation>>);
 
 impl Connector for Tap<Arc<Machine>> {
     fn connect(&self, _: &Path, _: &Subscription) -> Result<Box<dyn Target>> {
-        Ok(Box::new(Tap(LocalTarget::open(self.0.clone(), settings(), Path::new(TARGET), "", "")?, self.1.clone())))
+        let target =
+            LocalTarget::open(self.0.clone(), settings(), Path::new(TARGET), "", "", ConflictTriggers::boxed(""))?;
+        Ok(Box::new(Tap(target, self.1.clone())))
     }
 }
 

@@ -47,7 +47,7 @@ pub struct DriverState {
 /// The numbers are 64 bits wide, because some drivers read that many.
 #[derive(Default)]
 pub struct Cell {
-    /// With a NUL after them, which `length` does not count.
+    /// With a NUL after them, which `length` does not count. Empty until the current row's value is read.
     pub bytes: Vec<u8>,
     pub length: u64,
     pub is_null: u64,

@@ -1,4 +1,4 @@
-//! The rows of a driver's statement. A value's buffer lasts until that column is read again.
+//! The rows of a driver's statement. A value's buffer lasts until the next fetch.
 
 use super::types::{ColumnInfo, DataInfo, DataType, DataValue, types_of};
 use super::{count, status, value_or};
@@ -48,7 +48,9 @@ pub extern "system" fn ads_num_rows(statement: AdsHandle) -> u32 {
 fn fetch(statement: AdsHandle, moves: impl FnOnce(&mut OpenTable, bool) -> Result<()>) -> u32 {
     value_or(0, || {
         with_result(statement, |connection| {
-            let has_fetched = std::mem::replace(&mut connection.statement(statement)?.driver.has_fetched, true);
+            let state = &mut connection.statement(statement)?.driver;
+            state.cells.iter_mut().for_each(|cell| cell.bytes.clear());
+            let has_fetched = std::mem::replace(&mut state.has_fetched, true);
             let mut open = cursor_of(connection, statement)?;
             moves(&mut open, has_fetched)?;
             Ok(u32::from(!open.table.row.at_bof && !open.table.row.at_eof))
@@ -134,21 +136,26 @@ fn read(open: &mut OpenTable, name: FieldName, data_type: DataType, bytes: &mut 
     }
 }
 
-/// Reads a column of the current row into its cell.
+fn cell_of(connection: &mut Connection, statement: AdsHandle, index: u32) -> Result<&mut Cell> {
+    connection.statement(statement)?.driver.cells.get_mut(index as usize).ok_or_else(not_run_by_driver)
+}
+
+/// A value is read once for each row, however many pieces it is taken in.
 fn with_cell<T>(statement: AdsHandle, index: u32, take: impl FnOnce(&mut Cell, DataType) -> Result<T>) -> Result<T> {
     with_result(statement, |connection| {
-        let (mut open, name, mut bytes) = (cursor_of(connection, statement)?, column(index), Vec::new());
-        let (data_type, _) = types_of(open.table.field(name)?.kind);
-        let is_null = open.table.is_null(name)?;
-        if !is_null {
-            read(&mut open, name, data_type, &mut bytes)?;
+        let name = column(index);
+        let (data_type, _) = types_of(cursor_of(connection, statement)?.table.field(name)?.kind);
+        if cell_of(connection, statement, index)?.bytes.is_empty() {
+            let (mut open, mut bytes) = (cursor_of(connection, statement)?, Vec::new());
+            let is_null = open.table.is_null(name)?;
+            if !is_null {
+                read(&mut open, name, data_type, &mut bytes)?;
+            }
+            let length = bytes.len() as u64;
+            bytes.extend([0, 0]);
+            *cell_of(connection, statement, index)? = Cell { bytes, length, is_null: is_null.into() };
         }
-        let length = bytes.len() as u64;
-        bytes.extend([0, 0]);
-        let cell =
-            connection.statement(statement)?.driver.cells.get_mut(index as usize).ok_or_else(not_run_by_driver)?;
-        *cell = Cell { bytes, length, is_null: is_null.into() };
-        take(cell, data_type)
+        take(cell_of(connection, statement, index)?, data_type)
     })
 }
 

@@ -17,6 +17,8 @@ const DLL_LIMIT_BYTES: u64 = 10_000_000;
 /// Windows 7 has all of these.
 const SYSTEM_DLLS: [&str; 9] =
     ["advapi32", "bcrypt", "crypt32", "kernel32", "msvcrt", "ntdll", "secur32", "userenv", "ws2_32"];
+/// The shell's line editor reads the keyboard and the clipboard.
+const SHELL_DLLS: [&str; 3] = ["gdi32", "shell32", "user32"];
 
 macro_rules! at_both_widths {
     ($($test:ident,)*) => {
@@ -80,10 +82,14 @@ fn the_dll_is_small_and_needs_only_the_system(windows: &Windows) {
     let exported = description.split_once("[Ordinal/Name Pointer] Table\n").unwrap().1.lines();
     let exported = exported.map_while(|line| Some(line.split_once("] ")?.1.to_owned()));
     assert_eq!(exported.collect::<BTreeSet<_>>(), ordinals().into_keys().collect());
-    let both = (description + &describe(windows, &windows.package.file("deuce.exe"))).to_lowercase();
-    let needed = both.lines().filter_map(|line| line.strip_prefix("\tdll name: ")?.strip_suffix(".dll"));
-    let needed: BTreeSet<_> = needed.collect();
-    assert!(needed.contains("kernel32") && needed.is_subset(&SYSTEM_DLLS.into()), "{needed:?}");
+    for (description, also) in
+        [(description, &[][..]), (describe(windows, &windows.package.file("deuce.exe")), &SHELL_DLLS)]
+    {
+        let description = description.to_lowercase();
+        let needed = description.lines().filter_map(|line| line.strip_prefix("\tdll name: ")?.strip_suffix(".dll"));
+        let needed: BTreeSet<_> = needed.filter(|name| !also.contains(name)).collect();
+        assert!(needed.contains("kernel32") && needed.is_subset(&SYSTEM_DLLS.into()), "{needed:?}");
+    }
 }
 
 fn every_export_is_in_its_place_and_survives_null_arguments(windows: &Windows) {

@@ -57,10 +57,9 @@ pub fn run(runner: &mut Runner) -> Outcome {
         let outcome = match command_in(&entry).as_deref() {
             Some([".quit" | ".exit" | "quit" | "exit"]) => break,
             Some([".help" | "help"]) => say!("{HELP}").map_err(Into::into),
-            Some([".format", name]) => match Format::from_str(name, true) {
-                Ok(format) => Ok(runner.format = format),
-                Err(_) => Err("the formats are table, csv and json".into()),
-            },
+            Some([".format", name]) => Format::from_str(name, true)
+                .map(|format| runner.format = format)
+                .map_err(|_| "the formats are table, csv and json".into()),
             Some(_) => Err("there is no such command; try .help".into()),
             None => input::batches(&entry).into_iter().try_for_each(|(_, script)| run_script(runner, script)),
         };
