@@ -5,6 +5,7 @@
 use std::path::Path;
 
 use ace::replication::{Receiver, Request, Site};
+use ace::sql::change::ConflictTriggers;
 use deuce_fuzz::conversation::Conversation;
 use deuce_fuzz::frame::{self, FRAME_LIMIT_BYTES, HEADER_LENGTH, Kind};
 use deuce_fuzz::machine::{Machine, settings};
@@ -33,7 +34,7 @@ libfuzzer_sys::fuzz_target!(init: plant("wire", seeds()), |input: &[u8]| {
     let _ = frame::measure(input, FRAME_LIMIT_BYTES);
     let machine = Machine::with(&SITES);
     let open = || Site::open(machine.clone(), settings(), Path::new(TARGET)).unwrap();
-    let (mut receiver, mut sealed) = (Receiver::new(open()), Vec::new());
+    let (mut receiver, mut sealed) = (Receiver::new(open(), ConflictTriggers::boxed("")), Vec::new());
     for (kind, payload) in parts(input).filter_map(<[u8]>::split_first) {
         let kind = KINDS[usize::from(*kind) % KINDS.len()];
         frame::encode(kind, &mut sealed, |out| out.extend(payload)).unwrap();
