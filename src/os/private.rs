@@ -187,7 +187,7 @@ impl File for PrivateFile {
             Content::Disk(file) => file.stat()?.size,
             Content::Memory(bytes) => bytes.len() as u64,
         };
-        Ok(Stat { is_folder: false, size, modified_us: self.overflow.os.now_us(), identity: self.identity })
+        Ok(Stat { is_folder: false, size, modified_us: 0, identity: self.identity })
     }
 
     fn set_size(&self, size: u64) -> io::Result<()> {

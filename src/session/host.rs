@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::fail;
 use crate::format::TableFormat;
 use crate::os::Os;
+use crate::os::paths::has_extension;
 use crate::replication::Site;
 use crate::sql::script::{ConnectionState, release_tables};
 use crate::sql::syntax::{CreateDatabase, TransactionMode, TransactionStatement};
@@ -210,6 +211,11 @@ impl Administration for Session {
                 editor.site.remove_table(&entry.name, removal != Removal::KeepFiles)
             }
             None if removal == Removal::KeepFiles => fail!(AE_INVALID_OPTION, "{table} is in no dictionary to leave"),
+            // Any other file must first show that it is a table.
+            None if !has_extension(&path, "adt") && !has_extension(&path, "dbf") => {
+                self.open_table(table, how).and_then(|opened| self.close_table(opened.cursor))?;
+                self.in_home(&path, |database| database.remove_table(&path, &[]))
+            }
             None => self.in_home(&path, |database| database.remove_table(&path, &[])),
         }
     }

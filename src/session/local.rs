@@ -340,8 +340,8 @@ impl Session {
     /// Where the name of an index file leads, from its table's folder. Unless `is_compound` says which kind of file
     /// is meant, the one that exists is.
     pub(super) fn index_path(&mut self, cursor: CursorId, file: &str, is_compound: Option<bool>) -> Result<PathBuf> {
-        let os = self.os.clone();
         let Located { database, id, .. } = self.locate(cursor)?;
+        let os = database.store.os().clone();
         let (table, folder) = (database.facts(id)?.layout.format, folder_of(database.path(id)?));
         let path = |is_compound| file_path(&*os, folder, file, index::Format::of(table, is_compound).extension());
         let exists = |is_compound| os.stat(&path(is_compound)).is_ok();

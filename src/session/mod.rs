@@ -20,6 +20,5 @@ pub use dictionary::Listing;
 pub use interface::*;
 pub use local::Session;
 pub use results::{LiveCursor, ResultCursor, ResultId, Results, StaticCursor};
-pub use statement::parameter_names;
 pub use statement_interface::*;
 pub use views::Views;

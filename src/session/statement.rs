@@ -19,11 +19,6 @@ pub(super) struct PreparedPrograms {
     last_id: u32,
 }
 
-/// Checks the syntax, and gives each marker from left to right: its name, unless it is a `?`.
-pub fn parameter_names(text: &str) -> Result<Vec<Option<String>>> {
-    Program::parse(text).map(|program| program.parameters).map_err(as_sql_error)
-}
-
 impl Session {
     /// For results that fit in memory. `parameters` has a value for each marker, from left to right.
     pub fn execute(&mut self, text: &str, parameters: &[Value]) -> Result<Option<ResultSet>> {

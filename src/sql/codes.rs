@@ -7,6 +7,7 @@ pub const COLUMN_LISTED_TWICE: u32 = 2133;
 pub const BAD_INDEX_NAME: u32 = 2156;
 pub const BAD_COLUMN_POSITION: u32 = 2201;
 pub const NOT_INDEXABLE: u32 = 2205;
+pub const AMBIGUOUS_UPDATE: u32 = 2206;
 pub const ARGUMENT_TRUNCATED: u32 = 2208;
 pub const BAD_INDEX_OPTION: u32 = 2210;
 pub const BAD_TABLE_OPTION: u32 = 2215;

@@ -85,15 +85,14 @@ pub(super) fn require_builtin(name: &str) -> Result<()> {
 
 #[inline(never)]
 pub fn dispatch_sp_builtin(execution: &mut Execution, name: &str, arguments: &[&Value]) -> Result<Option<ResultSet>> {
-    let found = find(name);
-    if matches!(found, Ok((_, _, OnTable(_) | Command(_) | Query(_)))) {
+    let (name, counts, body) = find(name)?;
+    if !matches!(body, Statement(_)) {
         execution.require_no_unit("")?;
     }
-    if !matches!(found, Ok((_, _, OnTable(_) | Statement(_)))) {
-        // A missing dictionary is reported before a wrong name or wrong arguments.
+    if matches!(body, Command(_) | Query(_)) {
+        // A missing dictionary is reported before wrong arguments.
         execution.host.administration()?.context()?;
     }
-    let (name, counts, body) = found?;
     if !counts.contains(&arguments.len()) {
         let counts: Vec<_> = counts.iter().map(usize::to_string).collect();
         fail!(AE_STORED_PROCEDURE_FAILED, "{name} takes {} arguments, not {}", counts.join(" or "), arguments.len());

@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::record_writes::Operation;
-use crate::codes::{AE_INVALID_RECORD_NUMBER, AE_INVALID_TABLETYPE, AE_LOCK_FAILED, AE_NOT_IMPLEMENTED};
-use crate::error::Result;
+use crate::codes::{
+    AE_INVALID_RECORD_NUMBER, AE_INVALID_TABLETYPE, AE_LOCK_FAILED, AE_NOT_IMPLEMENTED, AE_VALUE_OVERFLOW,
+};
+use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Layout;
 use crate::os::random_id;
@@ -13,6 +15,7 @@ use crate::replication::WriteRules;
 use crate::sql::codes::{COLUMN_LISTED_TWICE, UNKNOWN_COLUMN};
 use crate::sql::script::{Execution, table_name};
 use crate::sql::syntax::{Name, QualifiedName};
+use crate::sql::types::codes::SQL_OUT_OF_RANGE;
 use crate::sql::types::{SqlType, convert};
 use crate::sql::{Located, TableInfo};
 use crate::storage::{MemoEdit, Row};
@@ -29,6 +32,8 @@ pub struct Destination {
     pub row: Row,
     memos: Vec<MemoEdit>,
     pub rules: WriteRules,
+    /// The rows of a pseudo-table as they were, each with its index.
+    replaced: Vec<(usize, Vec<Value>)>,
 }
 
 pub enum Place {
@@ -92,6 +97,28 @@ impl Execution<'_> {
         outcome
     }
 
+    /// Makes the work one unit. Its cursor has no open edit afterwards.
+    pub(super) fn changing<T>(
+        &mut self,
+        destination: &mut Destination,
+        work: impl FnOnce(&mut Self, &mut Destination) -> Result<T>,
+    ) -> Result<T> {
+        let before = match destination.place {
+            Place::Pseudo(position) => Some((position, self.frame.tables[position].content.rows.len())),
+            Place::Stored(_) => None,
+        };
+        let outcome = self.atomically(|execution| {
+            let outcome = work(execution, destination);
+            execution.leave_row(destination).and(outcome)
+        });
+        if let (Err(_), Some((position, count))) = (&outcome, before) {
+            let rows = self.frame.tables[position].rows();
+            destination.replaced.drain(..).for_each(|(index, row)| rows[index] = row);
+            rows.truncate(count);
+        }
+        outcome
+    }
+
     fn destination(&mut self, name: &QualifiedName) -> Result<Box<Destination>> {
         let (text, mut rules) = (table_name(name)?, WriteRules::default());
         let (layout, place) = match self.frame.table_position(&name.name) {
@@ -108,7 +135,7 @@ impl Execution<'_> {
                 (table.layout.clone(), Place::Stored(table))
             }
         };
-        Ok(Box::new(Destination { layout, place, row: Row::default(), memos: Vec::new(), rules }))
+        Ok(Box::new(Destination { layout, place, row: Row::default(), memos: Vec::new(), rules, replaced: Vec::new() }))
     }
 
     fn fitted(&self, destination: &Destination, field: usize, given: Given) -> Result<Value> {
@@ -119,7 +146,10 @@ impl Execution<'_> {
         };
         let field = &layout.fields[field];
         let to = SqlType::of_field(field, layout.code_page);
-        convert(value, &from, &to, &self.formats).map_err(|error| error.within(format_args!("column {}", field.name)))
+        convert(value, &from, &to, &self.formats).map_err(|error| {
+            let code = if error.code == SQL_OUT_OF_RANGE { AE_VALUE_OVERFLOW } else { error.code };
+            Error { code, ..error.within(format_args!("column {}", field.name)) }
+        })
     }
 
     fn set_fields(&self, destination: &mut Destination, fields: &[usize], values: Vec<Given>) -> Result<()> {
@@ -134,7 +164,7 @@ impl Execution<'_> {
     /// `index` counts from 0, and is the number of rows for a new one.
     fn set_pseudo_row(
         &mut self,
-        (destination, position): (&Destination, usize),
+        (destination, position): (&mut Destination, usize),
         index: usize,
         fields: &[usize],
         values: Vec<Given>,
@@ -147,7 +177,7 @@ impl Execution<'_> {
         let table = &mut self.frame.tables[position];
         table.make_room(&row)?;
         match table.rows().get_mut(index) {
-            Some(known) => *known = row,
+            Some(known) => destination.replaced.push((index, std::mem::replace(known, row))),
             None => table.rows().push(row),
         }
         Ok(())
@@ -194,7 +224,8 @@ impl Execution<'_> {
         is_deleted: Option<bool>,
     ) -> Result<()> {
         if let Place::Pseudo(position) = destination.place {
-            return self.set_pseudo_row((destination, position), destination.row.number as usize - 1, fields, values);
+            let index = destination.row.number as usize - 1;
+            return self.set_pseudo_row((destination, position), index, fields, values);
         }
         self.set_fields(destination, fields, values)?;
         if let Some(is_deleted) = is_deleted {

@@ -1,13 +1,13 @@
 //! INSERT and SELECT INTO.
 
-use super::destination::{Destination, Given, Place};
+use super::destination::{Destination, Given};
 use crate::error::Result;
 use crate::fail;
 use crate::format::TableFormat;
 use crate::sql::codes::WRONG_VALUE_COUNT;
 use crate::sql::query::{self, CachedPlan, PlanStep, Request, Rows};
 use crate::sql::script::{Execution, table_name};
-use crate::sql::syntax::{Expression, Insert, NewRows, QualifiedName, Query, QueryTerm, RowSource};
+use crate::sql::syntax::{Expression, ExpressionKind, Insert, NewRows, QualifiedName, Query, QueryTerm, RowSource};
 use crate::sql::types::SqlType;
 use crate::sql::{NewTable, Removal};
 use crate::value::Value;
@@ -48,13 +48,30 @@ impl Destination {
 impl Execution<'_> {
     pub(super) fn insert(&mut self, insert: &Insert) -> Result<u32> {
         self.with_destination(&insert.table, |execution, destination| {
-            let Place::Pseudo(position) = destination.place else {
+            // One write is whole by itself, and needs no slot in advance.
+            if destination.rules.triggers.is_none() && execution.is_one_write(&insert.rows)? {
                 return execution.insert_rows(destination, &insert.rows);
-            };
-            let count = execution.frame.tables[position].content.rows.len();
-            let inserted = execution.insert_rows(destination, &insert.rows);
-            inserted.inspect_err(|_| execution.frame.tables[position].rows().truncate(count))
+            }
+            execution.changing(destination, |execution, destination| execution.insert_rows(destination, &insert.rows))
         })
+    }
+
+    fn is_one_write(&mut self, rows: &NewRows) -> Result<bool> {
+        let mut unseen: Vec<_> = match &rows.source {
+            RowSource::Values(lists) if lists.len() == 1 => lists[0].iter().flatten().collect(),
+            source => return Ok(*source == RowSource::DefaultValues),
+        };
+        while let Some(expression) = unseen.pop() {
+            let may_write = match &expression.kind {
+                ExpressionKind::Call(call) => self.function(&call.name.to_string())?.is_some(),
+                _ => expression.query().is_some(),
+            };
+            if may_write {
+                return Ok(false);
+            }
+            unseen.extend(expression.operands());
+        }
+        Ok(true)
     }
 
     pub(super) fn insert_rows(&mut self, destination: &mut Destination, rows: &NewRows) -> Result<u32> {
@@ -131,7 +148,11 @@ impl Execution<'_> {
         let count = self.atomically(|execution| execution.with_destination(into, fill));
         let count = count.inspect_err(|_| drop(self.remove_table(&name, Removal::Discard)))?;
         self.count_rows(count);
-        if is_last { self.open_output(&CachedPlan::default(), &all_of(into), true) } else { Ok(()) }
+        if is_last && self.frame.wants_output {
+            self.open_output(&CachedPlan::default(), &all_of(into), true)
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -91,17 +91,11 @@ impl Execution<'_> {
         let plan = self.frame.plans.of(statement);
         self.with_destination(change.table, |execution, destination| {
             let fields = change.fields(destination)?;
-            let before = match destination.place {
-                Place::Pseudo(position) => Some((position, execution.frame.tables[position].content.clone())),
-                Place::Stored(_) => None,
-            };
-            let outcome = query::with_matches(execution, &plan, &change.request(), |execution, matches| {
-                execution.apply_matches(destination, &change, &fields, matches)
-            });
-            if let (Err(_), Some((position, content))) = (&outcome, before) {
-                execution.frame.tables[position].content = content;
-            }
-            outcome
+            execution.changing(destination, |execution, destination| {
+                query::with_matches(execution, &plan, &change.request(), |execution, matches| {
+                    execution.apply_matches(destination, &change, &fields, matches)
+                })
+            })
         })
     }
 
@@ -128,7 +122,8 @@ impl Execution<'_> {
                 continue;
             }
             let is_stored = matches!(destination.place, Place::Stored(_));
-            let Some(values) = matches.values(self, is_stored.then_some(&destination.row))? else {
+            let is_gone = change.deletes && is_stored && destination.layout.is_deleted(&destination.row.record);
+            let Some(values) = matches.values(self, is_stored.then_some(&destination.row))?.filter(|_| !is_gone) else {
                 self.leave_row(destination)?;
                 continue;
             };

@@ -27,10 +27,10 @@ impl Execution<'_> {
             self.host.administration()?.control_transaction(&TransactionStatement::Begin)?;
             self.host.state_mut().begins_transactions = true;
         }
-        let count = self.atomically(|execution| match statement {
-            StatementKind::Insert(insert) => execution.insert(insert),
-            other => execution.change_matches(other),
-        })?;
+        let count = match statement {
+            StatementKind::Insert(insert) => self.insert(insert)?,
+            other => self.change_matches(other)?,
+        };
         self.count_rows(count);
         Ok(())
     }

@@ -144,9 +144,18 @@ impl Execution<'_> {
         let place = format!("trigger \"{name}\" of table \"{table}\"");
         match outcome {
             Ok(None) => Ok(()),
-            Ok(Some(reported)) => Err(reported.within(place)),
+            Ok(Some(reported)) => {
+                self.reported_code = Some(reported.code);
+                Err(reported.within(place))
+            }
             // The innermost trigger has said all there is to say.
-            Err(error) if self.is_fatal(&error) || error.code == AE_TRIGGER_FAILED => Err(error),
+            Err(error)
+                if self.is_fatal(&error)
+                    || error.code == AE_TRIGGER_FAILED
+                    || self.reported_code == Some(error.code) =>
+            {
+                Err(error)
+            }
             Err(error) => {
                 let message = format!("{place} failed with error {}: {}", error.code, error.message);
                 Err(Error { code: AE_TRIGGER_FAILED, message, ..error })

@@ -1,8 +1,8 @@
 //! The statements of a script, one after another.
 
 use super::frame::Variable;
-use super::{Exception, Execution, Frame, Output, Program};
-use crate::codes::AE_NOT_IMPLEMENTED;
+use super::{Exception, Execution, Frame, Output, Program, within};
+use crate::codes::{AE_LOCK_FAILED, AE_NOT_IMPLEMENTED, AE_TRIGGER_FAILED};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::sql::codes::{BAD_FUNCTION, CANCELLED, EXCEPTION_RAISED, NOT_IN_TRIGGER, SCRIPT_FAILED};
@@ -32,7 +32,7 @@ impl Execution<'_> {
         }
         for (index, statement) in program.statements.iter().enumerate() {
             let flow = self.run_statement(statement, index + 1 == program.statements.len());
-            if flow.map_err(|error| error.within(format_args!("statement {}", index + 1)))? == Flow::Return {
+            if flow.map_err(|error| within(format_args!("statement {}", index + 1), error))? == Flow::Return {
                 break;
             }
         }
@@ -44,7 +44,7 @@ impl Execution<'_> {
         for (index, statement) in statements.iter().enumerate() {
             match self.run_statement(statement, is_last && index + 1 == statements.len()) {
                 Ok(Flow::Next) => {}
-                Err(error) if !error.message.starts_with("line ") => return Err(statement.at.mark(error)),
+                Err(error) if !error.message.starts_with("line ") => return Err(within(statement.at, error)),
                 other => return other,
             }
         }
@@ -76,8 +76,8 @@ impl Execution<'_> {
             Insert(_) | Update(_) | Delete(_) | Merge(_) => self.change(statement),
             Definition(definition) => self.define(definition),
             Transaction(statement) => self.control_transaction(statement),
-            Call(call) => self.run_call(call),
-            ExecuteImmediate(text) => self.execute_immediate(text),
+            Call(call) => self.run_call(call, is_last),
+            ExecuteImmediate(text) => self.execute_immediate(text, is_last),
             Declare(declarations) => self.declare(declarations),
             Assign { variable, value } => self.assign(variable, value),
             SetSystemVariable { variable, .. } => not_settable(variable),
@@ -172,14 +172,18 @@ impl Execution<'_> {
 
     /// An applier tries again after a lock or the system has failed it, which no trigger may hide.
     pub(in crate::sql) fn is_fatal(&self, error: &Error) -> bool {
-        let is_passing = error.is_from_system || error.code == crate::codes::AE_LOCK_FAILED;
+        let is_passing = error.is_from_system || error.code == AE_LOCK_FAILED;
         error.code == CANCELLED || (is_passing && !self.host.is_program())
     }
 
     fn catch<'t>(&mut self, attempt: &'t Try, error: &Error) -> Option<&'t [Statement]> {
         let runtime =
             || Exception { class: RUNTIME_CLASS.to_owned(), code: error.code.into(), text: error.message.clone() };
-        let exception = self.raised.clone().unwrap_or_else(runtime);
+        let exception = self
+            .raised
+            .clone()
+            .filter(|_| [EXCEPTION_RAISED, AE_TRIGGER_FAILED].contains(&error.code))
+            .unwrap_or_else(runtime);
         let catch = attempt.catches.iter().find(|it| it.class.as_ref().is_none_or(|class| class.is(&exception.class)));
         self.frame.caught = Some(Box::new((exception, error.clone())));
         catch.map(|catch| {
@@ -239,11 +243,12 @@ impl Execution<'_> {
         result.assign(value, &from, &self.formats)
     }
 
-    fn execute_immediate(&mut self, text: &Expression) -> Result<()> {
+    fn execute_immediate(&mut self, text: &Expression, is_last: bool) -> Result<()> {
         let text = self.text_of(text, "the statement of EXECUTE IMMEDIATE")?;
-        let within = |error: Error| error.within("EXECUTE IMMEDIATE");
+        let within = |error| within("EXECUTE IMMEDIATE", error);
         let program = Program::parse_body(&text).map_err(within)?;
         let mut frame = Frame { wants_output: self.frame.wants_output, ..Frame::of(&program) };
+        frame.is_followed = self.frame.is_followed || !is_last;
         // Pseudo-tables are tables, and so are not hidden as variables are.
         frame.tables = std::mem::take(&mut self.frame.tables);
         let (mut inner, outcome) = self.run_in_frame(&program, frame);
@@ -274,6 +279,7 @@ impl Execution<'_> {
 
     pub(in crate::sql) fn open_output(&mut self, plan: &query::CachedPlan, query: &Query, is_last: bool) -> Result<()> {
         self.set_output(None);
+        let is_last = is_last && !self.frame.is_followed;
         let allows_live = is_last && self.frame.wants_output && !self.options.is_always_static && self.unit_depth == 0;
         let options = CursorOptions { allows_live, constrains_updates: self.options.constrains_updates };
         let output = match query::open_cursor(self, plan, query, options)? {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::routines::Use;
 use super::{Execution, Output};
 use crate::error::Result;
 use crate::sql::codes::{
@@ -81,7 +82,7 @@ impl Execution<'_> {
             }
             CursorSource::Procedure(call) => {
                 let arguments = query::evaluate(self, &plan, &call.arguments.iter().collect::<Vec<_>>())?;
-                let Some(Output::Rows(result)) = self.call(&call.name, arguments, false)? else {
+                let Some(Output::Rows(result)) = self.call(&call.name, arguments, Use::Rows)? else {
                     return Err(name.at.error(NO_FIXED_OUTPUT, format!("{} has no output parameters", call.name)));
                 };
                 let (fields, code_page) = (result.layout.fields.iter(), result.layout.code_page);

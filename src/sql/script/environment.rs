@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::routines::Use;
 use super::{Execution, Output, table_name};
 use crate::error::Result;
 use crate::os::Os;
@@ -68,7 +69,7 @@ impl Environment for Execution<'_> {
 
     fn call_procedure(&mut self, name: &QualifiedName, arguments: &[Value]) -> Result<Arc<ResultSet>> {
         let arguments = arguments.iter().map(|value| (value.clone(), SqlType::of_value(value))).collect();
-        match self.call(name, arguments, false)? {
+        match self.call(name, arguments, Use::Rows)? {
             Some(Output::Rows(result)) => Ok(Arc::new(result)),
             _ => Err(name.at().error(NO_FIXED_OUTPUT, format!("{name} has no output parameters"))),
         }

@@ -31,7 +31,9 @@ pub struct Frame {
     pub(super) caught: Option<Box<(Exception, Error)>>,
     /// Of a function.
     pub(super) result: Option<Variable>,
-    pub(super) wants_output: bool,
+    pub wants_output: bool,
+    /// Its caller has further statements.
+    pub(super) is_followed: bool,
     pub(super) output: Option<Output>,
     pub rows_affected: Option<u32>,
     pub last_auto_inc: Option<u32>,

@@ -40,6 +40,7 @@ use crate::value::{CodePage, Value};
 const DEPTH_LIMIT: usize = 64;
 /// No further level begins once this much is in use, which leaves the deepest statement room on a 1 MB stack.
 const STACK_LIMIT_BYTES: usize = 384 << 10;
+const NAMED_PLACES_BYTES: usize = 300;
 /// The program's callback is asked at most this often.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -92,6 +93,8 @@ pub struct Execution<'e> {
     pub(super) firing: Vec<Firing>,
     pub(super) unit_depth: u32,
     pub(super) update_count: u64,
+    /// The last number that a trigger put in `__error`. Outer triggers pass it on.
+    pub(super) reported_code: Option<u32>,
     /// Of the error that is on its way to a CATCH.
     raised: Option<Exception>,
     parameters: &'e [Value],
@@ -120,6 +123,7 @@ impl<'e> Execution<'e> {
             firing: Vec::new(),
             unit_depth: 0,
             update_count: 0,
+            reported_code: None,
             raised: None,
             parameters: &[],
             open: Vec::new(),
@@ -205,4 +209,9 @@ impl Drop for Execution<'_> {
         }
         release_tables(self.host);
     }
+}
+
+/// Of places that are nested deeply only the inner ones are named, so that the cause fits a program's buffer.
+fn within(place: impl std::fmt::Display, error: Error) -> Error {
+    if error.message.len() > NAMED_PLACES_BYTES { error } else { error.within(place) }
 }

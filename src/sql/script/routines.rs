@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::frame::Variable;
-use super::{Execution, Frame, Output, Program};
+use super::{Execution, Frame, Output, Program, within};
 use crate::codes::{AE_INVALID_OBJECT_NAME, AE_NOT_IMPLEMENTED};
 use crate::dictionary::Object;
 use crate::error::{Error, Result};
@@ -18,6 +18,15 @@ use crate::value::{CodePage, Value};
 
 /// A list of parameters. A procedure's is stored as `name,CHAR,20;`, and a function's as `name CHAR(20), `.
 pub struct Signature(pub Vec<ParameterDefinition>);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    Statement {
+        is_last: bool,
+    },
+    /// For a cursor or a FROM clause. The output is then rows in memory.
+    Rows,
+}
 
 pub struct StoredProcedure {
     inputs: Signature,
@@ -120,15 +129,10 @@ impl StoredFunction {
     }
 }
 
-/// Of calls that are nested deeply, only the inner ones are named.
-fn within(kind: &str, name: &QualifiedName, error: Error) -> Error {
-    if error.message.len() > 1000 { error } else { error.within(format_args!("{kind} \"{name}\"")) }
-}
-
 impl Execution<'_> {
-    pub(super) fn run_call(&mut self, call: &ProcedureCall) -> Result<()> {
+    pub(super) fn run_call(&mut self, call: &ProcedureCall, is_last: bool) -> Result<()> {
         let arguments = self.evaluate(call, &call.arguments.iter().collect::<Vec<_>>())?;
-        if let Some(output) = self.call(&call.name, arguments, true)? {
+        if let Some(output) = self.call(&call.name, arguments, Use::Statement { is_last })? {
             self.set_output(Some(output));
         }
         if !self.frame.wants_output {
@@ -137,25 +141,25 @@ impl Execution<'_> {
         Ok(())
     }
 
-    /// Unless the output `may_vary`, it is rows in memory.
     pub(super) fn call(
         &mut self,
         name: &QualifiedName,
         arguments: Vec<(Value, SqlType)>,
-        may_vary: bool,
+        purpose: Use,
     ) -> Result<Option<Output>> {
         let Some(procedure) = self.procedure(&name.to_string())? else {
             let values: Vec<_> = arguments.iter().map(|(value, _)| value).collect();
             return Ok(crate::sql::dispatch_sp_builtin(self, &name.to_string(), &values)?.map(Output::Rows));
         };
-        if procedure.has_varying_output && !may_vary {
+        if procedure.has_varying_output && purpose == Use::Rows {
             return Err(name
                 .at()
                 .error(NO_FIXED_OUTPUT, format!("the output of {name} varies, so it can only be executed")));
         }
+        let is_followed = self.frame.is_followed || purpose != Use::Statement { is_last: true };
         let frame = self.procedure_frame(&procedure, arguments);
-        let frame = frame.and_then(|frame| self.run_nested(&procedure.program, frame));
-        let mut frame = frame.map_err(|error| within("procedure", name, error))?;
+        let frame = frame.and_then(|frame| self.run_nested(&procedure.program, Frame { is_followed, ..frame }));
+        let mut frame = frame.map_err(|error| within(format_args!("procedure \"{name}\""), error))?;
         self.frame.last_auto_inc = frame.last_auto_inc.or(self.frame.last_auto_inc);
         Ok(frame.take_table("__output").map(Output::Rows).or(frame.output))
     }
@@ -190,7 +194,7 @@ impl Execution<'_> {
             function.ok_or_else(|| Error::new(SQL_UNKNOWN_FUNCTION, format!("function {name} was dropped")))?;
         let frame =
             self.function_frame(&function, arguments).and_then(|frame| self.run_nested(&function.program, frame));
-        let frame = frame.map_err(|error| within("function", name, error))?;
+        let frame = frame.map_err(|error| within(format_args!("function \"{name}\""), error))?;
         Ok(frame.result.map_or(Value::Null, |result| result.value))
     }
 

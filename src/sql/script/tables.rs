@@ -29,7 +29,7 @@ pub fn release_tables(host: &mut dyn Host) {
 
 /// The name to open. In `orders.adt` the qualifier is a file's stem.
 pub fn table_name(name: &QualifiedName) -> Result<String> {
-    let refusal = |what: &str| Err(name.at().error(AE_NOT_IMPLEMENTED, format!("{name}: {what}")));
+    let refusal = |what: &str| Err(Error::new(AE_NOT_IMPLEMENTED, format!("{name}: {what}")));
     match &name.qualifier {
         None => Ok(name.name.text.clone()),
         Some(_) if name.name.is("adt") || name.name.is("dbf") => Ok(name.to_string()),

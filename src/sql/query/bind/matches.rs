@@ -62,6 +62,13 @@ impl Binder<'_, '_> {
                         called = alias.unwrap_or(&name.name);
                         Region::default()
                     }
+                    None if target.alias.is_none()
+                        && named_tables(from).iter().any(|(name, _)| **name == target.name) =>
+                    {
+                        let text =
+                            format!("FROM has {} more than once; name the one to change by its alias", target.name);
+                        return Err(at.error(crate::sql::codes::AMBIGUOUS_UPDATE, text));
+                    }
                     None => self.table(&table)?,
                 };
                 region.add(self.from(from)?);
