@@ -5,6 +5,8 @@ mod lone_site;
 mod many_way;
 mod one_way;
 pub mod repairs;
+mod triggers;
 
 /// A seed picks among these, so one that is listed more often gets more seeds.
-pub const ALL: &[fn()] = &[one_way::run, repairs::run, many_way::run, one_way::run, lone_site::run, definitions::run];
+pub const ALL: &[fn()] =
+    &[one_way::run, repairs::run, many_way::run, one_way::run, lone_site::run, definitions::run, triggers::run];
