@@ -43,7 +43,7 @@ pub extern "system" fn AdsStmtSetTableCharType(statement: AdsHandle, character_t
     set_for_tables(statement, |tables| tables.char_type = character_type)
 }
 
-/// Partial: only an empty name, `ansi` and `oem`.
+/// Partial: only the collations that a table opens with.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsStmtSetTableCollation(statement: AdsHandle, collation: *const u8) -> u32 {
     set_for_tables(statement, |tables| match unsafe { text_or_empty(collation) }.trim().to_lowercase().as_str() {
