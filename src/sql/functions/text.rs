@@ -22,7 +22,7 @@ pub static ALL: &[Definition] = &[
     Definition::new("ALLTRIM", &[Unpadded], SHORTER, |call| text(call.text(0).trim_matches(' '))),
     Definition::new("TRIM", &[Text, Keyword, Text], SHORTER, trim).requiring(1),
     Definition::new("LEFT", &[Text, Whole], PART, |call| text(split(call.text(0), call.count(1)).0)),
-    Definition::new("RIGHT", &[Text, Whole], PART, right),
+    Definition::new("RIGHT", &[Text, Whole], END, right),
     Definition::new("SUBSTRING", &[Text, Whole, Whole], MIDDLE, substring).requiring(2),
     Definition::new("CONCAT", &[Text, Text], JOINED, |call| join(&[call.text(0), call.text(1)])),
     Definition::new("INSERT", &[Text, Whole, Whole, Text], INSERTED, insert),
@@ -33,6 +33,8 @@ pub static ALL: &[Definition] = &[
 const SAME: Gives = |arguments| Ok(arguments[0].of);
 const SHORTER: Gives = |arguments| Ok(arguments[0].of.varying());
 const PART: Gives = |arguments| Ok(part(arguments[0].of, arguments.get(1)));
+/// A negative count asks for the whole text.
+const END: Gives = |arguments| Ok(part(arguments[0].of, arguments.get(1).filter(|count| count.count() != Some(0))));
 const MIDDLE: Gives = |arguments| Ok(part(arguments[0].of, arguments.get(2)));
 const JOINED: Gives = |pair| Ok(Arithmetic::new(Operator::Add, &known(pair[0].of), &known(pair[1].of))?.result);
 

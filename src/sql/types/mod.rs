@@ -198,7 +198,7 @@ impl SqlType {
             }
             Value::Double(_) => Self::DOUBLE,
             Value::Text(text) => Self::character(0).with_length(length_of(text)),
-            Value::Bytes(bytes) => Self::of(FieldType::Raw).with_length(bytes.len()),
+            Value::Bytes(bytes) => Self::of(FieldType::VarBinary).with_length(bytes.len()),
             Value::Date(_) => Self::DATE,
             Value::Time(_) => Self::TIME,
             Value::Timestamp { .. } => Self::TIMESTAMP,

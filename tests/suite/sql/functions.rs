@@ -139,6 +139,7 @@ fn casts_keep_the_value_or_say_why_not() {
          CAST(seen AS SQL_DATE), CAST(seen AS SQL_TIME), CAST('1:02 pm' AS SQL_TIME) => 2023-01-31|18:05:09.250|13:02:00
          CAST('12/31/1999 23:59:58' AS SQL_TIMESTAMP), CAST(born AS SQL_TIMESTAMP) => 1999-12-31 23:59:58|2024-02-29 00:00:00
          CAST(2 AS SQL_BIT), CAST('A' AS SQL_BINARY), CAST(x'4142' AS SQL_CHAR), CAST(NULL AS SQL_DATE) => true|41|AB|NULL
+         x'0000', bits = x'0105', bits < x'02' => 0000|true|true
          CAST(big AS SQL_INTEGER) => !2111
          CAST(price AS SQL_NUMERIC(2,1)) => !2111
          CAST(whole AS SQL_CHAR(3)) => !2102
@@ -153,6 +154,7 @@ fn casts_keep_the_value_or_say_why_not() {
 fn text_functions() {
     check(
         "LEFT(notes, 3), RIGHT(notes, 4), SUBSTRING(notes, 3, 4), LEFT(notes, -1), SUBSTRING(notes, 40, 1) => a l|note|long||
+         RIGHT(word, -1), RIGHT(word, 2), RIGHT(word, 0) => fig|g|
          SUBSTRING(notes, 0, 1) => !2159
          '<' + LTRIM(' a ') + RTRIM(' b ') + ALLTRIM(' c ') + TRIM(' d ') + '>' => <a  bcd>
          TRIM('ab' FROM 'ababcab'), TRIM(LEADING '0' FROM '00700'), TRIM(TRAILING '0' FROM '00700') => c|700|007
