@@ -23,6 +23,7 @@ pub struct CursorOptions {
     pub constrains_updates: bool,
 }
 
+#[allow(clippy::large_enum_variant, reason = "it is taken apart as soon as it is returned")]
 pub enum Opened {
     Static(StaticResult),
     /// The table stays open, for the caller to close.

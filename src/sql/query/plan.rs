@@ -177,6 +177,13 @@ pub struct Project {
     pub row_number: Option<Slot>,
 }
 
+pub fn project(input: Node, values: Vec<(Slot, Bound)>, row_number: Option<Slot>) -> Node {
+    if values.is_empty() && row_number.is_none() {
+        return input;
+    }
+    Node::Project(Box::new(Project { input, values, row_number }))
+}
+
 /// Gives its groups in the order of their keys. DISTINCT is one without aggregates.
 pub struct Group {
     pub input: Node,

@@ -88,6 +88,7 @@ exports! {
     AdsSetDouble(Handle, Text, f64);
     AdsSetEmpty(Handle, Text);
     AdsSetField(Handle, Text, Text, u32);
+    AdsSetFilter(Handle, Text);
     AdsSetJulian(Handle, Text, i32);
     AdsSetLogical(Handle, Text, u16);
     AdsSetLong(Handle, Text, i32);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Binder;
 use super::names::{Scope, ScopeColumn, ScopeTable};
-use super::select::{Wanted, is_plain, unique_names};
+use super::select::{is_plain, unique_names};
 use crate::error::Result;
 use crate::format::Layout;
 use crate::sql::query::Column;
@@ -13,11 +13,12 @@ use crate::sql::query::View;
 use crate::sql::query::bound::{Bound, Slot};
 use crate::sql::query::codes::{DUPLICATE_ALIAS, STACK_EXCEEDED, UNUSABLE_VIEW};
 use crate::sql::query::plan::{Node, Origin, Output};
-use crate::sql::query::planner::{Item, ItemInput, Region, Relation, RelationColumn, TableFacts, tags_of};
+use crate::sql::query::planner::{Computing, Item, ItemInput, Region, Relation, RelationColumn, TableFacts, tags_of};
 use crate::sql::query::row_id::ROW_ID_LENGTH;
 use crate::sql::query::sources::{Shape, SourceUse};
 use crate::sql::syntax::{
-    Join, JoinKind, JoinedTables, Name, ProcedureCall, QualifiedName, Query, QueryTerm, TableReference, TableSource,
+    Join, JoinKind, JoinedTables, Name, ProcedureCall, QualifiedName, Query, QueryTerm, Select, TableReference,
+    TableSource,
 };
 use crate::sql::types::SqlType;
 use crate::storage::OrderInfo;
@@ -211,36 +212,57 @@ impl Binder<'_, '_> {
     }
 
     fn derived(&mut self, query: &Query) -> Result<Table> {
-        let needed_static = self.needs_static;
-        let (outcome, is_correlated) = self.inner(|binder| {
-            binder.needs_static = needed_static || query.is_static;
-            let QueryTerm::Select(select) = &query.first else { return binder.query(query).map(Err) };
-            if !query.unions.is_empty() || !query.order_by.is_empty() || !is_plain(select) {
-                return binder.query(query).map(Err);
+        let needs_static = self.needs_static || query.is_static;
+        match &query.first {
+            QueryTerm::Select(select) if query.unions.is_empty() && query.order_by.is_empty() && is_plain(select) => {
+                let (picked, is_correlated) = self.inner(|binder| {
+                    binder.needs_static = needs_static;
+                    binder.pick(select)
+                })?;
+                Ok(picked.into_table(is_correlated))
             }
-            let (region, wanted) = binder.open_select(select)?;
-            match binder.own_columns(&wanted)?.filter(|_| region.terms.iter().all(|term| !term.reads.is_volatile)) {
-                Some(columns) => {
-                    binder.scopes.pop();
-                    Ok(Ok((region, ScopeTable { names: Vec::new(), columns, base: None })))
-                }
-                None => binder.finish_select(select, &[], region, &wanted).map(Err),
-            }
-        })?;
-        Ok(outcome.unwrap_or_else(|output| self.of_output(output, is_correlated)))
-    }
-
-    /// Under their names in the result, if the select list has nothing but columns of its own tables.
-    fn own_columns(&mut self, wanted: &[Wanted]) -> Result<Option<Vec<ScopeColumn>>> {
-        let mut columns = Vec::new();
-        for item in wanted {
-            match self.as_column(item)? {
-                Some((depth, column)) if depth + 1 == self.scopes.len() => columns.push(column),
-                _ => return Ok(None),
+            _ => {
+                let (output, is_correlated) = self.inner(|binder| binder.query(query))?;
+                Ok(self.of_output(output, is_correlated))
             }
         }
-        let names = unique_names(self.result_names(wanted)?);
-        Ok(Some(columns.into_iter().zip(names).map(|(column, name)| ScopeColumn { name, ..column }).collect()))
+    }
+
+    /// Binds a query that neither groups nor limits its rows, and leaves its planning to the query around it.
+    fn pick(&mut self, select: &Select) -> Result<Picked> {
+        let (region, wanted) = self.open_select(select)?;
+        let (relation, mut columns, mut computed) = (self.add_relation(Relation::default()), Vec::new(), Vec::new());
+        for (item, name) in wanted.iter().zip(unique_names(self.result_names(&wanted)?)) {
+            if let Some((_, column)) = self.as_column(item)?.filter(|(depth, _)| depth + 1 == self.scopes.len()) {
+                columns.push(ScopeColumn { name, ..column });
+                continue;
+            }
+            let (typed, slot, index) = (self.wanted(item)?, self.add_slot(), computed.len());
+            let column = RelationColumn { origin: Origin::Field(index), of: typed.of, slot: Some(slot) };
+            self.relations[relation].columns.push(column);
+            columns.push(ScopeColumn { name, relation, index, is_optional: false });
+            computed.push((slot, typed.bound));
+        }
+        let row_number = self.scopes.pop().and_then(|scope| scope.row_number);
+        Ok(Picked { columns, computing: Computing { region, relation, computed, row_number, is_correlated: false } })
+    }
+}
+
+struct Picked {
+    columns: Vec<ScopeColumn>,
+    computing: Computing,
+}
+
+impl Picked {
+    fn into_table(self, is_correlated: bool) -> Table {
+        let Self { columns, computing } = self;
+        let table = ScopeTable { names: Vec::new(), columns, base: None };
+        if computing.computed.is_empty() && computing.takes_conditions() {
+            return (computing.region, table);
+        }
+        let relations = [computing.region.relations(), vec![computing.relation]].concat();
+        let input = ItemInput::Computing(Box::new(Computing { is_correlated, ..computing }));
+        (Region::of(Item { input, relations, on: None }), table)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Binder;
 use crate::format::Layout;
 use crate::sql::query::Column;
-use crate::sql::query::bound::{Bound, Slot};
+use crate::sql::query::bound::{Bound, Reads, Slot};
 use crate::sql::query::plan::{Access, Live, Origin, SortKey};
 use crate::sql::query::planner::{Item, ItemInput, Region};
 use crate::value::Field;
@@ -17,7 +17,7 @@ impl Binder<'_, '_> {
         region: &Region,
         columns: &[Column],
         slots: &[Slot],
-        keys: &[SortKey],
+        (keys, order_reads): (&[SortKey], &Reads),
     ) -> Option<Box<Live>> {
         let [Item { input: ItemInput::Table(id), on: None, .. }] = region.items[..] else { return None };
         let relation = &self.relations[id];
@@ -30,8 +30,9 @@ impl Binder<'_, '_> {
             }
         }
         let is_tested = |slot: Slot| {
-            let is_key = |key: &SortKey| !matches!(key.value, Bound::Slot(other) if other != slot);
-            region.terms.iter().any(|term| term.reads.columns.contains(&(id, slot))) || keys.iter().any(is_key)
+            let is_key = |key: &SortKey| matches!(key.value, Bound::Slot(other) if other == slot);
+            let mut reads = region.terms.iter().map(|term| &term.reads).chain([order_reads]);
+            reads.any(|reads| reads.columns.contains(&(id, slot))) || keys.iter().any(is_key)
         };
         let tested: Vec<_> = relation.used_columns().into_iter().filter(|(_, slot)| is_tested(*slot)).collect();
         let is_in_record = |origin: Origin| match origin {

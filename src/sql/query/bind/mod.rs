@@ -19,7 +19,7 @@ use names::Scope;
 
 use super::bound::{Bound, Reads, RelationId, Slot, Subquery, Typed};
 use super::codes::STACK_EXCEEDED;
-use super::plan::{Node, Output, Plan, Project};
+use super::plan::{Node, Output, Plan, project};
 use super::planner::{Planner, Relation};
 use super::run::Machine;
 use super::sources::{Input, SourceUse};
@@ -76,13 +76,6 @@ impl Output {
     fn new(node: Node, columns: Vec<Column>, slots: Vec<Slot>) -> Self {
         Self { node, columns, slots, live: None, matching: None }
     }
-}
-
-fn project(input: Node, values: Vec<(Slot, Bound)>, row_number: Option<Slot>) -> Node {
-    if values.is_empty() && row_number.is_none() {
-        return input;
-    }
-    Node::Project(Box::new(Project { input, values, row_number }))
 }
 
 impl<'m> Binder<'_, 'm> {

@@ -7,7 +7,7 @@ use super::names::{Found, Scope, ScopeTable};
 use super::{Binder, project};
 use crate::error::Result;
 use crate::sql::query::Column;
-use crate::sql::query::bound::{Bound, Slot, Typed};
+use crate::sql::query::bound::{Bound, Reads, Slot, Typed};
 use crate::sql::query::codes::{
     ORDINAL_BEYOND_COLUMNS, SORT_COLUMN_NOT_SELECTED, STAR_WITH_GROUP_BY, TOO_MANY_COLUMNS, UNION_COUNTS_DIFFER,
     UNION_TYPES_DIFFER, UNKNOWN_TABLE,
@@ -35,7 +35,9 @@ pub(super) fn ordinal(expression: &Expression, count: usize) -> Result<Option<us
     let ExpressionKind::Literal(Value::Integer(number)) = expression.kind else { return Ok(None) };
     match usize::try_from(number) {
         Ok(number) if (1..=count).contains(&number) => Ok(Some(number - 1)),
-        _ => Err(expression.at.error(ORDINAL_BEYOND_COLUMNS, format!("there is no column {number} among {count}"))),
+        _ => Err(expression
+            .at
+            .error(ORDINAL_BEYOND_COLUMNS, format!("the number of a result column is 1 to {count}, not {number}"))),
     }
 }
 
@@ -108,6 +110,8 @@ struct Projection {
     columns: Vec<Column>,
     slots: Vec<Slot>,
     computed: Vec<(Slot, Bound)>,
+    /// By the expressions of ORDER BY.
+    order_reads: Reads,
 }
 
 impl Binder<'_, '_> {
@@ -188,7 +192,7 @@ impl Binder<'_, '_> {
     }
 
     /// Binds the other clauses, and ends the scope.
-    pub(super) fn finish_select(
+    fn finish_select(
         &mut self,
         select: &Select,
         order_by: &[OrderTerm],
@@ -244,6 +248,7 @@ impl Binder<'_, '_> {
             return Ok(key_on(position, &of.columns, &of.slots, term));
         }
         let typed = self.expression(&term.expression)?;
+        of.order_reads.add(&typed.reads);
         let mut value = typed.bound;
         // The row that it was computed from is gone once DISTINCT has had it.
         if is_distinct {
@@ -258,13 +263,13 @@ impl Binder<'_, '_> {
         select: &Select,
         region: Region,
         having: Vec<Bound>,
-        Projection { columns, slots, computed }: Projection,
+        Projection { columns, slots, computed, order_reads }: Projection,
         mut keys: Vec<SortKey>,
     ) -> Result<Output> {
         let Scope { grouping, row_number, .. } = self.scopes.pop().unwrap_or_default();
         let keeps_order = grouping.is_none() && !select.is_distinct;
         let may_be_live = keeps_order && select.top.is_none() && computed.is_empty() && !self.needs_static;
-        let mut live = may_be_live.then(|| self.live(&region, &columns, &slots, &keys)).flatten();
+        let mut live = may_be_live.then(|| self.live(&region, &columns, &slots, (&keys, &order_reads))).flatten();
         let mut node = match grouping {
             Some(grouping) => Node::Filter(Box::new((self.plan_groups(grouping, region)?, having))),
             None => {
@@ -329,7 +334,7 @@ impl Binder<'_, '_> {
         for (position, (term, _)) in terms.into_iter().enumerate() {
             let mut values = Vec::new();
             for (index, (slot, column)) in slots.iter().zip(&columns).enumerate() {
-                let reads = crate::sql::query::bound::Reads { is_volatile: true, ..Default::default() };
+                let reads = Reads { is_volatile: true, ..Default::default() };
                 let own = Typed { bound: Bound::Slot(term.slots[index]), of: term.columns[index].sql_type, reads };
                 values.push((*slot, self.converted(own, column.sql_type).bound));
             }

@@ -2,19 +2,17 @@
 
 mod access;
 mod order;
-
-use std::sync::Arc;
+mod region;
 
 pub use access::tags_of;
 use access::{Choice, Finder};
+pub use region::{Computing, Item, ItemInput, Region, Relation, RelationColumn, TableFacts};
 
 use super::bound::{Bound, Compare, RelationId, Slot, Typed};
-use super::plan::{Access, JoinStep, Node, Origin, Scan, ScanColumn, SortKey, Tag};
+use super::plan::{Access, JoinStep, Node, Scan, ScanColumn, SortKey, project};
 use super::run::Machine;
 use crate::error::Result;
-use crate::format::Layout;
 use crate::sql::syntax::{Comparison as Operator, JoinKind};
-use crate::sql::types::SqlType;
 
 /// The rows that a derived table is taken to have.
 const DERIVED_ROWS: f64 = 1000.0;
@@ -25,100 +23,6 @@ const LOOKUP_COST: f64 = 8.0;
 const HASHING_COST: f64 = 2.0;
 /// Below this difference in cost, tables stay in the order in which they are written.
 const NEGLIGIBLE_COST: f64 = 2000.0;
-
-/// What the columns of a query come from.
-#[derive(Default)]
-pub struct Relation {
-    pub columns: Vec<RelationColumn>,
-    /// `None` for a derived table.
-    pub table: Option<TableFacts>,
-}
-
-pub struct RelationColumn {
-    pub origin: Origin,
-    pub of: SqlType,
-    /// Only a column that is used has one.
-    pub slot: Option<Slot>,
-}
-
-pub struct TableFacts {
-    pub source: usize,
-    pub name: String,
-    pub layout: Arc<Layout>,
-    /// It is a file, and not rows in memory.
-    pub is_stored: bool,
-    pub tags: Vec<Arc<Tag>>,
-    pub size: u64,
-}
-
-impl Relation {
-    pub fn used_columns(&self) -> Vec<ScanColumn> {
-        self.columns.iter().filter_map(|column| Some((column.origin, column.slot?))).collect()
-    }
-
-    pub fn origin_of(&self, bound: &Bound) -> Option<Origin> {
-        let Bound::Slot(slot) = bound else { return None };
-        self.columns.iter().find(|column| column.slot == Some(*slot)).map(|column| column.origin)
-    }
-}
-
-/// Tables that may be joined in any order in which each left join comes after the tables that its ON reads.
-#[derive(Default)]
-pub struct Region {
-    pub items: Vec<Item>,
-    /// Of WHERE, and of inner joins.
-    pub terms: Vec<Typed>,
-}
-
-pub struct Item {
-    pub input: ItemInput,
-    pub relations: Vec<RelationId>,
-    /// Only a left join has it.
-    pub on: Option<Vec<Typed>>,
-}
-
-pub enum ItemInput {
-    Table(RelationId),
-    Derived { node: Node, is_correlated: bool },
-    Nested(Region),
-    FullJoin(Box<(Item, Item, Vec<Typed>)>),
-}
-
-impl Region {
-    pub fn of(item: Item) -> Self {
-        Self { items: vec![item], terms: Vec::new() }
-    }
-
-    pub fn relations(&self) -> Vec<RelationId> {
-        self.items.iter().flat_map(|item| &item.relations).copied().collect()
-    }
-
-    pub fn add(&mut self, other: Self) {
-        self.items.extend(other.items);
-        self.terms.extend(other.terms);
-    }
-
-    /// As one operand of an outer join.
-    pub fn into_item(mut self) -> Item {
-        let is_single = self.items.len() == 1 && self.terms.is_empty();
-        let single = self.items.pop_if(|item| is_single && item.on.is_none());
-        single.unwrap_or_else(|| Item { relations: self.relations(), input: ItemInput::Nested(self), on: None })
-    }
-}
-
-impl ItemInput {
-    /// Whether it reads any relation but these.
-    fn reads_beyond(&self, own: &[RelationId]) -> bool {
-        let is_outer = |term: &Typed| term.reads.relations().any(|relation| !own.contains(&relation));
-        let is_item_outer = |item: &Item| item.on.iter().flatten().any(is_outer) || item.input.reads_beyond(own);
-        match self {
-            Self::Table(_) => false,
-            Self::Derived { is_correlated, .. } => *is_correlated,
-            Self::Nested(region) => region.terms.iter().any(is_outer) || region.items.iter().any(is_item_outer),
-            Self::FullJoin(join) => join.2.iter().any(is_outer) || is_item_outer(&join.0) || is_item_outer(&join.1),
-        }
-    }
-}
 
 /// The order in which a query would like its rows.
 #[derive(Clone, Copy, Default)]
@@ -170,8 +74,9 @@ impl JoinStep {
 
 impl Planner<'_, '_> {
     /// Comes once all of the query is bound, and so its columns are known.
-    pub fn plan(&mut self, region: Region, wish: Wish) -> Result<Planned> {
+    pub fn plan(&mut self, mut region: Region, wish: Wish) -> Result<Planned> {
         self.machine.check_stack()?;
+        region.simplify();
         let mut unplaced = region.relations();
         let Region { mut items, mut terms } = region;
         let is_ready = |term: &Typed, unplaced: &[_]| !term.reads.is_volatile && !term.reads.has_any_of(unplaced);
@@ -262,6 +167,12 @@ impl Planner<'_, '_> {
             ItemInput::Nested(mut region) => {
                 region.terms.append(&mut conditions);
                 self.plan(region, Wish::default())?.node
+            }
+            ItemInput::Computing(computing) => {
+                let takes_conditions = computing.takes_conditions();
+                let Computing { mut region, relation, computed, row_number, .. } = *computing;
+                region.terms.extend(take(&mut conditions, |it| takes_conditions && !it.reads.has_any_of(&[relation])));
+                project(self.plan(region, Wish::default())?.node, computed, row_number)
             }
             ItemInput::FullJoin(join) => {
                 let (left, right, on) = *join;

@@ -40,6 +40,7 @@ fn a_cursor_is_live_where_the_manual_says_so() {
     for (rest, is_live) in [
         ("* FROM person", true),
         ("note, name AS who FROM person p WHERE UPPER(p.name) = 'ANN' OR born < CURDATE() ORDER BY pay DESC", true),
+        ("* FROM person ORDER BY UPPER(name)", true),
         ("{static} * FROM person", false),
         ("DISTINCT name FROM person", false),
         ("TOP 1 name FROM person", false),
@@ -108,4 +109,15 @@ fn a_constrained_cursor_refuses_a_row_that_would_leave_it() {
     call!(AdsCancelUpdate(cursor.handle));
     set_text(&cursor, "name", "Amy");
     assert_shows(&cursor, &["Amy|2", "Cy|2"], "after a refused write and one that is allowed");
+}
+
+#[test]
+fn a_programs_filter_narrows_a_live_cursor_and_knows_its_aliases() {
+    let database = towns();
+    let statement = database.statement();
+    let cursor = statement.query("SELECT name, id AS town FROM person WHERE pay > 6 ORDER BY 0 - id");
+    call!(AdsSetFilter(cursor.handle, c_text!("town >= 2")));
+    assert_eq!((cursor.rows(), backwards(&cursor)), (vec!["Cy|3".into(), "Bob|2".into()], cursor.rows()));
+    let count: u32 = get!(AdsGetRecordCount(cursor.handle, ADS_IGNOREFILTERS));
+    assert_eq!(count, 3);
 }

@@ -224,6 +224,10 @@ fn show_plan_tells_which_index_serves() {
         let step = |row: &String| [1, 5, 6, 8].map(|column| row.split('|').nth(column).unwrap()).join("|");
         rows[1..].iter().map(step).collect::<Vec<_>>()
     };
+    assert_eq!(
+        plan("SELECT * FROM (SELECT id, UPPER(name) AS loud FROM town) t WHERE id = 1 AND loud > 'A'"),
+        ["1|EVALUATE|conditions: 1|NULL", "2|INDEX SCAN|Index: OWN (id equal)|NULL"]
+    );
     assert_eq!(plan("SELECT MAX(id) FROM town")[3], "4|INDEX SCAN|Index: OWN (all keys), in order|NULL");
     assert_eq!(plan("SELECT * FROM town WHERE id = 1"), ["1|INDEX SCAN|Index: OWN (id equal)|NULL"]);
     assert_eq!(
