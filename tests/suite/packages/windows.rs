@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::thread;
 
 use super::wine::{Windows, tools};
 use super::{DEMO_VERDICT, PASCAL_VERDICT, assert_prints};
@@ -63,9 +64,17 @@ fn expected_exports(shared: &Path) -> Vec<[String; 3]> {
 }
 
 fn run_programs(windows: &Windows, sources: &[PathBuf], configure: impl Fn(&mut Command) -> &mut Command) {
-    let support = windows.build_support();
+    run_with(windows, &windows.build_support(), sources, configure);
+}
+
+fn run_with(
+    windows: &Windows,
+    support: &[PathBuf],
+    sources: &[PathBuf],
+    configure: impl Fn(&mut Command) -> &mut Command,
+) {
     let failures = sources.iter().filter_map(|source| {
-        let program = windows.build(source, &support);
+        let program = windows.build(source, support);
         failure_in(source, |folder| {
             let mut command = windows.command(&program, folder);
             configure(&mut command);
@@ -103,7 +112,13 @@ fn every_export_is_in_its_place_and_survives_null_arguments(windows: &Windows) {
 
 fn the_c_programs_pass(windows: &Windows) {
     let (programs, case) = chosen_programs();
-    run_programs(windows, &programs, |command| command.args(&case));
+    // Wine spends much of its time waiting, so two halves run side by side.
+    let support = windows.build_support();
+    thread::scope(|scope| {
+        for half in programs.chunks(programs.len().div_ceil(2)) {
+            scope.spawn(|| run_with(windows, &support, half, |command| command.args(&case)));
+        }
+    });
 }
 
 fn programs_with_several_processes_pass_in_share_mode(windows: &Windows) {
