@@ -283,6 +283,18 @@ static void transaction_statements_reach_the_open_tables(void) {
     CHECK_NUMBER(2, get_number(parts, "stock"));
 }
 
+static void a_trigger_reads_dates_alike_for_every_writer(void) {
+    start();
+    OK(AdsSetDateFormat(U8("DD/MM/YYYY")));
+    SQL(shop, "CREATE TABLE dues (due DATE); CREATE TABLE events (id INTEGER);"
+              "CREATE TRIGGER come ON events AFTER INSERT BEGIN INSERT INTO dues VALUES ('02/03/2020'); END;"
+              "INSERT INTO events VALUES (1)");
+    ADSHANDLE events = open_table(shop, "events");
+    OK(AdsAppendRecord(events));
+    OK(AdsWriteRecord(events));
+    CHECK_NUMBER(2, count_records(query(shop, "SELECT MONTH(due) FROM dues WHERE MONTH(due) = 3")));
+}
+
 static const char ENDLESS[] = "DECLARE n Integer; WHILE TRUE DO n = 1; END WHILE;";
 static int call_count;
 
@@ -312,4 +324,4 @@ RUN_CASES(CASE(a_static_cursor_scrolls), CASE(a_live_cursor_scrolls), CASE(a_liv
           CASE(a_static_cursor_takes_an_index), CASE(a_read_only_live_cursor_takes_an_index),
           CASE(a_cursor_on_a_dbf_takes_an_index), CASE(views_and_temporary_tables_open_as_tables),
           CASE(a_prepared_statement_runs_many_times), CASE(transaction_statements_reach_the_open_tables),
-          CASE(a_statement_can_be_stopped))
+          CASE(a_trigger_reads_dates_alike_for_every_writer), CASE(a_statement_can_be_stopped))

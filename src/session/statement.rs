@@ -89,6 +89,15 @@ impl Statements for Session {
         self.sql.last_auto_inc.unwrap_or(0)
     }
 
+    #[inline]
+    fn set_trigger_options(&mut self, date_format: &[u8], epoch: u16, shows_deleted: bool) {
+        let options = &mut self.sql.record_options;
+        if options.date_format.as_bytes() != date_format {
+            options.date_format = String::from_utf8_lossy(date_format).into_owned();
+        }
+        (options.epoch, options.shows_deleted) = (epoch, shows_deleted);
+    }
+
     fn rollback_count(&self) -> u64 {
         self.rollback_count
     }

@@ -39,4 +39,6 @@ pub trait Statements {
     fn last_auto_inc(&mut self) -> u32;
     /// Moves with each rollback, whole or to a savepoint. Open edits have then been dropped.
     fn rollback_count(&self) -> u64;
+    /// Those of [`StatementOptions`], for the triggers that later record writes fire.
+    fn set_trigger_options(&mut self, date_format: &[u8], epoch: u16, shows_deleted: bool);
 }

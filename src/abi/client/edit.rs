@@ -1,10 +1,13 @@
 //! The life of an edit, from the first change to the write, and the locks around it.
 
+use std::sync::atomic::Ordering;
+
+use super::preferences::SHOWS_DELETED;
 use super::table::OpenTable;
 use crate::codes::{AE_INVALID_RECORD_LENGTH, AE_INVALID_RECORD_NUMBER, AE_NO_PENDING_UPDATE, AE_PENDING_UPDATE};
 use crate::error::Result;
 use crate::fail;
-use crate::session::Tables;
+use crate::session::{Statements, Tables};
 use crate::storage::Move;
 use crate::value::{FieldType, Value};
 
@@ -58,10 +61,17 @@ impl OpenTable<'_> {
         })
     }
 
+    /// A trigger must do the same for a record write as for a statement.
+    fn set_trigger_options(&mut self) {
+        let dates = self.dates.current(self.options);
+        self.session.set_trigger_options(dates.format.picture(), dates.epoch, SHOWS_DELETED.load(Ordering::Relaxed));
+    }
+
     /// Stores a pending edit, if there is one. After a failure it is still pending.
     #[inline]
     pub fn write(&mut self) -> Result<()> {
         if self.table.is_editing {
+            self.set_trigger_options();
             let table = &mut *self.table;
             self.session.write(table.cursor()?, &mut table.row, &table.pending_memos)?;
             table.end_edit();
@@ -120,6 +130,7 @@ impl OpenTable<'_> {
         let cursor = self.table.cursor()?;
         self.table.record()?;
         self.table.end_edit();
+        self.set_trigger_options();
         let deleted = self.session.delete(cursor, &mut self.table.row);
         deleted.inspect_err(|_| drop(self.session.cancel(cursor, &mut self.table.row)))
     }

@@ -3,7 +3,7 @@
 use crate::dictionary::{Event, Timing, Trigger};
 use crate::error::Result;
 use crate::sql::script::Execution;
-use crate::sql::{Host, Located, StatementOptions, TableInfo};
+use crate::sql::{Host, Located, TableInfo};
 use crate::storage::{EditMark, MemoEdit, Row};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub fn write_record(
     memos: &[MemoEdit],
     operation: Operation,
 ) -> Result<()> {
-    let options = StatementOptions::default();
+    let options = host.state().record_options.clone();
     let mut execution = Execution::new(host, &options);
     let is_replaced =
         row.is_new && triggers.iter().any(|it| it.event == Event::Insert && it.timing == Timing::InsteadOf);

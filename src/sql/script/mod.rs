@@ -51,6 +51,8 @@ pub struct ConnectionState {
     /// SET TRANSACTION AUTOCOMMIT_OFF.
     pub begins_transactions: bool,
     pub progress: Progress,
+    /// For the triggers that record writes fire.
+    pub record_options: StatementOptions,
     pub(super) skips_triggers: bool,
     pub(super) application_id: String,
     /// The table and number of the last row that was inserted.
