@@ -313,7 +313,8 @@ impl Session {
             None => NewFiles::new(&table.fields, code_page, table.format, table.memo_block_size)?,
         };
         let mark = table.text_from.map(|cursor| self.locate(cursor).and_then(|at| at.database.code_page_mark(at.id)));
-        let files = files.with_code_page_mark(mark.transpose()?.flatten());
+        let mut files = files.with_code_page_mark(mark.transpose()?.flatten());
+        files.never_replaces = table.never_replaces;
         let path = file_path(&*self.os, self.folder(), &table.file, table.format.table_extension());
         let options = OpenOptions { exclusive: true, read_only: false, oem: table.oem, format: Some(table.format) };
         release_tables(self);

@@ -57,6 +57,8 @@ pub struct NewTable {
     /// 0 for the default.
     pub memo_block_size: u32,
     pub free: bool,
+    /// Fails if the file exists, also when another user has only just made it.
+    pub never_replaces: bool,
 }
 
 /// A cursor as its home knows it.
@@ -126,7 +128,7 @@ pub trait Administration {
     fn create_database(&mut self, database: &CreateDatabase) -> Result<()>;
 
     fn has_table(&mut self, table: &str, format: TableFormat) -> Result<bool>;
-    /// Replaces a free table of that name. It is returned opened exclusively.
+    /// It is returned opened exclusively.
     fn add_table(&mut self, table: &NewTable) -> Result<TableInfo>;
     fn drop_table(&mut self, table: &str, how: OpenOptions, removal: Removal) -> Result<()>;
     fn rework_table(&mut self, table: &str, how: OpenOptions, work: Rework) -> Result<()>;

@@ -21,6 +21,7 @@ const DATED_BYTES: usize = 4;
 /// The content of a new table's files.
 pub struct NewFiles {
     pub format: TableFormat,
+    pub never_replaces: bool,
     table: Vec<u8>,
     memo: Option<Vec<u8>>,
 }
@@ -68,7 +69,7 @@ impl NewFiles {
         let format = layout.format;
         let create = if format.is_dbf() { dbf::create_empty } else { adt::create_with_first_auto_inc };
         let memo = has_memo.then(|| format.memo_format().create(memo_block_size));
-        Ok(Self { format, table: create(layout, first_auto_inc)?, memo: memo.transpose()? })
+        Ok(Self { format, never_replaces: false, table: create(layout, first_auto_inc)?, memo: memo.transpose()? })
     }
 }
 
@@ -93,10 +94,10 @@ impl Database {
         Ok(Seized { file, os: self.store.os().clone() })
     }
 
-    /// Replaces any table of that name, with its memo file and its own index.
+    /// Replaces any table of that name, with its memo file and its own index, unless `files` forbids it.
     pub fn create_table(&mut self, path: &Path, files: &NewFiles) -> Result<()> {
         files.check_place(&**self.store.os(), path)?;
-        match self.remove_table(path, &[]) {
+        match if files.never_replaces { Ok(()) } else { self.remove_table(path, &[]) } {
             Err(error) if error.code != DEUCE_NO_SUCH_FILE => return Err(error),
             _ => {}
         }

@@ -128,11 +128,16 @@ impl Connection {
     }
 }
 
-/// Such SQL takes pending edits along, as the calls of the same name do. Other SQL leaves a half-made record alone.
+/// Such SQL takes pending edits along, as the calls of the same name do. Other SQL leaves a half-made record alone,
+/// above all a rollback, which a record that cannot be written must not prevent.
 fn may_end_transaction(text: &str) -> bool {
     let Ok(mut lexer) = Lexer::new(text) else { return false };
     let kinds = std::iter::from_fn(|| lexer.next_token().ok().map(|token| token.kind));
-    kinds
-        .take_while(|kind| *kind != lexer::Kind::End)
-        .any(|kind| ["COMMIT", "SAVEPOINT", "TRAN", "TRANSACTION"].iter().any(|keyword| kind.is_keyword(keyword)))
+    let mut previous = lexer::Kind::End;
+    kinds.take_while(|kind| *kind != lexer::Kind::End).any(|kind| {
+        let begins = previous.is_keyword("BEGIN") && (kind.is_keyword("TRAN") || kind.is_keyword("TRANSACTION"));
+        let saves = kind.is_keyword("SAVEPOINT") && !previous.is_keyword("TO");
+        previous = kind;
+        begins || saves || previous.is_keyword("COMMIT")
+    })
 }

@@ -6,6 +6,7 @@ use super::Site;
 use super::files::Listed;
 use super::keeper::Keeper;
 use crate::codes::DEUCE_WRONG_DICTIONARY;
+use crate::dictionary::FieldRules;
 use crate::error::{Error, Result};
 use crate::format::Layout;
 use crate::os::random_id;
@@ -39,7 +40,10 @@ impl Site {
         if let Rework::Restructure { alteration, .. } = work {
             // Also asked before the files are built, which takes long.
             let view = self.view()?;
-            alter_dictionary(&view, view.table_at(&path).ok_or_else(lost)?, alteration, 0).map_err(refused)?;
+            let table = view.table_at(&path).ok_or_else(lost)?;
+            let rules = alter_dictionary(&view, table, alteration, 0).map_err(refused)?.field_rules(&table.entry.name);
+            // A rule that did not suit the new columns would refuse every write.
+            FieldRules::compile(&rules, &alteration.new, self.os()).map_err(refused)?;
         }
         let keeper = &mut self.keeper;
         self.database.rework(cursor, work, |draft| {

@@ -3,6 +3,7 @@
 use crate::codes::{AE_INDEX_EXISTS, AE_INVALID_INDEX_ORDER_NAME, AE_NOT_IMPLEMENTED};
 use crate::dictionary::same_name;
 use crate::error::Result;
+use crate::expr::collated;
 use crate::fail;
 use crate::format::{Layout, TableFormat};
 use crate::sql::codes::{BAD_INDEX_NAME, BAD_INDEX_OPTION, NOT_INDEXABLE, UNKNOWN_COLUMN};
@@ -52,7 +53,7 @@ pub fn key_definition(columns: &[IndexColumn], layout: &Layout) -> Result<OrderD
     let descending = columns.iter().all(|column| column.is_descending);
     let segments = columns.iter().map(|it| segment(it, layout, columns.len() == 1, it.is_descending != descending));
     let expression = segments.collect::<Result<Vec<_>>>()?.join(if layout.format.is_dbf() { "+" } else { ";" });
-    Ok(OrderDefinition { expression, descending, ..OrderDefinition::default() })
+    Ok(OrderDefinition { expression: collated(&expression, layout, "")?, descending, ..OrderDefinition::default() })
 }
 
 /// In a DBF, what is merely unique leaves duplicates out and does not refuse them.

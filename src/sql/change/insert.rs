@@ -135,11 +135,21 @@ impl Execution<'_> {
         self.require_new_table(&name, format)?;
         let plan = self.frame.plans.of(query);
         let found = query::collect(self, &plan, query)?;
+        // The query may have taken long.
+        self.require_new_table(&name, format)?;
         let layout = found.layout(self.code_page())?;
         let layout = if format == TableFormat::Adt { layout } else { layout.converted(format, layout.code_page)? };
         let fields: Vec<_> = (0..layout.fields.len()).collect();
         let (layout, oem) = (Some((layout, 1)), self.options.oem);
-        let table = NewTable { file: name.clone(), layout, oem, format, free: true, ..NewTable::default() };
+        let table = NewTable {
+            file: name.clone(),
+            layout,
+            oem,
+            format,
+            free: true,
+            never_replaces: true,
+            ..NewTable::default()
+        };
         let created = self.host.administration()?.add_table(&table)?;
         self.host.close_cursor(created.cursor)?;
         let fill = |execution: &mut Self, destination: &mut Destination| {

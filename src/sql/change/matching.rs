@@ -8,13 +8,18 @@ use rustc_hash::FxHashSet;
 use super::destination::{Destination, Place};
 use super::insert::placed;
 use super::record_writes::Operation;
+use crate::codes::AE_LOCK_FAILED;
 use crate::error::Result;
+use crate::fail;
 use crate::sql::codes::UNKNOWN_COLUMN;
 use crate::sql::query::{self, MatchRequest, MatchScope, Matches, PlanStep, Request, target_table};
 use crate::sql::script::Execution;
 use crate::sql::syntax::{Expression, NewRows, QualifiedName, RowSource, SetClause, StatementKind, Target};
 use crate::sql::types::SqlType;
 use crate::value::Value;
+
+/// A MERGE starts again when a row ceases to match before it is locked, since its partner may now be due an insert.
+const MERGE_TRIES: u32 = 5;
 
 /// The three statements in one form.
 struct Change<'s> {
@@ -91,11 +96,19 @@ impl Execution<'_> {
         let plan = self.frame.plans.of(statement);
         self.with_destination(change.table, |execution, destination| {
             let fields = change.fields(destination)?;
-            execution.changing(destination, |execution, destination| {
-                query::with_matches(execution, &plan, &change.request(), |execution, matches| {
-                    execution.apply_matches(destination, &change, &fields, matches)
-                })
-            })
+            let mut tries_left = MERGE_TRIES;
+            loop {
+                let mut is_overtaken = false;
+                let outcome = execution.changing(destination, |execution, destination| {
+                    query::with_matches(execution, &plan, &change.request(), |execution, matches| {
+                        execution.apply_matches(destination, &change, &fields, matches, &mut is_overtaken)
+                    })
+                });
+                tries_left -= 1;
+                if !is_overtaken || tries_left == 0 {
+                    return outcome;
+                }
+            }
         })
     }
 
@@ -105,8 +118,16 @@ impl Execution<'_> {
         change: &Change,
         [set_fields, inserted_fields]: &[Vec<usize>; 2],
         matches: &mut Matches,
+        is_overtaken: &mut bool,
     ) -> Result<u32> {
         let (mut changed, mut inserted_count) = (FxHashSet::default(), 0);
+        let mut pass_over = |number: u32| {
+            if change.insert.is_some() {
+                *is_overtaken = true;
+                fail!(AE_LOCK_FAILED, "record {number} of {} ceased to match before it could be locked", change.table);
+            }
+            Ok(())
+        };
         while let Some(number) = matches.next_number()? {
             self.require_time()?;
             if number == 0 {
@@ -115,16 +136,18 @@ impl Execution<'_> {
                 inserted_count += self.insert_unmatched(destination, rows, inserted_fields, values)?;
                 continue;
             }
-            if (change.set.is_none() && !change.deletes)
-                || changed.contains(&number)
-                || !self.lock_row(destination, number)?
-            {
+            if (change.set.is_none() && !change.deletes) || changed.contains(&number) {
+                continue;
+            }
+            if !self.lock_row(destination, number)? {
+                pass_over(number)?;
                 continue;
             }
             let is_stored = matches!(destination.place, Place::Stored(_));
             let is_gone = change.deletes && is_stored && destination.layout.is_deleted(&destination.row.record);
             let Some(values) = matches.values(self, is_stored.then_some(&destination.row))?.filter(|_| !is_gone) else {
                 self.leave_row(destination)?;
+                pass_over(number)?;
                 continue;
             };
             changed.insert(number);

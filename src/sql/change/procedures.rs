@@ -4,6 +4,7 @@ use super::alter::Validation;
 use crate::codes::{AE_INVALID_OPTION, AE_INVALID_PROPERTY_ID, AE_NOT_IMPLEMENTED};
 use crate::dictionary::{FieldRule, Given};
 use crate::error::Result;
+use crate::expr::collated;
 use crate::fail;
 use crate::format::Layout;
 use crate::format::index::name_from_file;
@@ -61,7 +62,7 @@ pub fn create_index(execution: &mut Execution, arguments: Arguments) -> Result<O
         let format = table.layout.format;
         let definition = OrderDefinition {
             tag: if tag.is_empty() && has(COMPOUND) { name_from_file(file) } else { tag.to_owned() },
-            expression: arguments.name(3)?.to_owned(),
+            expression: collated(arguments.name(3)?, &table.layout, "")?,
             condition: arguments.name(4)?.to_owned(),
             descending: has(DESCENDING),
             custom: has(CUSTOM),

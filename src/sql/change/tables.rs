@@ -134,6 +134,7 @@ impl Execution<'_> {
             format,
             memo_block_size: table.memo_block_size.unwrap_or(0),
             free: !is_bound,
+            never_replaces: true,
             ..NewTable::default()
         })?;
         let completed = self.complete_table(&created, key.as_ref(), &rules);

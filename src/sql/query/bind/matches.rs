@@ -45,7 +45,7 @@ pub fn target_table<'t>(target: &'t Target, from: &'t [JoinedTables]) -> &'t Qua
 fn conditions_on(region: &Region, relation: RelationId) -> Vec<Bound> {
     let own =
         region.items.iter().filter(|item| item.relations.contains(&relation)).flat_map(|item| item.on.iter().flatten());
-    let reads_it = |term: &&Typed| term.reads.has_any_of(&[relation]) && !term.reads.is_volatile;
+    let reads_it = |term: &&Typed| term.reads.has_any_of(&[relation]);
     region.terms.iter().chain(own).filter(reads_it).map(|term| term.bound.clone()).collect()
 }
 
@@ -93,7 +93,9 @@ impl Binder<'_, '_> {
             matched,
             unmatched,
         };
-        let (slots, row_number) = (self.planner().slots_of(&region.relations()), self.scopes[0].row_number);
+        let (mut slots, row_number) = (self.planner().slots_of(&region.relations()), self.scopes[0].row_number);
+        // A record that is evaluated again keeps its ROWNUM().
+        slots.extend(row_number);
         let node = project(self.planner().plan(region, Wish::default())?.node, Vec::new(), row_number);
         Ok(Output { matching: Some(Box::new(matching)), ..Output::new(node, Vec::new(), slots) })
     }

@@ -176,3 +176,27 @@ fn views_and_tables_come_and_go_for_every_connection() {
     folder.run("CREATE DATABASE second");
     Connection::open(&database.path.with_file_name("second.add")).run("CREATE TABLE t (id INTEGER) IN DATABASE");
 }
+
+#[test]
+fn a_column_that_a_rule_needs_stays() {
+    let database = Database::with_dictionary();
+    database.run("CREATE TABLE spans (low INTEGER DEFAULT '1', high INTEGER DEFAULT 'low + 1')");
+    for change in ["DROP COLUMN low", "ALTER COLUMN low least INTEGER"] {
+        assert!(database.fails(&format!("ALTER TABLE spans {change}"), 5152).contains("high"));
+    }
+    assert_eq!(database.row("INSERT INTO spans DEFAULT VALUES; SELECT * FROM spans"), "1|2");
+    database.run("ALTER TABLE spans ALTER COLUMN high DROP DEFAULT; ALTER TABLE spans DROP COLUMN low");
+}
+
+#[test]
+fn unicode_columns_can_be_indexed() {
+    let database = Database::with_dictionary();
+    database.run(
+        "CREATE TABLE words (word NCHAR(4) PRIMARY KEY, n INTEGER); CREATE INDEX pair ON words (n, word);
+         EXECUTE PROCEDURE sp_CreateIndex90('words', NULL, 'again', 'word', NULL, 2, 0, NULL);
+         INSERT INTO words VALUES ('b', 1), ('a', 1), ('A', 1)",
+    );
+    database.fails("INSERT INTO words VALUES ('b', 2)", 7057);
+    assert_eq!(database.rows("SELECT word FROM words WHERE n = 1 AND word = 'a'"), ["a"]);
+    check(&database.path);
+}

@@ -140,6 +140,51 @@ fn a_row_is_tested_again_once_it_is_locked() {
     assert_eq!(items(&database), "1|bolt|0 2|nut|20");
 }
 
+/// Runs `waiting` on another connection while `holding` has its rows locked, and gives the number that it changed.
+fn change_behind(database: &Database, holding: &str, waiting: &'static str) -> u32 {
+    database.run(&format!("BEGIN TRANSACTION; {holding}"));
+    let path = database.path.clone();
+    let other = thread::spawn(move || Connection::open(&path).change(waiting));
+    thread::sleep(Duration::from_millis(300));
+    database.run("COMMIT");
+    other.join().unwrap()
+}
+
+#[test]
+fn a_condition_that_calls_a_function_is_tested_again_too() {
+    let database = shop();
+    database.run("CREATE FUNCTION ten() RETURNS INTEGER BEGIN RETURN 10; END");
+    let holding = "UPDATE items SET stock = 0 WHERE id = 1";
+    assert_eq!(change_behind(&database, holding, "DELETE FROM items WHERE stock = ten()"), 0);
+    let holding = "UPDATE items SET stock = 100 WHERE id = 1";
+    assert_eq!(change_behind(&database, holding, "UPDATE items SET stock = stock + ROWNUM()"), 3);
+    assert_eq!(items(&database), "1|bolt|101 2|nut|22 3|gear|33");
+}
+
+#[test]
+fn a_merge_inserts_when_its_row_goes_before_it_is_locked() {
+    let merge = "MERGE items USING (SELECT 1 AS n FROM system.iota UNION SELECT 2 FROM system.iota) s ON id = s.n
+                 WHEN MATCHED THEN UPDATE SET stock = stock + 1 WHEN NOT MATCHED THEN INSERT VALUES (s.n, 'new', 1)";
+    for holding in ["DELETE FROM items WHERE id = 2", "UPDATE items SET id = 9 WHERE id = 2"] {
+        let database = shop();
+        assert_eq!(change_behind(&database, holding, merge), 2);
+        assert_eq!(database.rows("SELECT * FROM items WHERE id < 3 ORDER BY id"), ["1|bolt|11", "2|new|1"]);
+    }
+}
+
+#[test]
+fn a_record_that_cannot_be_written_does_not_prevent_a_rollback() {
+    let database = shop();
+    let table = database.table("items");
+    database.run("BEGIN TRANSACTION; SAVEPOINT s");
+    for rollback in ["ROLLBACK TO SAVEPOINT s", "ROLLBACK TRANSACTION"] {
+        database.run("UPDATE items SET stock = 0");
+        table.append(&[Cell::Integer(1)]);
+        database.run(rollback);
+        assert_eq!(items(&database), UNCHANGED);
+    }
+}
+
 #[test]
 fn a_lock_that_lasts_fails_the_whole_statement() {
     let database = shop();
@@ -209,6 +254,10 @@ fn select_into_makes_a_free_table_or_none() {
     let folder = Connection::open(database.path.parent().unwrap());
     assert_eq!(folder.rows("SELECT * FROM copy.adt").join(" "), UNCHANGED);
     folder.fails("SELECT * FROM broken", 7041);
+    database
+        .run("CREATE FUNCTION rival() RETURNS INTEGER BEGIN SELECT 42 AS n INTO late FROM system.iota; RETURN 0; END");
+    database.fails("SELECT rival() AS n INTO late FROM system.iota", 2010);
+    assert_eq!(folder.row("SELECT * FROM late"), "42");
 }
 
 #[test]
