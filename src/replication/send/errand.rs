@@ -29,6 +29,9 @@ pub struct Errand {
 impl Stop {
     fn into_error(self) -> Error {
         match self {
+            Stop::Rejected(error, Some(at)) if at.identity.is_empty() => {
+                error.within(format_args!("table \"{}\"", at.table))
+            }
             Stop::Rejected(error, Some(at)) => error.within(format_args!("table \"{}\", {}", at.table, at.identity)),
             Stop::Unreachable(error) | Stop::Unreadable(error) | Stop::Rejected(error, None) => error,
             Stop::NeedsResync(cause) => Error::new(DEUCE_REPLICATION_INCONSISTENT, cause),

@@ -264,7 +264,8 @@ impl Sender {
         let mut details = json!({ "subscription": name, "code": error.code, "cause": error.message });
         let fault = Fault::of(&match culprit {
             Some(Culprit { lsn, table, identity, row }) => {
-                let located = error.within(format_args!("LSN {lsn}, table \"{table}\", {identity}"));
+                let comma = if identity.is_empty() { "" } else { ", " };
+                let located = error.within(format_args!("LSN {lsn}, table \"{table}\"{comma}{identity}"));
                 (details["lsn"], details["table"], details["identity"]) = (lsn.into(), table.into(), identity.into());
                 row.into_iter().for_each(|row| details["row"] = row);
                 located

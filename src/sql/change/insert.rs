@@ -1,9 +1,10 @@
 //! INSERT and SELECT INTO.
 
 use super::destination::{Destination, Given};
+use crate::codes::AE_INVALID_FIELDDEF;
 use crate::error::Result;
 use crate::fail;
-use crate::format::TableFormat;
+use crate::format::{TableFormat, dbf};
 use crate::sql::codes::WRONG_VALUE_COUNT;
 use crate::sql::query::{self, CachedPlan, PlanStep, Request, Rows};
 use crate::sql::script::{Execution, table_name};
@@ -14,7 +15,7 @@ use crate::value::Value;
 
 fn require_count(fields: &[usize], count: usize) -> Result<()> {
     if count != fields.len() {
-        fail!(WRONG_VALUE_COUNT, "there are {count} values for {} columns", fields.len());
+        fail!(WRONG_VALUE_COUNT, "the number of values is {count}, and that of columns {}", fields.len());
     }
     Ok(())
 }
@@ -138,6 +139,13 @@ impl Execution<'_> {
         // The query may have taken long.
         self.require_new_table(&name, format)?;
         let layout = found.layout(self.code_page())?;
+        if let Some(field) = layout.fields.iter().find(|field| format.is_dbf() && !dbf::is_field_name(&field.name)) {
+            let (name, limit) = (&field.name, dbf::NAME_LIMIT);
+            fail!(
+                AE_INVALID_FIELDDEF,
+                "the name {name:?} must be up to {limit} letters, digits and underscores in a DBF"
+            );
+        }
         let layout = if format == TableFormat::Adt { layout } else { layout.converted(format, layout.code_page)? };
         let fields: Vec<_> = (0..layout.fields.len()).collect();
         let (layout, oem) = (Some((layout, 1)), self.options.oem);

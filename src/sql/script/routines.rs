@@ -167,7 +167,7 @@ impl Execution<'_> {
     fn procedure_frame(&mut self, procedure: &StoredProcedure, arguments: Vec<(Value, SqlType)>) -> Result<Frame> {
         let (inputs, code_page) = (&procedure.inputs.0, self.code_page());
         if arguments.len() != inputs.len() {
-            fail!(BAD_ARGUMENTS, "it takes {} arguments, not {}", inputs.len(), arguments.len());
+            fail!(BAD_ARGUMENTS, "the number of its arguments is {}, not {}", inputs.len(), arguments.len());
         }
         let mut frame = Frame::of(&procedure.program);
         frame.wants_output = procedure.has_varying_output && self.frame.wants_output;
@@ -201,7 +201,7 @@ impl Execution<'_> {
     fn function_frame(&mut self, function: &StoredFunction, arguments: Vec<Value>) -> Result<Frame> {
         let (parameters, code_page) = (&function.parameters.0, self.code_page());
         if arguments.len() != parameters.len() {
-            fail!(SQL_WRONG_ARGUMENT, "it takes {} arguments, not {}", parameters.len(), arguments.len());
+            fail!(SQL_WRONG_ARGUMENT, "the number of its arguments is {}, not {}", parameters.len(), arguments.len());
         }
         let mut frame = Frame { result: Some(function.result(code_page)?), ..Frame::of(&function.program) };
         for (parameter, value) in parameters.iter().zip(arguments) {

@@ -4,9 +4,10 @@
 //! statement of the script need not open its files. A pin can be dropped at any time, and none outlasts its execution.
 
 use super::Execution;
-use crate::codes::{AE_INVALID_TABLE_HANDLE, AE_NOT_IMPLEMENTED};
+use crate::codes::{AE_INVALID_TABLE_HANDLE, AE_NOT_IMPLEMENTED, DEUCE_NO_SUCH_FILE};
 use crate::error::{Error, Result};
 use crate::format::TableFormat;
+use crate::os::paths::resolve;
 use crate::sql::syntax::QualifiedName;
 use crate::sql::{Host, Located, TableInfo};
 use crate::storage::{CursorId, OpenOptions};
@@ -54,7 +55,7 @@ impl Execution<'_> {
                     self.host.close_cursor(oldest.table.cursor)?;
                 }
                 let asked = (name.to_owned(), options.format, options.oem);
-                Pin { asked, table: self.host.open_cursor(name, options)? }
+                Pin { asked, table: self.host.open_cursor(name, options).map_err(|error| self.with_hint(error, name))? }
             }
         };
         let table = self.host.open_again(&pin.table, OpenOptions { read_only, ..pin.table.options });
@@ -63,6 +64,16 @@ impl Execution<'_> {
         self.open.push(table.clone());
         let Located { database, id, .. } = self.host.locate(table.cursor)?;
         database.show_deleted(id, self.options.shows_deleted).map(|()| table)
+    }
+
+    /// A missing file may be there as a table of the other type.
+    fn with_hint(&self, error: Error, name: &str) -> Error {
+        let other = if self.options.format.is_some_and(|format| format.is_dbf()) { "adt" } else { "dbf" };
+        let (os, file) = (&**self.host.os(), format!("{name}.{other}"));
+        if error.code != DEUCE_NO_SUCH_FILE || os.stat(&resolve(os, self.host.folder(), &file)).is_err() {
+            return error;
+        }
+        Error { message: format!("{}; for {file}, set the statement's table type", error.message), ..error }
     }
 
     pub(super) fn opened(&self, cursor: CursorId) -> Result<&TableInfo> {

@@ -275,5 +275,8 @@ fn the_records_of_a_dbf_are_marked_and_recalled() {
         ["99|a|true", "-9|c|true", "3|d|false"]
     );
     assert!(statement.execute_direct("INSERT INTO parts (id) VALUES (-10)").is_err());
+    let renamed = statement.execute_direct("SELECT id AS total_amount INTO #t FROM parts");
+    assert_eq!(renamed.err().unwrap().native_code, 5012);
+    assert!(database.fails("SELECT * FROM parts", 7041).contains("table type"));
     check(&database.path);
 }
