@@ -39,7 +39,7 @@ impl Session {
             Output::Live { table, layout, fields } => {
                 return Ok(ResultCursor::Live(LiveCursor { table: *table, layout, fields }));
             }
-            Output::Static(result) => result,
+            Output::Static(result) => *result,
             Output::Rows(ResultSet { layout, rows }) => {
                 let mut result = StaticResult::new(layout, Spool::in_folder(self.os.clone(), self.folder().to_owned()));
                 rows.iter().try_for_each(|row| result.push(row))?;

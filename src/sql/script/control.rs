@@ -283,7 +283,7 @@ impl Execution<'_> {
         let allows_live = is_last && self.frame.wants_output && !self.options.is_always_static && self.unit_depth == 0;
         let options = CursorOptions { allows_live, constrains_updates: self.options.constrains_updates };
         let output = match query::open_cursor(self, plan, query, options)? {
-            Opened::Static(result) => Output::Static(result),
+            Opened::Static(result) => Output::Static(Box::new(result)),
             Opened::Live { cursor, layout, fields } => {
                 Output::Live { table: Box::new(self.opened(cursor)?.clone()), layout, fields }
             }

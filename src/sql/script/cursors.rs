@@ -26,7 +26,7 @@ struct OpenCursor {
 }
 
 enum Rest {
-    Query(query::Rows),
+    Query(Box<query::Rows>),
     Procedure(std::vec::IntoIter<Vec<Value>>),
 }
 
@@ -77,7 +77,7 @@ impl Execution<'_> {
                 let rows = query::collect(self, &plan, query)?;
                 (
                     rows.columns().iter().map(|column| (column.name.clone(), column.sql_type)).collect(),
-                    Rest::Query(rows),
+                    Rest::Query(Box::new(rows)),
                 )
             }
             CursorSource::Procedure(call) => {

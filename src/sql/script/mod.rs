@@ -66,7 +66,7 @@ pub struct ConnectionState {
 /// The result of a query or procedure.
 pub enum Output {
     Rows(ResultSet),
-    Static(StaticResult),
+    Static(Box<StaticResult>),
     Live { table: Box<TableInfo>, layout: std::sync::Arc<Layout>, fields: Vec<usize> },
 }
 
