@@ -30,6 +30,8 @@ static void a_marker_keeps_free_connections_out(void) {
     FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, try_open_as(folder, "items", ADS_NTX, 0, &items));
     CHECK_CONTAINS(last_error(), "shop.add");
     FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, try_create_items(folder, ADS_CDX, FIELDS));
+    FAILS(7200, try_sql(folder, "CREATE TABLE [other.adm] (note MEMO)"));
+    CHECK_CONTAINS(last_error(), "another kind of file");
     UNSIGNED16 type = 0;
     items = open_as(dictionary, "items", ADS_DEFAULT, 0);
     OK(AdsGetTableType(items, &type));

@@ -17,6 +17,9 @@ use crate::value::CodePage;
 
 /// A DBF starts with its version and the date on which it was written.
 const DATED_BYTES: usize = 4;
+/// Of the files that are made beside a table or a dictionary.
+const RESERVED_EXTENSIONS: [&str; 13] =
+    ["adm", "adi", "fpt", "dbt", "cdx", "bound", "add", "am", "journal", "control", "replq", "register", "rework"];
 
 /// The content of a new table's files.
 pub struct NewFiles {
@@ -47,6 +50,9 @@ impl NewFiles {
 
     /// `orders.tmp` must not cost `orders.dbf` its memos or its index.
     fn check_place(&self, os: &dyn Os, path: &Path) -> Result<()> {
+        if let Some(extension) = RESERVED_EXTENSIONS.iter().find(|it| paths::has_extension(path, it)) {
+            fail!(DEUCE_CANNOT_CREATE, "{} cannot be a table: .{extension} marks another kind of file", path.display());
+        }
         let Some(owner) = namesake_of(os, path, self.format) else { return Ok(()) };
         let memo = self.memo.as_ref().map(|_| self.format.memo_format().extension());
         let mut files =

@@ -84,7 +84,10 @@ impl Formats {
 
     fn is_not(&self, wanted: &str, text: &str) -> Error {
         let (text, format) = (Value::Text(text.into()), &self.date_format);
-        Error::new(SQL_BAD_ASSIGNMENT, format!("{text} is not {wanted}: write the date as YYYY-MM-DD or {format}"))
+        Error::new(
+            SQL_BAD_ASSIGNMENT,
+            format!("{text} is not {wanted}: write a day that exists, as YYYY-MM-DD or {format}"),
+        )
     }
 }
 
