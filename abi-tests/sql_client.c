@@ -286,9 +286,10 @@ static void transaction_statements_reach_the_open_tables(void) {
 static void a_trigger_reads_dates_alike_for_every_writer(void) {
     start();
     OK(AdsSetDateFormat(U8("DD/MM/YYYY")));
-    SQL(shop, "CREATE TABLE dues (due DATE); CREATE TABLE events (id INTEGER);"
-              "CREATE TRIGGER come ON events AFTER INSERT BEGIN INSERT INTO dues VALUES ('02/03/2020'); END;"
-              "INSERT INTO events VALUES (1)");
+    SQL(shop,
+        "CREATE TABLE dues (due DATE); CREATE TABLE events (id INTEGER);"
+        "CREATE TRIGGER come ON events AFTER INSERT BEGIN INSERT INTO dues VALUES ('02/03/2020'); END;"
+        "INSERT INTO events VALUES (1)");
     ADSHANDLE events = open_table(shop, "events");
     OK(AdsAppendRecord(events));
     OK(AdsWriteRecord(events));

@@ -52,19 +52,21 @@ static void a_conflict_trigger_picks_the_winner_over_tcp(void) {
 static void a_failed_conflict_trigger_stops_the_subscription(void) {
     Head head = make_pair(FIELDS);
     ADSHANDLE branch = diverge(head);
-    SQL(branch, "CREATE TRIGGER keep ON items CONFLICT DELETE BEGIN"
-                "  INSERT INTO clashes (id, ours) SELECT id, stock FROM __old;"
-                "  INSERT INTO __error VALUES (4711, 'still in stock');"
-                "END");
+    SQL(branch,
+        "CREATE TRIGGER keep ON items CONFLICT DELETE BEGIN"
+        "  INSERT INTO clashes (id, ours) SELECT id, stock FROM __old;"
+        "  INSERT INTO __error VALUES (4711, 'still in stock');"
+        "END");
     SQL(head.connection, "DELETE FROM items WHERE id <> 2");
     DRAIN_FAILS(head);
     CHECK_STATE("blocked");
     CHECK_CONTAINS(status_text("head", "branch", "last_error"), "still in stock");
     CHECK_TEXT("", rows_of(branch, "clashes"));
 
-    SQL(branch, "ALTER TRIGGER keep ON items CONFLICT DELETE BEGIN"
-                "  INSERT INTO clashes (id, ours) SELECT id, stock FROM __old;"
-                "END");
+    SQL(branch,
+        "ALTER TRIGGER keep ON items CONFLICT DELETE BEGIN"
+        "  INSERT INTO clashes (id, ours) SELECT id, stock FROM __old;"
+        "END");
     DRAIN(head);
     CHECK_ITEMS("branch", "1|bolt|9|NULL 2|nut|1|NULL");
     CHECK_TEXT("1|9|NULL|NULL", rows_of(branch, "clashes"));
@@ -85,9 +87,10 @@ static void what_a_conflict_trigger_writes_is_not_sent_back(void) {
 }
 
 static void what_other_triggers_write_is_replicated(void) {
-    const char *shout = "CREATE TRIGGER shout ON items AFTER INSERT BEGIN"
-                        "  UPDATE items SET name = TRIM(name) + '!' WHERE id = __new.id;"
-                        "END";
+    const char *shout =
+        "CREATE TRIGGER shout ON items AFTER INSERT BEGIN"
+        "  UPDATE items SET name = TRIM(name) + '!' WHERE id = __new.id;"
+        "END";
     Head head = make_pair(ITEM_FIELDS);
     SQL(head.connection, "%s", shout);
     SQL(connect_site("branch"), "%s", shout);
@@ -97,10 +100,11 @@ static void what_other_triggers_write_is_replicated(void) {
     CHECK_ITEMS("branch", "1|bolt!");
 }
 
-static const char GUARD[] = "CREATE TRIGGER guard%s ON items AFTER %s BEGIN"
-                            "  UPDATE items SET note = 'seen' WHERE id = __new.id;"
-                            "  IF __new.stock < 0 THEN INSERT INTO __error VALUES (4711, 'overdrawn'); END IF;"
-                            "END";
+static const char GUARD[] =
+    "CREATE TRIGGER guard%s ON items AFTER %s BEGIN"
+    "  UPDATE items SET note = 'seen' WHERE id = __new.id;"
+    "  IF __new.stock < 0 THEN INSERT INTO __error VALUES (4711, 'overdrawn'); END IF;"
+    "END";
 
 static void a_refused_edit_stays_open_and_locked(void) {
     if (is_second_process()) {
