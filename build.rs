@@ -172,7 +172,6 @@ fn name_library(out: &Path) {
             write(&list, &format!("LIBRARY ace{}.dll\n{}", target("POINTER_WIDTH"), read("ace.def")));
             let flag = if target("ENV") == "msvc" { "/DEF:" } else { "" };
             println!("cargo:rustc-cdylib-link-arg={flag}{}", list.display());
-            println!("cargo:rustc-link-arg-examples={flag}{}", list.display());
         }
         "linux" => {
             // Like the pinned DLL, it stays loaded: a daemon thread may be running its code.

@@ -55,7 +55,8 @@ impl Connection {
         let (checked, name) = (options.checked()?, &*marked_if_temporary(name, &options));
         let is_absent = |outcome: &Result<_>| outcome.as_ref().is_err_and(|error| error.code == DEUCE_NO_SUCH_FILE);
         let mut opened = self.session.open_table(&self.table_name(name)?, checked);
-        if is_absent(&opened) && self.has_view(name)? {
+        // On Windows a view's name may be no file's name at all.
+        if opened.is_err() && self.has_view(name)? {
             return self.open_view(name, options);
         }
         if is_absent(&opened) {

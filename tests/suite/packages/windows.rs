@@ -18,8 +18,8 @@ const DLL_LIMIT_BYTES: u64 = 10_000_000;
 /// Windows 7 has all of these.
 const SYSTEM_DLLS: [&str; 9] =
     ["advapi32", "bcrypt", "crypt32", "kernel32", "msvcrt", "ntdll", "secur32", "userenv", "ws2_32"];
-/// The shell's line editor reads the keyboard and the clipboard.
-const SHELL_DLLS: [&str; 3] = ["gdi32", "shell32", "user32"];
+/// For the shell's line editor, and for unused code that only the DLL is rid of. Windows 7 has these too.
+const PROGRAM_DLLS: [&str; 4] = ["gdi32", "ncrypt", "shell32", "user32"];
 
 macro_rules! at_both_widths {
     ($($test:ident,)*) => {
@@ -92,7 +92,7 @@ fn the_dll_is_small_and_needs_only_the_system(windows: &Windows) {
     let exported = exported.map_while(|line| Some(line.split_once("] ")?.1.to_owned()));
     assert_eq!(exported.collect::<BTreeSet<_>>(), ordinals().into_keys().collect());
     for (description, also) in
-        [(description, &[][..]), (describe(windows, &windows.package.file("deuce.exe")), &SHELL_DLLS)]
+        [(description, &[][..]), (describe(windows, &windows.package.file("deuce.exe")), &PROGRAM_DLLS)]
     {
         let description = description.to_lowercase();
         let needed = description.lines().filter_map(|line| line.strip_prefix("\tdll name: ")?.strip_suffix(".dll"));
