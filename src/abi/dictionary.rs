@@ -1,4 +1,4 @@
-//! Making a dictionary, and adding and removing its tables and users.
+//! Making a dictionary, and adding and removing its tables.
 
 use std::ptr::null;
 
@@ -9,11 +9,21 @@ use super::types::AdsHandle;
 use crate::codes::AE_NOT_IMPLEMENTED;
 use crate::error::Result;
 use crate::fail;
-use crate::replication::catalog::Editor;
-use crate::sql::definition::{self, FreeTable};
+use crate::session::{Dictionaries, DictionaryCall, ObjectCall, Reply};
+use crate::sql::definition::FreeTable;
 
-pub(super) fn with_editor<T>(handle: AdsHandle, work: impl FnOnce(&mut Editor) -> Result<T>) -> Result<T> {
-    with_connection(handle, |connection| work(&mut connection.session.editor()?))
+pub(super) fn call(handle: AdsHandle, call: impl Into<DictionaryCall>) -> Result<Reply> {
+    send(handle, call.into())
+}
+
+/// For a call that returns nothing.
+pub(super) fn command(handle: AdsHandle, call: impl Into<DictionaryCall>) -> Result<()> {
+    send(handle, call.into()).map(drop)
+}
+
+#[inline(never)]
+fn send(handle: AdsHandle, call: DictionaryCall) -> Result<Reply> {
+    with_connection(handle, |connection| connection.session.dictionary_call(call))
 }
 
 /// Partial: no encryption.
@@ -54,7 +64,7 @@ pub unsafe extern "system" fn AdsDDCreate101(
 
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsDDClose(dictionary: AdsHandle) -> u32 {
-    guard(|| with_editor(dictionary, |_| Ok(())).and_then(|()| disconnect(dictionary)))
+    guard(|| command(dictionary, ObjectCall::RequireDictionary).and_then(|()| disconnect(dictionary)))
 }
 
 /// Partial: as `AdsDDAddTable90`.
@@ -85,27 +95,27 @@ pub unsafe extern "system" fn AdsDDAddTable90(
 ) -> u32 {
     guard(|| unsafe {
         let table = FreeTable {
-            name: &text_or_empty(name),
-            path: &path_text(path)?,
+            name: text_or_empty(name).into(),
+            path: path_text(path)?.into(),
             table_type: table_type.into(),
             character_type: char_type.into(),
-            index_files: &path_text(index_files).unwrap_or_default(),
-            comment: &text_or_empty(comment),
+            index_files: path_text(index_files).unwrap_or_default().into(),
+            comment: text_or_empty(comment).into(),
         };
-        with_editor(dictionary, |editor| match &*text_or_empty(collation) {
-            "" => definition::add_table(editor, table),
+        match &*text_or_empty(collation) {
+            "" => command(dictionary, ObjectCall::AddTable(table)),
             other => fail!(AE_NOT_IMPLEMENTED, "the collation {other} is not supported"),
-        })
+        }
     })
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsDDRemoveTable(dictionary: AdsHandle, name: *const u8, delete_files: u16) -> u32 {
     guard(|| {
-        let name = unsafe { text(name) }?;
-        with_editor(dictionary, |editor| {
-            editor.authorize().and_then(|()| editor.site.remove_table(&name, delete_files != 0))
-        })
+        command(
+            dictionary,
+            ObjectCall::RemoveTable { name: unsafe { text(name) }?.into(), deletes_files: delete_files != 0 },
+        )
     })
 }
 
@@ -117,30 +127,8 @@ pub unsafe extern "system" fn AdsDDAddIndexFile(
     comment: *const u8,
 ) -> u32 {
     guard(|| {
-        let (table, path, comment) = unsafe { (text(table)?, path_text(path)?, text_or_empty(comment)) };
-        with_connection(dictionary, |connection| connection.session.add_index_file(&table, &path, &comment))
-    })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "system" fn AdsDDCreateUser(
-    dictionary: AdsHandle,
-    group: *const u8,
-    name: *const u8,
-    password: *const u8,
-    comment: *const u8,
-) -> u32 {
-    guard(|| unsafe {
-        let (group, name) = (text_or_empty(group), text(name)?);
-        let (password, comment) = (text_or_empty(password), text_or_empty(comment));
-        with_editor(dictionary, |editor| definition::create_user(editor, &group, &name, &password, &comment))
-    })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "system" fn AdsDDDeleteUser(dictionary: AdsHandle, name: *const u8) -> u32 {
-    guard(|| {
-        let name = unsafe { text(name) }?;
-        with_editor(dictionary, |editor| editor.change(|dictionary| dictionary.delete_user(&name)))
+        let (table, file, comment) =
+            unsafe { (text(table)?.into(), path_text(path)?.into(), text_or_empty(comment).into()) };
+        command(dictionary, ObjectCall::AddIndexFile { table, file, comment })
     })
 }

@@ -9,30 +9,30 @@ use crate::codes::{AE_INVALID_OBJECT_TYPE, AE_NO_OBJECT_FOUND};
 use crate::dictionary::kind;
 use crate::error::Result;
 use crate::fail;
-use crate::session::Listing;
+use crate::session::{Dictionaries, Listing};
 
-fn listing(object_type: u16, parent: &str) -> Result<Listing<'_>> {
+fn listing(object_type: u16, parent: String) -> Result<Listing> {
     Ok(match object_type {
-        ADS_DD_TABLE_OBJECT => Listing::Kinds(&[kind::TABLE]),
-        ADS_DD_RELATION_OBJECT => Listing::Kinds(&[kind::RELATION]),
+        ADS_DD_TABLE_OBJECT => Listing::of(&[kind::TABLE]),
+        ADS_DD_RELATION_OBJECT => Listing::of(&[kind::RELATION]),
         ADS_DD_INDEX_FILE_OBJECT => Listing::IndexFiles(parent),
         ADS_DD_FIELD_OBJECT => Listing::Fields(parent),
         ADS_DD_INDEX_OBJECT => Listing::Indexes(parent),
-        ADS_DD_VIEW_OBJECT => Listing::Kinds(&[kind::VIEW]),
-        ADS_DD_VIEW_OR_TABLE_OBJECT => Listing::Kinds(&[kind::TABLE, kind::VIEW]),
+        ADS_DD_VIEW_OBJECT => Listing::of(&[kind::VIEW]),
+        ADS_DD_VIEW_OR_TABLE_OBJECT => Listing::of(&[kind::TABLE, kind::VIEW]),
         ADS_DD_USER_OBJECT => Listing::Users(parent),
-        ADS_DD_USER_GROUP_OBJECT => Listing::Kinds(&[kind::GROUP]),
-        ADS_DD_PROCEDURE_OBJECT => Listing::Kinds(&[kind::PROCEDURE]),
-        ADS_DD_LINK_OBJECT => Listing::Kinds(&[kind::LINK]),
-        ADS_DD_TABLE_VIEW_OR_LINK_OBJECT => Listing::Kinds(&[kind::TABLE, kind::VIEW, kind::LINK]),
+        ADS_DD_USER_GROUP_OBJECT => Listing::of(&[kind::GROUP]),
+        ADS_DD_PROCEDURE_OBJECT => Listing::of(&[kind::PROCEDURE]),
+        ADS_DD_LINK_OBJECT => Listing::of(&[kind::LINK]),
+        ADS_DD_TABLE_VIEW_OR_LINK_OBJECT => Listing::of(&[kind::TABLE, kind::VIEW, kind::LINK]),
         ADS_DD_TRIGGER_OBJECT => Listing::Triggers { table: parent, qualified: false },
         ADS_DD_QUALIFIED_TRIGGER_OBJ => Listing::Triggers { table: parent, qualified: true },
-        ADS_DD_PUBLICATION_OBJECT => Listing::Kinds(&[kind::PUBLICATION]),
+        ADS_DD_PUBLICATION_OBJECT => Listing::of(&[kind::PUBLICATION]),
         ADS_DD_ARTICLE_OBJECT => Listing::Articles(parent),
-        ADS_DD_SUBSCRIPTION_OBJECT => Listing::Kinds(&[kind::SUBSCRIPTION]),
-        ADS_DD_FUNCTION_OBJECT => Listing::Kinds(&[kind::FUNCTION]),
+        ADS_DD_SUBSCRIPTION_OBJECT => Listing::of(&[kind::SUBSCRIPTION]),
+        ADS_DD_FUNCTION_OBJECT => Listing::of(&[kind::FUNCTION]),
         // Our dictionaries have no records of these kinds.
-        ADS_DD_PACKAGE_OBJECT | ADS_DD_DATABASE_TRIGGER_OBJ => Listing::Kinds(&[]),
+        ADS_DD_PACKAGE_OBJECT | ADS_DD_DATABASE_TRIGGER_OBJ => Listing::of(&[]),
         _ => fail!(AE_INVALID_OBJECT_TYPE, "{object_type} is not a type of object that can be listed"),
     })
 }
@@ -58,7 +58,7 @@ pub unsafe extern "system" fn AdsDDFindFirstObject(
     guard(|| unsafe {
         let (search, buffer) = (Out::cleared(search)?, Buffer::new(name, length)?);
         with_connection(dictionary, |connection| {
-            let mut names = connection.session.list(listing(object_type, &text_or_empty(parent))?)?.into();
+            let mut names = connection.session.list(listing(object_type, text_or_empty(parent).into())?)?.into();
             put_next(&mut names, &buffer)?;
             search.set(connection.open_find(names)?)
         })

@@ -8,7 +8,7 @@ use crate::codes::AE_NO_FILE_FOUND;
 use crate::dictionary::kind;
 use crate::error::Result;
 use crate::fail;
-use crate::session::Listing;
+use crate::session::{Dictionaries, Listing};
 
 /// A name that does not fit stays, so that the caller can ask again.
 fn put_next(names: &mut Find, buffer: &Buffer<u8, u16>) -> Result<()> {
@@ -24,7 +24,7 @@ unsafe fn find_first(connection: AdsHandle, mask: *const u8, name: Buffer<u8, u1
     with_connection(connection, |connection| {
         let mut names = Find::from(match mask.trim() {
             "" if connection.options.is_dictionary => {
-                connection.session.list(Listing::Kinds(&[kind::TABLE, kind::VIEW]))?
+                connection.session.list(Listing::of(&[kind::TABLE, kind::VIEW]))?
             }
             mask => connection.session.find_files(mask),
         });

@@ -2,13 +2,13 @@
 
 use std::ffi::c_void;
 
-use super::dictionary::with_editor;
+use super::dictionary::command;
 use super::dictionary_properties::{get, set};
 use super::guard::guard;
 use super::pointers::{path_text, text, text_or_empty, wide_text};
 use super::types::{AdsHandle, WideChar};
-use crate::replication::catalog::{NewArticle, NewSubscription, Rules};
-use crate::sql::definition::Subject;
+use crate::session::ReplicationCall::*;
+use crate::sql::properties::Subject;
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsDDCreatePublication(
@@ -18,7 +18,10 @@ pub unsafe extern "system" fn AdsDDCreatePublication(
     options: u32,
 ) -> u32 {
     guard(|| unsafe {
-        with_editor(dictionary, |editor| editor.create_publication(&text(name)?, &text_or_empty(comment), options))
+        command(
+            dictionary,
+            CreatePublication { name: text(name)?.into(), comment: text_or_empty(comment).into(), options },
+        )
     })
 }
 
@@ -30,7 +33,7 @@ pub unsafe extern "system" fn AdsDDGetPublicationProperty(
     value: *mut c_void,
     length: *mut u16,
 ) -> u32 {
-    guard(|| unsafe { get(dictionary, Subject::Publication(&text(name)?), id, value, length) })
+    guard(|| unsafe { get(dictionary, Subject::Publication(text(name)?.into()), id, value, length) })
 }
 
 #[unsafe(no_mangle)]
@@ -41,12 +44,12 @@ pub unsafe extern "system" fn AdsDDSetPublicationProperty(
     value: *const c_void,
     length: u16,
 ) -> u32 {
-    guard(|| unsafe { set(dictionary, Subject::Publication(&text(name)?), id, value, length) })
+    guard(|| unsafe { set(dictionary, Subject::Publication(text(name)?.into()), id, value, length) })
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsDDDeletePublication(dictionary: AdsHandle, name: *const u8) -> u32 {
-    guard(|| unsafe { with_editor(dictionary, |editor| editor.drop_publication(&text(name)?)) })
+    guard(|| unsafe { command(dictionary, DropPublication(text(name)?.into())) })
 }
 
 #[unsafe(no_mangle)]
@@ -59,10 +62,9 @@ pub unsafe extern "system" fn AdsDDCreateArticle(
     options: u32,
 ) -> u32 {
     guard(|| unsafe {
-        let (publication, table) = (text(publication)?, text(table)?);
-        let (identity, filter) = (text_or_empty(identity), text_or_empty(filter));
-        let article = NewArticle::vendor(&publication, &table, &identity, &filter, options);
-        with_editor(dictionary, |editor| editor.create_article(article))
+        let (publication, table) = (text(publication)?.into(), text(table)?.into());
+        let (identity, filter) = (text_or_empty(identity).into(), text_or_empty(filter).into());
+        command(dictionary, CreateArticle { publication, table, identity, filter, options })
     })
 }
 
@@ -76,10 +78,9 @@ pub unsafe extern "system" fn AdsDDCreateArticle100(
     options: u32,
 ) -> u32 {
     guard(|| unsafe {
-        let (publication, table) = (text(publication)?, text(table)?);
-        let (identity, filter) = (text_or_empty(identity), wide_text(filter, filter.is_null().then_some(0))?);
-        let article = NewArticle::vendor(&publication, &table, &identity, &filter, options);
-        with_editor(dictionary, |editor| editor.create_article(article))
+        let (publication, table) = (text(publication)?.into(), text(table)?.into());
+        let (identity, filter) = (text_or_empty(identity).into(), wide_text(filter, filter.is_null().then_some(0))?);
+        command(dictionary, CreateArticle { publication, table, identity, filter, options })
     })
 }
 
@@ -94,7 +95,13 @@ pub unsafe extern "system" fn AdsDDGetArticleProperty(
     length: *mut u16,
 ) -> u32 {
     guard(|| unsafe {
-        get(dictionary, Subject::Article { publication: &text(publication)?, name: &text(name)? }, id, value, length)
+        get(
+            dictionary,
+            Subject::Article { publication: text(publication)?.into(), name: text(name)?.into() },
+            id,
+            value,
+            length,
+        )
     })
 }
 
@@ -108,7 +115,13 @@ pub unsafe extern "system" fn AdsDDSetArticleProperty(
     length: u16,
 ) -> u32 {
     guard(|| unsafe {
-        set(dictionary, Subject::Article { publication: &text(publication)?, name: &text(name)? }, id, value, length)
+        set(
+            dictionary,
+            Subject::Article { publication: text(publication)?.into(), name: text(name)?.into() },
+            id,
+            value,
+            length,
+        )
     })
 }
 
@@ -118,7 +131,9 @@ pub unsafe extern "system" fn AdsDDDeleteArticle(
     publication: *const u8,
     name: *const u8,
 ) -> u32 {
-    guard(|| unsafe { with_editor(dictionary, |editor| editor.drop_article(&text(publication)?, &text(name)?)) })
+    guard(|| unsafe {
+        command(dictionary, DropArticle { publication: text(publication)?.into(), name: text(name)?.into() })
+    })
 }
 
 /// Partial: `ADS_SUBSCR_AIS_TARGET` is refused. The queue's name is only stored.
@@ -136,20 +151,18 @@ pub unsafe extern "system" fn AdsDDCreateSubscription(
     options: u32,
 ) -> u32 {
     guard(|| unsafe {
-        let subscription = NewSubscription {
-            name: &text(name)?,
-            publication: &text(publication)?,
-            target: &path_text(target)?,
-            user: &text_or_empty(user),
-            password: &text_or_empty(password),
-            queue_name: &text_or_empty(queue),
-            connection_string: "",
-            forward: Some(forward != 0),
-            comment: &text_or_empty(comment),
+        let subscription = CreateSubscription {
+            name: text(name)?.into(),
+            publication: text(publication)?.into(),
+            target: path_text(target)?.into(),
+            user: text_or_empty(user).into(),
+            password: text_or_empty(password).into(),
+            queue: text_or_empty(queue).into(),
+            forward: forward != 0,
+            comment: text_or_empty(comment).into(),
             options,
-            rules: Rules::Vendor,
         };
-        with_editor(dictionary, |editor| editor.create_subscription(subscription))
+        command(dictionary, subscription)
     })
 }
 
@@ -161,7 +174,7 @@ pub unsafe extern "system" fn AdsDDGetSubscriptionProperty(
     value: *mut c_void,
     length: *mut u16,
 ) -> u32 {
-    guard(|| unsafe { get(dictionary, Subject::Subscription(&text(name)?), id, value, length) })
+    guard(|| unsafe { get(dictionary, Subject::Subscription(text(name)?.into()), id, value, length) })
 }
 
 /// Partial: other transports and `ADS_SUBSCR_AIS_TARGET` cannot be turned on.
@@ -173,10 +186,10 @@ pub unsafe extern "system" fn AdsDDSetSubscriptionProperty(
     value: *const c_void,
     length: u16,
 ) -> u32 {
-    guard(|| unsafe { set(dictionary, Subject::Subscription(&text(name)?), id, value, length) })
+    guard(|| unsafe { set(dictionary, Subject::Subscription(text(name)?.into()), id, value, length) })
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsDDDeleteSubscription(dictionary: AdsHandle, name: *const u8) -> u32 {
-    guard(|| unsafe { with_editor(dictionary, |editor| editor.drop_subscription(&text(name)?)) })
+    guard(|| unsafe { command(dictionary, DropSubscription(text(name)?.into())) })
 }

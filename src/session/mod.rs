@@ -1,7 +1,7 @@
 //! One connection's operations, as a typed interface with no pointers in it.
 
+mod calls;
 pub mod config;
-mod dictionary;
 mod files;
 mod host;
 mod interface;
@@ -16,7 +16,7 @@ mod temporary;
 mod views;
 mod writes;
 
-pub use dictionary::Listing;
+pub use calls::*;
 pub use interface::*;
 pub use local::Session;
 pub use results::{LiveCursor, ResultCursor, ResultId, Results, StaticCursor};

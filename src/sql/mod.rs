@@ -10,8 +10,8 @@ mod host;
 pub mod lexer;
 mod options;
 mod procedures;
+pub mod properties;
 pub mod query;
-mod replication;
 pub mod script;
 mod structure;
 pub mod syntax;
@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 pub use host::{Administration, Host, Located, NewTable, Removal, TableInfo, Unit};
 pub use options::StatementOptions;
-pub use procedures::{Context, dispatch_sp_builtin};
+pub use procedures::{Context, builtin_procedures, dispatch_sp_builtin};
 pub use syntax::parse;
 
 use crate::codes::{

@@ -11,7 +11,7 @@ use crate::abi::types::AdsHandle;
 use crate::codes::AE_NOT_PREPARED;
 use crate::dictionary::{kind, same_name};
 use crate::error::{Error, Result};
-use crate::session::{Listing, StatementOptions, Statements};
+use crate::session::{Dictionaries, Listing, StatementOptions, Statements};
 use crate::sql::lexer::{self, Lexer};
 use crate::storage::Progress;
 
@@ -90,7 +90,7 @@ impl Connection {
 
     pub(super) fn has_view(&mut self, name: &str) -> Result<bool> {
         let is_named = |view: &String| same_name(view, name.trim());
-        Ok(self.options.is_dictionary && self.session.list(Listing::Kinds(&[kind::VIEW]))?.iter().any(is_named))
+        Ok(self.options.is_dictionary && self.session.list(Listing::of(&[kind::VIEW]))?.iter().any(is_named))
     }
 
     /// A view that is opened like a table is the cursor of all its rows, and outlasts the statement that made it.

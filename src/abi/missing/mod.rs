@@ -27,8 +27,12 @@ macro_rules! missing {
 }
 
 mod connections;
+mod constraints;
 mod dictionary;
 mod indexes;
+mod links;
+mod management;
 mod other;
+mod rights;
 mod statements;
 mod tables;

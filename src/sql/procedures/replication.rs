@@ -1,30 +1,50 @@
-//! The 13 replication procedures, each in its short form and in the vendor's.
+//! The replication procedures. The vendor has 13, and each is here in a short form and in the vendor's.
 
 use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::ResultSet;
-use super::arguments::{Arguments, PropertyNames};
-use super::definition::Subject;
-use super::procedures::{Context, modify};
+use super::Body::{Command, Query, Setter};
+use super::{Context, Procedure, modify};
 use crate::codes::{AE_INVALID_OBJECT_NAME, AE_INVALID_OBJECT_TYPE, AE_INVALID_OPTION, AE_NOT_IMPLEMENTED};
 use crate::dictionary::{Given, Property, kind, missing, same_name};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Layout;
 use crate::replication::catalog::{NewArticle, NewSubscription, Rules, Secret, Stored, Subscription, TargetAddress};
+use crate::sql::arguments::{Arguments, PropertyNames};
+use crate::sql::properties::Subject;
+use crate::sql::script::Execution;
+use crate::sql::{ResultSet, comparison};
 use crate::value::Value;
 
-pub fn create_publication(context: &mut Context, arguments: Arguments) -> Result<()> {
+pub(super) const PROCEDURES: &[Procedure] = &[
+    ("sp_CreatePublication", &[1, 2, 3], Command(create_publication)),
+    ("sp_DropPublication", &[1], Command(drop_publication)),
+    ("sp_CreateArticle", &[4, 5, 6], Command(create_article)),
+    ("sp_DropArticle", &[2], Command(drop_article)),
+    ("sp_CreateSubscription", &[3, 4, 5, 9, 10], Command(create_subscription)),
+    ("sp_DropSubscription", &[1], Command(drop_subscription)),
+    ("sp_ModifyPublicationProperty", &[3], Setter(modify_publication)),
+    ("sp_ModifyArticleProperty", &[4], Setter(modify_article)),
+    ("sp_ModifySubscriptionProperty", &[3], Setter(modify_subscription)),
+    ("sp_DeleteReplicationEntry", &[2], Command(delete_entry)),
+    ("sp_GetReplicationEntryDetails", &[0, 1, 2, 4], Query(entry_details)),
+    ("sp_ProcessReplicationQueues", &[0, 1], Command(process_queues)),
+    ("sp_TestReplicationConnection", &[1, 2, 3], Query(test_connection)),
+    ("sp_SnapshotSubscription", &[1, 2], Query(comparison::snapshot)),
+    ("sp_VerifySubscription", &[1, 2, 3], Query(comparison::verify)),
+];
+
+fn create_publication(context: &mut Context, arguments: Arguments) -> Result<()> {
     context.editor.create_publication(arguments.name(0)?, arguments.text(1)?, arguments.at(2).number()?)
 }
 
-pub fn drop_publication(context: &mut Context, arguments: Arguments) -> Result<()> {
+fn drop_publication(context: &mut Context, arguments: Arguments) -> Result<()> {
     context.editor.drop_publication(arguments.name(0)?)
 }
 
-pub fn create_article(context: &mut Context, arguments: Arguments) -> Result<()> {
+fn create_article(context: &mut Context, arguments: Arguments) -> Result<()> {
     let (publication, name, fifth) = (arguments.name(0)?, arguments.name(1)?, arguments.at(4));
     let is_vendor_form = arguments.count() == 5 && (*fifth.value == Value::Null || fifth.integer().is_some());
     let article = if is_vendor_form {
@@ -40,11 +60,11 @@ pub fn create_article(context: &mut Context, arguments: Arguments) -> Result<()>
     context.editor.create_article(article)
 }
 
-pub fn drop_article(context: &mut Context, arguments: Arguments) -> Result<()> {
+fn drop_article(context: &mut Context, arguments: Arguments) -> Result<()> {
     context.editor.drop_article(arguments.name(0)?, arguments.name(1)?)
 }
 
-pub fn create_subscription(context: &mut Context, arguments: Arguments) -> Result<()> {
+fn create_subscription(context: &mut Context, arguments: Arguments) -> Result<()> {
     let mut new = NewSubscription {
         name: arguments.name(0)?,
         publication: arguments.name(1)?,
@@ -64,21 +84,27 @@ pub fn create_subscription(context: &mut Context, arguments: Arguments) -> Resul
     context.editor.create_subscription(new)
 }
 
-pub fn drop_subscription(context: &mut Context, arguments: Arguments) -> Result<()> {
+fn drop_subscription(context: &mut Context, arguments: Arguments) -> Result<()> {
     context.editor.drop_subscription(arguments.name(0)?)
 }
 
-pub fn modify_publication(context: &mut Context, arguments: Arguments) -> Result<()> {
+fn modify_publication(execution: &mut Execution, arguments: Arguments) -> Result<()> {
     let built = &[
         ("COMMENT", Property::Comment),
         ("ENABLED", Property::Enabled),
         ("OPTIONS", Property::Options),
         ("USER_DEFINED_PROP", Property::UserDefined),
     ];
-    modify(context, Subject::Publication(arguments.name(0)?), &PropertyNames { built, unbuilt: "" }, arguments, 1)
+    modify(
+        execution,
+        Subject::Publication(arguments.name(0)?.into()),
+        &PropertyNames { built, unbuilt: "" },
+        arguments,
+        1,
+    )
 }
 
-pub fn modify_article(context: &mut Context, arguments: Arguments) -> Result<()> {
+fn modify_article(execution: &mut Execution, arguments: Arguments) -> Result<()> {
     let built = &[
         ("FILTER", Property::Filter),
         ("IDENTITY", Property::Identity),
@@ -92,11 +118,11 @@ pub fn modify_article(context: &mut Context, arguments: Arguments) -> Result<()>
         ("INSERT_MERGE", Property::InsertMerge),
         ("UPDATE_MERGE", Property::UpdateMerge),
     ];
-    let article = Subject::Article { publication: arguments.name(0)?, name: arguments.name(1)? };
-    modify(context, article, &PropertyNames { built, unbuilt: "" }, arguments, 2)
+    let article = Subject::Article { publication: arguments.name(0)?.into(), name: arguments.name(1)?.into() };
+    modify(execution, article, &PropertyNames { built, unbuilt: "" }, arguments, 2)
 }
 
-pub fn modify_subscription(context: &mut Context, arguments: Arguments) -> Result<()> {
+fn modify_subscription(execution: &mut Execution, arguments: Arguments) -> Result<()> {
     let built = &[
         ("TARGET", Property::Target),
         ("USER", Property::User),
@@ -121,7 +147,13 @@ pub fn modify_subscription(context: &mut Context, arguments: Arguments) -> Resul
         ("TLS", Property::Tls),
         ("CONNECTION_STRING", Property::ConnectionString),
     ];
-    modify(context, Subject::Subscription(arguments.name(0)?), &PropertyNames { built, unbuilt: "" }, arguments, 1)
+    modify(
+        execution,
+        Subject::Subscription(arguments.name(0)?.into()),
+        &PropertyNames { built, unbuilt: "" },
+        arguments,
+        1,
+    )
 }
 
 fn entry_kind(given: &str) -> Result<&'static str> {
@@ -130,7 +162,7 @@ fn entry_kind(given: &str) -> Result<&'static str> {
     named.ok_or_else(|| Error::new(AE_INVALID_OBJECT_TYPE, "the kind is PUBLICATION, ARTICLE or SUBSCRIPTION"))
 }
 
-pub fn delete_entry(context: &mut Context, arguments: Arguments) -> Result<()> {
+fn delete_entry(context: &mut Context, arguments: Arguments) -> Result<()> {
     if arguments.at(1).integer().is_some() {
         fail!(AE_NOT_IMPLEMENTED, "the vendor's form, which removes a queued transaction, is not implemented yet");
     }
@@ -151,7 +183,7 @@ pub fn delete_entry(context: &mut Context, arguments: Arguments) -> Result<()> {
     }
 }
 
-pub fn entry_details(context: &mut Context, arguments: Arguments) -> Result<Option<ResultSet>> {
+fn entry_details(context: &mut Context, arguments: Arguments) -> Result<Option<ResultSet>> {
     // A name of 200 characters may need 400 UTF-16 units.
     const COLUMNS: &str = "kind,VarChar,12;name,NVarChar,400;parent,NVarChar,400;enabled,Logical;extra,NMemo";
     if arguments.count() == 4 {
@@ -195,7 +227,7 @@ fn entry_rows<T: Stored>(objects: &[T], kind: Option<&str>, name: Option<&str>) 
 }
 
 /// The vendor's option 2 means every known dictionary, and a connection knows only its own.
-pub fn process_queues(context: &mut Context, arguments: Arguments) -> Result<()> {
+fn process_queues(context: &mut Context, arguments: Arguments) -> Result<()> {
     if arguments.count() == 1 && !matches!(arguments.at(0).number()?, 1 | 2) {
         fail!(AE_INVALID_OPTION, "the option is 1 or 2");
     }
@@ -203,7 +235,7 @@ pub fn process_queues(context: &mut Context, arguments: Arguments) -> Result<()>
 }
 
 /// The vendor's form reports a failure in its one row. The short form fails.
-pub fn test_connection(context: &mut Context, arguments: Arguments) -> Result<Option<ResultSet>> {
+fn test_connection(context: &mut Context, arguments: Arguments) -> Result<Option<ResultSet>> {
     context.editor.authorize()?;
     let (catalog, first) = (context.editor.site.catalog()?, arguments.name(0)?);
     let connect = |subscription| context.connector.connect(context.editor.site.path(), subscription).map(drop);

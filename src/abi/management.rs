@@ -1,0 +1,1 @@
+//! Reports on connections, tables and locks.
