@@ -2,12 +2,17 @@
 //!
 //! A [`Dictionary`] is plain data. Whoever holds the commit lock reads and writes its files.
 
+mod accounts;
+mod authority;
 mod codec;
 pub mod connect_string;
 mod database;
 mod field_rules;
+mod grants;
+mod groups;
 mod object;
 mod property;
+mod rights;
 mod rules;
 mod tables;
 #[cfg(test)]
@@ -16,10 +21,14 @@ mod triggers;
 mod users;
 pub mod verifier;
 
+pub use accounts::Account;
+pub use authority::Authority;
 pub use codec::FILE_LIMIT_BYTES;
 pub use field_rules::{FieldRule, FieldRules};
+pub use groups::{ADMIN_GROUP, BACKUP_GROUP, BUILT_IN_GROUPS, DEBUG_GROUP, PUBLIC_GROUP, built_in_group};
 pub use object::{NAME_LIMIT_CHARACTERS, Object, TEXT_LIMIT_BYTES, check_name, check_text, kind, same_name};
 pub use property::{Given, Property, PropertyValue};
+pub use rights::{Held, PermissionLevel, Rights, SECURABLE_KINDS, Securable};
 pub use tables::TableEntry;
 pub use triggers::{Event, Timing, Trigger};
 pub use users::ADMINISTRATOR;
@@ -89,9 +98,8 @@ impl Dictionary {
     /// Its permissions go with it.
     pub fn drop_object(&mut self, kind: &str, name: &str) -> Result<()> {
         self.require(kind, name)?;
-        let permitted = if kind == kind::PROCEDURE { "StoredProc" } else { kind };
-        let is_permission = |object: &Object| object.is(kind::PERMISSION, name) && object.text("obj_type") == permitted;
-        self.remove(|object| object.is(kind, name) || is_permission(object));
+        self.remove(|object| object.is(kind, name));
+        self.forget_grants(kind, name);
         Ok(())
     }
 

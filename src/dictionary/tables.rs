@@ -163,6 +163,7 @@ impl Dictionary {
 
     /// Moves the properties of each field to the name that `follow` gives it, or drops them with it.
     pub fn follow_fields(&mut self, table: &str, follow: impl Fn(&str) -> Option<String>) {
+        self.follow_column_grants(table, &follow);
         self.remove(|object| object.is(kind::FIELD_PROPERTY, table) && follow(&object.key).is_none());
         for object in self.objects.iter_mut().filter(|object| object.is(kind::FIELD_PROPERTY, table)) {
             object.key = follow(&object.key).unwrap_or_default();

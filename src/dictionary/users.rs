@@ -4,8 +4,8 @@ use zeroize::Zeroizing;
 
 use super::database::COMMENT;
 use super::verifier::ITERATIONS;
-use super::{Dictionary, Object, Verifier, check_name, check_text, kind, missing, same_name};
-use crate::codes::{AE_ILLEGAL_USER_OPERATION, AE_INVALID_OBJECT_NAME, AE_NOT_ADMINISTRATOR, DEUCE_LOGIN_FAILED};
+use super::{ADMIN_GROUP, Account, Dictionary, Object, Verifier, check_text, kind, missing, same_name};
+use crate::codes::{AE_ILLEGAL_USER_OPERATION, AE_NOT_ADMINISTRATOR, DEUCE_LOGIN_FAILED};
 use crate::error::Result;
 use crate::fail;
 use crate::os::Os;
@@ -17,8 +17,11 @@ pub const ADMINISTRATOR: &str = "ADSSYS";
 const PLAIN_PASSWORD: &str = "prop_1101";
 /// Where we keep its verifier, likewise.
 const VERIFIER: &str = "deuce_verifier";
+/// In place of a verifier: no password has been set, so none is right.
+const UNSET: &str = "unset";
 
 enum Credential {
+    Unset,
     Blank,
     Plain(Zeroizing<String>),
     Hashed(String),
@@ -28,11 +31,13 @@ impl Credential {
     /// A plain password beside a verifier was set later, by OpenADS.
     fn stored(text: impl Fn(&str) -> String) -> Option<Self> {
         let given = |key| Some(text(key)).filter(|text| !text.is_empty());
-        given(PLAIN_PASSWORD).map(|plain| Self::Plain(plain.into())).or_else(|| given(VERIFIER).map(Self::Hashed))
+        let hashed = |stored: String| if stored == UNSET { Self::Unset } else { Self::Hashed(stored) };
+        given(PLAIN_PASSWORD).map(|plain| Self::Plain(plain.into())).or_else(|| given(VERIFIER).map(hashed))
     }
 
     fn accepts(&self, password: &str) -> Result<bool> {
         Ok(match self {
+            Self::Unset => false,
             Self::Blank => password.is_empty(),
             Self::Plain(plain) => super::verifier::same_secret(plain.as_bytes(), password.as_bytes()),
             Self::Hashed(stored) => Verifier::from_stored(stored)?.accepts(password),
@@ -47,8 +52,25 @@ impl Dictionary {
         [ADMINISTRATOR].into_iter().chain(stored.filter(|name| !is_administrator(name))).map(str::to_owned).collect()
     }
 
+    /// The name as the dictionary spells it.
+    pub fn user(&self, name: &str) -> Option<&str> {
+        if is_administrator(name) {
+            return Some(ADMINISTRATOR);
+        }
+        self.find(kind::USER, name).map(|user| user.name.as_str()).filter(|name| !name.is_empty())
+    }
+
+    pub fn require_user(&self, name: &str) -> Result<String> {
+        self.user(name).map(str::to_owned).ok_or_else(|| missing(kind::USER, name))
+    }
+
     /// The user's name as the dictionary spells it, or "" for an anonymous connection.
     pub fn log_in(&self, user: Option<&str>, password: Option<&str>) -> Result<String> {
+        self.admit(&self.authenticate(user, password)?)
+    }
+
+    /// Like `log_in`, also while logins are disabled.
+    pub fn authenticate(&self, user: Option<&str>, password: Option<&str>) -> Result<String> {
         let user = user.unwrap_or_default();
         if user.is_empty() {
             if self.is_login_required() {
@@ -58,19 +80,22 @@ impl Dictionary {
         }
         match self.credential(user) {
             Some((name, credential)) if credential.accepts(password.unwrap_or_default())? => Ok(name.to_owned()),
+            Some((name, Credential::Unset)) => {
+                fail!(DEUCE_LOGIN_FAILED, "login failed: \"{name}\" has no password yet; `deuce password` sets one")
+            }
             _ => fail!(DEUCE_LOGIN_FAILED, "login failed: wrong user name or password for \"{user}\""),
         }
     }
 
-    /// What a challenge over the network is checked against. `None` when there is no such user.
+    /// What a challenge over the network is checked against. `None` when nobody can log in as `user`.
     /// A blank or plain password has no salt of its own, and gets `salt`.
     pub fn verifier(&self, user: &str, salt: &[u8]) -> Result<Option<Verifier>> {
-        let verifier = self.credential(user).map(|(_, credential)| match credential {
-            Credential::Blank => Verifier::derive("", salt, ITERATIONS),
-            Credential::Plain(plain) => Verifier::derive(&plain, salt, ITERATIONS),
-            Credential::Hashed(stored) => Verifier::from_stored(&stored),
-        });
-        verifier.transpose()
+        match self.credential(user).map(|(_, credential)| credential) {
+            None | Some(Credential::Unset) => Ok(None),
+            Some(Credential::Blank) => Verifier::derive("", salt, ITERATIONS).map(Some),
+            Some(Credential::Plain(plain)) => Verifier::derive(&plain, salt, ITERATIONS).map(Some),
+            Some(Credential::Hashed(stored)) => Verifier::from_stored(&stored).map(Some),
+        }
     }
 
     fn credential(&self, user: &str) -> Option<(&str, Credential)> {
@@ -84,11 +109,15 @@ impl Dictionary {
         Some((name, credential.unwrap_or(Credential::Blank)))
     }
 
-    /// Anyone may change a dictionary that neither requires logins nor has an administrator's password.
+    /// Anyone may change a dictionary that asks for no login, verifies no rights and has no administrator's password.
+    pub(super) fn is_open_to_all(&self) -> bool {
+        let has_no_password = matches!(self.credential(ADMINISTRATOR), Some((_, Credential::Blank)));
+        has_no_password && !self.is_login_required() && !self.verifies_rights()
+    }
+
+    /// A member of `DB:Admin` will do.
     pub fn require_administrator(&self, user: &str) -> Result<()> {
-        let is_open =
-            || !self.is_login_required() && matches!(self.credential(ADMINISTRATOR), Some((_, Credential::Blank)));
-        if !is_administrator(user) && !is_open() {
+        if !is_administrator(user) && !self.is_open_to_all() && !self.is_member(user, ADMIN_GROUP) {
             fail!(AE_NOT_ADMINISTRATOR, "only the administrator may do this: connect as {ADMINISTRATOR}");
         }
         Ok(())
@@ -96,21 +125,14 @@ impl Dictionary {
 
     /// An empty `group` is none.
     pub fn create_user(&mut self, os: &dyn Os, group: &str, name: &str, password: &str, comment: &str) -> Result<()> {
-        check_name(kind::USER, name)?;
         check_text("comment", comment)?;
-        if self.credential(name).is_some() || self.find(kind::GROUP, name).is_some() {
-            fail!(AE_INVALID_OBJECT_NAME, "the dictionary already has a user or group named \"{name}\"");
-        }
-        let membership = match group {
-            "" => None,
-            _ => Some(Object::new(kind::MEMBER, name, &self.require(kind::GROUP, group)?.name)),
-        };
+        let group = Some(group).filter(|group| !group.is_empty()).map(|group| self.require_group(group)).transpose()?;
         let mut user = Object::new(kind::USER, name, "");
         user.set_text(VERIFIER, &stored_verifier(os, password)?);
         user.set_text(COMMENT, comment);
+        self.claim_grantee_name(kind::USER, name)?;
         self.objects.push(user);
-        self.objects.extend(membership);
-        Ok(())
+        group.filter(|group| !self.is_member(name, group)).map_or(Ok(()), |group| self.add_member(&group, name))
     }
 
     pub fn delete_user(&mut self, name: &str) -> Result<()> {
@@ -118,16 +140,24 @@ impl Dictionary {
             fail!(AE_ILLEGAL_USER_OPERATION, "the administrator, {ADMINISTRATOR}, cannot be deleted");
         }
         self.require(kind::USER, name)?;
-        self.remove(|object| match object.kind.as_str() {
-            kind::USER | kind::MEMBER => same_name(&object.name, name),
-            kind::PERMISSION => same_name(&object.key, name),
-            _ => false,
-        });
+        self.forget_grantee(kind::USER, name);
         Ok(())
     }
 
     pub fn set_password(&mut self, os: &dyn Os, user: &str, password: &str) -> Result<()> {
-        let mut verifier = stored_verifier(os, password)?;
+        self.store_verifier(user, stored_verifier(os, password)?)
+    }
+
+    /// Nobody can log in as `user` until a password is set.
+    pub fn unset_password(&mut self, user: &str) -> Result<()> {
+        self.store_verifier(user, UNSET.to_owned())
+    }
+
+    pub fn is_password_unset(&self, user: &str) -> bool {
+        matches!(self.credential(user), Some((_, Credential::Unset)))
+    }
+
+    fn store_verifier(&mut self, user: &str, mut verifier: String) -> Result<()> {
         if is_administrator(user) {
             self.set_property(PLAIN_PASSWORD, "");
             self.set_property(VERIFIER, &std::mem::take(&mut verifier));
@@ -152,20 +182,12 @@ impl Dictionary {
     }
 
     pub fn user_comment(&self, user: &str) -> Result<String> {
-        match self.find(kind::USER, user) {
-            Some(record) => Ok(record.text(COMMENT)),
-            None if is_administrator(user) => Ok(String::new()),
-            None => Err(missing(kind::USER, user)),
-        }
+        Ok(self.account(&self.require_user(user)?)?.comment)
     }
 
     pub fn set_user_comment(&mut self, user: &str, comment: &str) -> Result<()> {
-        check_text("comment", comment)?;
-        if is_administrator(user) {
-            self.find_or_add(|object| object.is(kind::USER, user), Object::new(kind::USER, ADMINISTRATOR, ""));
-        }
-        self.require_mut(kind::USER, user)?.set_text(COMMENT, comment);
-        Ok(())
+        let account = self.account(&self.require_user(user)?)?;
+        self.set_account(user, &Account { comment: comment.to_owned(), ..account })
     }
 }
 

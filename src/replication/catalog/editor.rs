@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Article, Catalog, Publication, Rules, Subscription};
 use crate::codes::{AE_INVALID_OBJECT_NAME, AE_INVALID_OPTION, AE_INVALID_PROPERTY, AE_NOT_IMPLEMENTED};
-use crate::dictionary::{Dictionary, Given, kind, missing, same_name};
+use crate::dictionary::{Dictionary, Given, Rights, Securable, kind, missing, same_name};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::Os;
@@ -30,6 +30,26 @@ impl Editor<'_> {
         self.site.change(|dictionary| {
             dictionary.require_administrator(&self.user)?;
             edit(dictionary)
+        })
+    }
+
+    pub fn require(&mut self, on: Securable, rights: Rights) -> Result<()> {
+        self.site.dictionary()?.require_right(&self.user, on, rights)
+    }
+
+    /// Like `change`, which is for administrators, but for any user who has `rights` on `on`.
+    pub fn change_with<T>(
+        &mut self,
+        on: Securable,
+        rights: Rights,
+        edit: impl FnOnce(&mut Dictionary) -> Result<T>,
+    ) -> Result<T> {
+        self.site.change(|dictionary| {
+            dictionary.require_right(&self.user, on, rights)?;
+            let before = dictionary.clone();
+            let outcome = edit(dictionary)?;
+            let created = if let Securable::New(kind) = on { Some(kind) } else { None };
+            dictionary.credit_author(&before, &self.user, created).map(|()| outcome)
         })
     }
 
