@@ -1,18 +1,48 @@
-//! The rules of an OpenADS dictionary that are kept but not enforced.
+//! A table's validation of whole records, and the rules of an OpenADS dictionary whose meaning is not sure.
 
-use super::field_rules::is_ours;
+use super::database::VALUE;
+use super::field_rules::has_unsure_nullability;
 use super::triggers::is_enabled;
-use super::{Dictionary, Object, Trigger, kind, same_name};
+use super::{Dictionary, Object, Trigger, check_text, kind, relations, same_name};
+use crate::error::Result;
 
-const VALIDATION: &str = "validation_expr";
-/// OpenADS stores both "can be NULL" and its opposite under `required`, so either value may be a rule.
-/// In properties that Deuce wrote, all but the first are enforced.
-const FIELD_RULES: [&str; 4] = ["rule", "min", "max", "required"];
+const EXPRESSION: &str = "validation_expr";
+const MESSAGE: &str = "validation_msg";
+
+/// An xBase condition that every record must pass. An empty text is none.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Validation {
+    pub expression: String,
+    pub message: String,
+}
+
+/// OpenADS keeps a table's property either with the table, or under this name with the database's.
+fn property_name(table: &str, key: &str) -> String {
+    format!("tableprop.{table}.{key}")
+}
 
 impl Dictionary {
+    pub fn validation(&self, table: &str) -> Validation {
+        let text = |key| {
+            let own = self.find(kind::TABLE, table).map(|object| object.text(key)).filter(|it| !it.trim().is_empty());
+            own.unwrap_or_else(|| self.property(&property_name(table, key))).trim().to_owned()
+        };
+        Validation { expression: text(EXPRESSION), message: text(MESSAGE) }
+    }
+
+    /// The caller knows that the expression suits the table.
+    pub fn set_validation(&mut self, table: &str, validation: &Validation) -> Result<()> {
+        for (key, text) in [(EXPRESSION, &validation.expression), (MESSAGE, &validation.message)] {
+            check_text("validation", text)?;
+            self.require_mut(kind::TABLE, table)?.set_text(key, text.trim());
+            self.set_property(&property_name(table, key), "");
+        }
+        Ok(())
+    }
+
     /// Names the first trigger, integrity rule or validation that a write to the table would go around.
     pub fn unenforced_rule(&self, table: &str) -> Option<String> {
-        let property = format!("tableprop.{table}.{VALIDATION}");
+        let property = property_name(table, EXPRESSION);
         let has = |object: &Object, key: &str| !object.text(key).trim().is_empty();
         let names_it = |object: &Object, key: &str| same_name(&object.text(key), table);
         self.objects.iter().find_map(|object| match object.kind.as_str() {
@@ -20,17 +50,16 @@ impl Dictionary {
                 Some(format!("the trigger \"{}\"", object.name))
             }
             kind::RELATION if names_it(object, "parent") || names_it(object, "child") => {
-                Some(format!("the integrity rule \"{}\"", object.name))
+                let is_sure = self.is_enforceable(&relations::read(object));
+                (!is_sure).then(|| format!("the integrity rule \"{}\", which is incomplete", object.name))
             }
-            kind::TABLE if same_name(&object.name, table) && has(object, VALIDATION) => {
-                Some(format!("the validation \"{}\"", object.text(VALIDATION)))
-            }
-            kind::DATABASE_PROPERTY if same_name(&object.name, &property) && has(object, "value") => {
-                Some(format!("the validation \"{}\"", object.text("value")))
+            kind::DATABASE_PROPERTY if same_name(&object.name, &property) && has(object, VALUE) => {
+                let is_second = object.text(VALUE).trim() != self.validation(table).expression;
+                is_second.then(|| format!("a second validation, \"{}\"", object.text(VALUE)))
             }
             kind::FIELD_PROPERTY if same_name(&object.name, table) => {
-                let unenforced = if is_ours(object) { &FIELD_RULES[..1] } else { &FIELD_RULES };
-                let key = unenforced.iter().find(|key| has(object, key))?;
+                let key = [("rule", has(object, "rule")), ("required", has_unsure_nullability(object))];
+                let (key, _) = key.into_iter().find(|(_, is_unsure)| *is_unsure)?;
                 Some(format!("the validation \"{key}\" of field \"{}\"", object.key))
             }
             _ => None,

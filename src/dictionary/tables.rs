@@ -147,6 +147,9 @@ impl Dictionary {
 
     /// An empty `tag` leaves the table without a primary key. The caller knows that the tag exists.
     pub fn set_primary_key(&mut self, table: &str, tag: &str) -> Result<()> {
+        if !same_name(&self.require(kind::TABLE, table)?.text(PRIMARY_KEY), tag) {
+            self.require_unrelated_key(table)?;
+        }
         self.require_mut(kind::TABLE, table)?.set_text(PRIMARY_KEY, tag);
         Ok(())
     }
