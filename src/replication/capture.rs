@@ -295,7 +295,20 @@ impl Capture {
         let (shape, actions) = (table.shape_id, &vec![memos[0]; table.filters.len()]);
         self.writer.shape(shape, &table.shape_json, lsn)?;
         let (table, identity, before, after) = (&*table.name, &[0, 0], &[], &[]);
-        let row = Row { lsn, transaction: 0, table, identity, before, after, shape, actions, path, lineage, memos };
+        let row = Row {
+            lsn,
+            transaction: 0,
+            number: 0,
+            table,
+            identity,
+            before,
+            after,
+            shape,
+            actions,
+            path,
+            lineage,
+            memos,
+        };
         self.writer.row(&row, Some(stamp))?;
         head.end = self.writer.finish(draft)?;
         head.latest = Position { lsn, nonce: stamp.nonce };
@@ -325,6 +338,7 @@ impl Capture {
         let row = Row {
             lsn,
             transaction,
+            number: self.change.number,
             table: &table.name,
             identity,
             before,

@@ -4,6 +4,7 @@
 //! for one subscription, and streams them to a [`Target`]; there a [`Receiver`] commits them with its position.
 
 mod apply;
+mod backlog;
 mod backup;
 mod capture;
 pub mod catalog;
@@ -24,6 +25,7 @@ mod survey;
 mod target;
 
 pub use apply::{Arbiter, Conflict, Receiver};
+pub use backlog::{EntryDetails, Waiting};
 pub use backup::{Backup, Restored, restore};
 pub use ledger::Position;
 pub use records::{Counts, Extras};

@@ -70,6 +70,11 @@ impl Fault {
         Self { code: error.code, message: format!("{start}...{end}") }
     }
 
+    /// Of the row that failed, with which the text then starts.
+    pub fn lsn(&self) -> Option<u64> {
+        self.message.strip_prefix("LSN ")?.split_once(',')?.0.parse().ok()
+    }
+
     /// No peer or file can make a failure read as success.
     pub fn to_error(&self) -> Error {
         Error::new(if self.code == 0 { DEUCE_REPLICATION_INCONSISTENT } else { self.code }, &self.message)
@@ -147,6 +152,8 @@ pub struct Progress {
     pub replayed: u64,
     pub seed: Option<Seed>,
     pub leap: Option<Leap>,
+    /// The last removal that was held against the target's position.
+    pub settled: u64,
     /// Requests to deliver at once, and the last of them that the sender has dealt with.
     pub asked: u64,
     pub answered: u64,

@@ -70,7 +70,7 @@ pub fn articles_for<'c>(
     row: &Row,
     shape: &Shape,
 ) -> impl Iterator<Item = &'c Article> {
-    let may_travel = may_travel(row, subscription, target_site);
+    let may_travel = may_travel(row, subscription, target_site) && !subscription.has_removed(row.lsn);
     let routes = shape.routes.iter().zip(row.actions).filter(move |(_, action)| may_travel && **action != 0);
     routes.filter_map(|(route, _)| article_for(catalog, subscription, route))
 }

@@ -20,8 +20,10 @@ const LOGGED_MEMO: u8 = 0xFE;
 const MEMO_FLAG_BYTE: usize = 8;
 const NO_IMAGE: u64 = u64::MAX;
 
+#[repr(Rust, packed(4))]
 struct Entry {
     table: u32,
+    number: u32,
     note: u32,
     before: u64,
     after: u64,
@@ -66,9 +68,9 @@ impl ChangeLog {
         Ok(())
     }
 
-    pub fn record(&mut self, table: usize, before: Option<u64>, after: Option<u64>) {
+    pub fn record(&mut self, table: usize, number: u32, before: Option<u64>, after: Option<u64>) {
         let (before, after) = (before.unwrap_or(NO_IMAGE), after.unwrap_or(NO_IMAGE));
-        self.entries.push(Entry { table: table as u32, note: self.note, before, after });
+        self.entries.push(Entry { table: table as u32, number, note: self.note, before, after });
     }
 
     /// Returns where the bytes are kept.
@@ -135,6 +137,7 @@ impl Table {
 pub struct Change {
     /// Tells the transaction's tables apart.
     pub table: usize,
+    pub number: u32,
     pub note: u32,
     pub before: Vec<u8>,
     pub after: Vec<u8>,
@@ -171,7 +174,7 @@ impl Changes<'_> {
     /// Leaves an absent image empty.
     pub fn read(&self, index: usize, change: &mut Change) -> Result<()> {
         let entry = &self.log.entries[index];
-        (change.table, change.note) = (entry.table as usize, entry.note);
+        (change.table, change.number, change.note) = (entry.table as usize, entry.number, entry.note);
         let layout = &self.table(change.table)?.layout;
         for (at, image) in [(entry.before, &mut change.before), (entry.after, &mut change.after)] {
             image.clear();

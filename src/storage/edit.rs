@@ -99,7 +99,7 @@ impl Parts<'_> {
         table.overlay.displaced.iter_mut().for_each(|displaced| displaced.push((number, earlier)));
         table.overlay.rows.insert(number, Written { image: after_at, stored_crc });
         table.overlay.count_change += i64::from(after_at.is_some()) - i64::from(before_at.is_some());
-        self.log.record(self.cursor.table, before_at, after_at);
+        self.log.record(self.cursor.table, number, before_at, after_at);
         Ok(())
     }
 

@@ -5,11 +5,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::make_room;
+use crate::codes::DEUCE_NO_SUCH_FILE;
 use crate::error::Result;
 use crate::os::paths::with_suffix;
 use crate::os::{Access, DiskFile, Os, Sharing};
 
 const APPEND_LOCK: u64 = 1 << 62;
+const PIECE_BYTES: usize = 64 << 10;
 
 #[derive(Clone)]
 pub struct ErrorLog {
@@ -35,6 +38,31 @@ impl ErrorLog {
             members.insert("time".into(), time.to_string().into());
         }
         let _ = self.append(format!("{details}\n").as_bytes());
+    }
+
+    /// Oldest first, with those of the file that was rotated out. A line that is still being written is left out.
+    pub fn each_line(&self, each: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        for path in [with_suffix(&self.path, ".1"), self.path.clone()] {
+            let file = match DiskFile::open(&*self.os, &path, Access::Read) {
+                Err(error) if error.code == DEUCE_NO_SUCH_FILE => continue,
+                file => file?,
+            };
+            let (size, mut offset, mut rest, mut piece) = (file.size()?, 0, Vec::new(), vec![0; PIECE_BYTES]);
+            while offset < size
+                && let count @ 1.. = file.read_at(offset, &mut piece)?
+            {
+                offset += count as u64;
+                for part in piece[..count].split_inclusive(|byte| *byte == b'\n') {
+                    make_room(&mut rest, part.len())?;
+                    rest.extend_from_slice(part);
+                    if let Some(line) = rest.strip_suffix(b"\n") {
+                        each(line)?;
+                        rest.clear();
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     fn append(&self, line: &[u8]) -> Result<()> {

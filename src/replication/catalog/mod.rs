@@ -14,7 +14,7 @@ mod tests;
 pub use address::{DEFAULT_PORT, TargetAddress, Trust};
 pub use articles::{NewArticle, unfit_for_identity};
 pub use editor::Editor;
-pub use objects::{Article, OnConflict, OnZap, Publication, Rules, Stored, Subscription};
+pub use objects::{Article, OnConflict, OnZap, Publication, Removed, Rules, Stored, Subscription};
 pub use seal::{Secret, password, seal};
 pub use subscriptions::NewSubscription;
 

@@ -127,6 +127,25 @@ pub struct Subscription {
     pub queue_name: String,
     #[serde(with = "hex")]
     pub user_defined: Vec<u8>,
+    /// In the order of their LSNs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub removed: Vec<Removed>,
+}
+
+/// A queued transaction that a user took out of one subscription.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Removed {
+    /// Counts the subscription's removals, from 1.
+    pub serial: u64,
+    /// The LSNs of its rows.
+    pub first: u64,
+    pub last: u64,
+}
+
+impl Subscription {
+    pub fn has_removed(&self, lsn: u64) -> bool {
+        self.removed.get(self.removed.partition_point(|own| own.last < lsn)).is_some_and(|own| own.first <= lsn)
+    }
 }
 
 /// What the three kinds have in common.

@@ -52,6 +52,13 @@ impl Subscription {
         Ok(self)
     }
 
+    pub fn require_paused(&self) -> Result<&Self> {
+        if !self.paused {
+            fail!(DEUCE_REPLICATION_FAILED, "subscription \"{}\" must be paused first", self.name);
+        }
+        Ok(self)
+    }
+
     pub fn ignores_failures(&self) -> bool {
         self.options & IGNORE_FAILURES != 0
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::frame::{HAS_AFTER, HAS_BEFORE, Header, Kind};
+use super::frame::{HAS_AFTER, HAS_BEFORE, Header, Kind, NUMBERED};
 use crate::error::Result;
 use crate::format::{Layout, Packer, Unpacker};
 use crate::replication::lineage::Lineage;
@@ -90,6 +90,8 @@ impl Stamp {
 pub struct Row<'a> {
     pub lsn: u64,
     pub transaction: u64,
+    /// Of the source's record, for people. 0 if there is none.
+    pub number: u32,
     pub table: &'a str,
     /// As [`put_identity`] writes it. It is for people: appliers take the identity from the images.
     pub identity: &'a [u8],
@@ -124,6 +126,7 @@ impl<'a> Row<'a> {
             Action::Zap => (Kind::Zap, 0),
             Action::Alter => (Kind::Alter, 0),
         };
+        let flags = if self.number == 0 { flags } else { flags | NUMBERED };
         Header { kind, flags, lsn: self.lsn, transaction: self.transaction }
     }
 
@@ -137,8 +140,11 @@ impl<'a> Row<'a> {
             out.put(bytes);
         }
         self.lineage.put(out);
-        make_room(out, self.memos.len() + 4 + Stamp::BYTES)?;
+        make_room(out, self.memos.len() + 8 + Stamp::BYTES)?;
         out.put_long_bytes(self.memos);
+        if self.number != 0 {
+            out.put_u32(self.number);
+        }
         Ok(())
     }
 
@@ -156,6 +162,7 @@ impl<'a> Row<'a> {
         Some(Self {
             lsn: header.lsn,
             transaction: header.transaction,
+            number: if header.flags & NUMBERED == 0 { 0 } else { fields.u32()? },
             table,
             identity,
             before,

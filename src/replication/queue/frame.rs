@@ -13,6 +13,8 @@ pub const HAS_AFTER: u8 = 0x02;
 pub const STAMPED: u8 = 0x04;
 /// The payload is encrypted, apart from its stamp.
 pub const ENCRYPTED: u8 = 0x08;
+/// A row ends with its record number.
+pub const NUMBERED: u8 = 0x10;
 pub const CONTINUED: u8 = 0x80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

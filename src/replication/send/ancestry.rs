@@ -121,6 +121,7 @@ impl Sender {
                 if is_spent || matches!(stop, Stop::Unreachable(_)) { stop } else { self.unless_seeding(stop) }
             })?
         };
+        self.settle_removals(&subscription.name, welcome.applied.position.filter(|own| *own == position))?;
         let progress = &mut self.progress;
         (progress.confirmed, progress.counts) = (reader.position(), welcome.applied.counts);
         (progress.target_site, progress.target_address) = (welcome.site, address_of(subscription));

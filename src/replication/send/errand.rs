@@ -8,7 +8,7 @@ use serde_json::json;
 use super::link::{Link, Phase, Stop};
 use super::skipped::Pieces;
 use super::{Observer, Report, Round, Sender, Skipped, WAIT, wish_for};
-use crate::codes::{AE_CONCURRENT_PROBLEM, DEUCE_REPLICATION_FAILED, DEUCE_REPLICATION_INCONSISTENT};
+use crate::codes::{AE_CONCURRENT_PROBLEM, AE_NOT_FOUND, DEUCE_REPLICATION_FAILED, DEUCE_REPLICATION_INCONSISTENT};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::random_id;
@@ -151,12 +151,32 @@ impl Errand {
         self.in_round(|sender, round| Ok(sender.skip_transaction(round, &Fault::of(&error))?)).map_err(Stop::into_error)
     }
 
+    /// Puts aside the waiting transaction that has the row `lsn`, wherever in the backlog it is.
+    pub fn remove(&mut self, lsn: u64) -> Result<Skipped> {
+        self.subscription()?.require_paused()?;
+        self.in_round(|sender, round| {
+            // The source's record trails. If the target is away, the next greeting asks the same.
+            let is_comparable = sender.progress.target_site != 0 && sender.progress.state != State::NeedsResync;
+            let link = is_comparable.then(|| link_apart(sender, round).ok()).flatten();
+            if link.and_then(|link| link.applied.position).is_some_and(|position| position.lsn >= lsn) {
+                return Err(Error::new(AE_NOT_FOUND, format!("entry {lsn} has reached the target already")).into());
+            }
+            Ok(sender.remove_transaction(round, lsn)?)
+        })
+        .map_err(Stop::into_error)
+    }
+
     /// Applies a skipped transaction to the target as it is now, once, and then forgets it.
     pub fn replay(&mut self, lsn: u64) -> Result<()> {
         let path = self.sender.site.skipped_path(self.sender.id, lsn);
         let (_, mut pieces) = Pieces::open(&self.sender.site, &path)?;
         self.in_round(|sender, round| {
             let mut link = link_apart(sender, round)?;
+            let is_passed = link.applied.position.is_some_and(|position| position.lsn >= lsn);
+            if is_passed && sender.unsettled_removals()?.iter().any(|own| own.last == lsn) {
+                let text = "it had reached the target before it was removed; the next delivery forgets it";
+                return Err(Error::new(DEUCE_REPLICATION_FAILED, text).into());
+            }
             if link.applied.replayed != lsn {
                 link.send(Request::Turn(Turn::Replay(lsn)))?;
                 while link.unconfirmed == 0 {

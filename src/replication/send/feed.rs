@@ -197,7 +197,7 @@ impl Batch {
             // A plan tells of the restructures that are still to come.
             self.lanes.clear();
         }
-        if !travels && (watch.is_none() || row.action().is_structural()) {
+        if subscription.has_removed(row.lsn) || (!travels && (watch.is_none() || row.action().is_structural())) {
             return Ok(());
         }
         if !self.lanes.contains_key(&row.shape) {

@@ -13,6 +13,7 @@ mod feed;
 mod link;
 mod projection;
 mod record;
+mod removal;
 mod skipped;
 mod source;
 mod streaming;

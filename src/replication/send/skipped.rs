@@ -18,7 +18,7 @@ use crate::os::paths::with_suffix;
 use crate::os::{Access, DiskFile, Os, random_id, remove_if_present, sync_folder_of};
 use crate::replication::queue::{Cipher, Key, KeyId, Reader, SEAL_BYTES};
 use crate::replication::records::{Fault, Leap, State};
-use crate::replication::{Request, Site};
+use crate::replication::{Position, Request, Site};
 
 const SIGNATURE: &[u8; 12] = b"DeuceSkipped";
 const VERSION: u32 = 1;
@@ -176,20 +176,18 @@ impl Sender {
         with_suffix(&self.site.skipped_path(self.id, 0), ".new")
     }
 
-    /// Keeps the first transaction after the confirmed position, and has the stream go on after it.
-    pub(super) fn skip_transaction(&mut self, round: Round, fault: &Fault) -> Result<Skipped> {
-        let (os, from) = (self.site.os().clone(), self.progress.confirmed);
+    /// Writes the first transaction after `from` to a file that [`Sender::finish_skip`] will name, and returns its end.
+    pub(super) fn keep_transaction(
+        &mut self,
+        round: Round,
+        from: Position,
+        cause: String,
+    ) -> Result<(Skipped, Position)> {
         let lost = || Error::new(DEUCE_REPLICATION_INCONSISTENT, "the queue holds no transaction to skip");
         let reader = Reader::at(self.site.segments(), &round.head, from)?.ok_or_else(lost)?;
         let mut feed = Feed::new(Some(reader), from, self.progress.target_site).one_transaction_a_batch();
-        let time = jiff::Timestamp::from_microsecond(os.now_us()).unwrap_or_default().to_string();
-        let error = fault.to_error();
-        let mut skipped = Skipped {
-            subscription: round.subscription.name.clone(),
-            lsn: 0,
-            time,
-            cause: format!("error {}: {error}", error.code),
-        };
+        let time = jiff::Timestamp::from_microsecond(self.site.os().now_us()).unwrap_or_default().to_string();
+        let skipped = Skipped { subscription: round.subscription.name.clone(), lsn: 0, time, cause };
 
         self.finish_skip()?;
         let unfinished = self.unfinished_path();
@@ -210,8 +208,18 @@ impl Sender {
             }
         };
         pieces.file.sync()?;
-        let ready = with_suffix(&self.site.skipped_path(self.id, to.lsn), ".new");
-        self.rename(pieces.file.path(), &ready)?;
+        self.rename(pieces.file.path(), &self.ready_path(to.lsn))?;
+        Ok((Skipped { lsn: to.lsn, ..skipped }, to))
+    }
+
+    pub(super) fn ready_path(&self, lsn: u64) -> PathBuf {
+        with_suffix(&self.site.skipped_path(self.id, lsn), ".new")
+    }
+
+    /// Keeps the first transaction after the confirmed position, and has the stream go on after it.
+    pub(super) fn skip_transaction(&mut self, round: Round, fault: &Fault) -> Result<Skipped> {
+        let (from, error) = (self.progress.confirmed, fault.to_error());
+        let (skipped, to) = self.keep_transaction(round, from, format!("error {}: {error}", error.code))?;
 
         // The target may not have heard of the last leap yet.
         let stands_at = self.link.as_ref().and_then(|link| link.applied.position);
@@ -221,17 +229,16 @@ impl Sender {
         (self.progress.state, self.progress.last_error) = (State::Active, None);
         self.save()?;
         self.finish_skip()?;
-        skipped.lsn = to.lsn;
         self.site.log().record("repl_skipped", json!(skipped));
         Ok(skipped)
     }
 
     /// Completes a skip that the record has, and removes what is left of one that it has not.
     pub(super) fn finish_skip(&mut self) -> Result<()> {
-        if let Some(Leap { to, .. }) = self.saved.leap {
-            let path = self.site.skipped_path(self.id, to.lsn);
-            if self.site.os().stat(&with_suffix(&path, ".new")).is_ok() {
-                self.rename(&with_suffix(&path, ".new"), &path)?;
+        let removed = self.unsettled_removals()?.into_iter().map(|own| own.last);
+        for lsn in removed.chain(self.saved.leap.map(|leap| leap.to.lsn)) {
+            if self.site.os().stat(&self.ready_path(lsn)).is_ok() {
+                self.rename(&self.ready_path(lsn), &self.site.skipped_path(self.id, lsn))?;
             }
         }
         remove_if_present(&**self.site.os(), &self.unfinished_path())

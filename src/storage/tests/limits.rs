@@ -7,7 +7,7 @@ fn a_write_beyond_the_size_of_a_transaction_is_refused() {
     let mut user = User::new(folder.path(), &Settings::default());
     user.database.begin();
     // Real writes would take a minute.
-    (1..TRANSACTION_ROW_LIMIT).for_each(|_| user.database.log.record(0, None, None));
+    (1..TRANSACTION_ROW_LIMIT).for_each(|_| user.database.log.record(0, 1, None, None));
     let number = user.put(None, &Item::random(&mut random, 1)).unwrap();
     for refusal in [user.put(None, &Item::random(&mut random, 2)).unwrap_err(), user.delete(number).unwrap_err()] {
         assert_eq!((refusal.code, refusal.message.contains("a transaction may write at most")), (5001, true));
