@@ -6,6 +6,11 @@
 
 enum { FOLDER_LIMIT = 1024 };
 
+static int is_left_out(const char *name) {
+    const char *names = getenv("CASES_LEFT_OUT");
+    return names && strstr(format(",%s,", names), format(",%s,", name));
+}
+
 int run_cases(int argc, char **argv, const Case *cases, size_t count) {
     if (argc > 1) {
         for (size_t i = 0; i < count; i++) {
@@ -18,6 +23,7 @@ int run_cases(int argc, char **argv, const Case *cases, size_t count) {
     int failures = 0;
     for (size_t i = 0; i < count; i++) {
         const char *name = cases[i].name;
+        if (is_left_out(name)) continue;
         int64_t started_ms = now_ms();
         make_folder(name);
         int status = wait_process(start_process(ARGUMENTS(own_path(), name), name, NULL, NULL));

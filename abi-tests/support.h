@@ -8,6 +8,7 @@
  *   PROGRAM CASE     runs one case in the current folder
  *
  * DEUCE_PROGRAM gives the path of `deuce`, and TEST_CERTIFICATES the folder that network.c describes.
+ * CASES_LEFT_OUT may name cases, parted by commas, that a run of every case passes over.
  * Text that a helper returns lasts until the case ends.
  */
 #ifndef SUPPORT_H

@@ -1,44 +1,44 @@
 //! Making and finding connections.
 
 use super::client::{ConnectOptions, ConnectString, connect, connect_by_string, find_connection, server_type_at};
+use super::constants::ADS_TLS_CONNECTION;
 use super::guard::guard;
 use super::pointers::{Out, answer_handle, path_text, set_optional, text, text_or_empty, text_with_paths};
 use super::types::AdsHandle;
+use crate::replication::catalog::Trust;
 
-/// Partial: as `AdsConnect60`.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsConnect(path: *const u8, connection: *mut AdsHandle) -> u32 {
     unsafe { AdsConnect26(path, 0, connection) }
 }
 
-/// Partial: as `AdsConnect60`.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsConnect26(path: *const u8, server_types: u16, connection: *mut AdsHandle) -> u32 {
     unsafe { AdsConnect60(path, server_types, std::ptr::null(), std::ptr::null(), 0, connection) }
 }
 
-/// The options all concern the vendor's network and licences.
-///
-/// Partial: the files are opened directly whatever the server type, and a server's address gives 5042.
+/// The path and `ads.ini` decide whether a server is used, whatever the server type. Of the options only
+/// `ADS_TLS_CONNECTION` counts; the rest concern the vendor's network and licences.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsConnect60(
     path: *const u8,
     server_types: u16,
     user: *const u8,
     password: *const u8,
-    _options: u32,
+    options: u32,
     connection: *mut AdsHandle,
 ) -> u32 {
     unsafe {
         answer_handle(connection, || {
             let (path, user) = (path_text(path)?.into_owned(), text_or_empty(user).into_owned());
-            let options = ConnectOptions { path, user, server_type: server_types, ..ConnectOptions::default() };
+            let tls = (options & ADS_TLS_CONNECTION != 0).then_some(Trust::SystemRoots);
+            let options = ConnectOptions { path, user, tls, server_type: server_types, ..ConnectOptions::default() };
             connect(options, text(password).ok().as_deref())
         })
     }
 }
 
-/// Partial: as `AdsConnect60`. Options for pooling, encryption, TLS, timeouts and decimals have no effect.
+/// Partial: options for pooling, encryption, ciphers, timeouts and decimals have no effect.
 /// The table of options has a text column for each key, and no passwords.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsConnect101(
@@ -67,7 +67,7 @@ pub unsafe extern "system" fn AdsFindConnection25(path: *const u8, connection: *
     unsafe { answer_handle(connection, || find_connection(&path_text(path)?, true)) }
 }
 
-/// Partial: as `AdsConnect60`. It makes no connection.
+/// It logs in nowhere: a server counts if its port is open.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsIsServerLoaded(path: *const u8, server_type: *mut u16) -> u32 {
     guard(|| unsafe { Out::cleared(server_type)?.set(server_type_at(&path_text(path)?)?) })

@@ -35,7 +35,7 @@ pub extern "system" fn AdsReapUnusedConnections() -> u32 {
     guard(|| Ok(()))
 }
 
-/// The local time of this machine.
+/// The local time of the server, or of this machine without one.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetServerTime(
     connection: AdsHandle,
@@ -48,7 +48,11 @@ pub unsafe extern "system" fn AdsGetServerTime(
     guard(|| unsafe {
         let (date, time) = (Buffer::new(date_buffer, date_length)?, Buffer::new(time_buffer, time_length)?);
         let (format, mut text) = (dates_of(connection)?.format, Vec::new());
-        let (day, ms) = Value::timestamp_at(super::host::os().local_us()).to_timestamp()?;
+        let now_us = match connection {
+            0 => super::host::os().local_us(),
+            _ => with_owner(connection, Kind::Connection, |owner| owner.session.local_time_us())?,
+        };
+        let (day, ms) = Value::timestamp_at(now_us).to_timestamp()?;
         write_time(ms, &mut text);
         Out::new(time_ms)?.set(ms.cast_signed())?;
         date.put_terminated(&format.text(day)).and(time.put_terminated(&text))
@@ -90,11 +94,11 @@ pub unsafe extern "system" fn AdsGetConnectionPath(connection: AdsHandle, buffer
     unsafe { answer_path(buffer, length, || with_connection(connection, |it| Ok(it.options.path.clone()))) }
 }
 
-/// The host of a UNC path, the letter of a drive, or else nothing.
+/// The host of an address or a UNC path, the letter of a drive, or else nothing.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetServerName(connection: AdsHandle, buffer: *mut u8, length: *mut u16) -> u32 {
     let server = |path: &str| match path.replace('\\', "/") {
-        path if path.starts_with("//") => path[2..].split('/').next().unwrap_or_default().to_owned(),
+        path if path.starts_with("//") || path.contains("://") => path.split('/').nth(2).unwrap_or_default().to_owned(),
         path => path.get(..2).filter(|drive| drive.ends_with(':')).unwrap_or_default().to_owned(),
     };
     unsafe { answer_text(buffer, length, || with_connection(connection, |it| Ok(server(&it.options.path)))) }
@@ -122,7 +126,7 @@ pub unsafe extern "system" fn AdsGetConnectionProperty(
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsIsConnectionAlive(connection: AdsHandle, is_alive: *mut u16) -> u32 {
-    unsafe { answer_flag(is_alive, || with_connection(connection, |_| Ok(true))) }
+    unsafe { answer_flag(is_alive, || with_connection(connection, |it| Ok(it.session.local_time_us().is_ok()))) }
 }
 
 #[unsafe(no_mangle)]

@@ -8,7 +8,7 @@ use crate::codes::AE_NO_FILE_FOUND;
 use crate::dictionary::kind;
 use crate::error::Result;
 use crate::fail;
-use crate::session::{Dictionaries, Listing};
+use crate::session::{Dictionaries, Files, Listing};
 
 /// A name that does not fit stays, so that the caller can ask again.
 fn put_next(names: &mut Find, buffer: &Buffer<u8, u16>) -> Result<()> {
@@ -26,7 +26,7 @@ unsafe fn find_first(connection: AdsHandle, mask: *const u8, name: Buffer<u8, u1
             "" if connection.options.is_dictionary => {
                 connection.session.list(Listing::of(&[kind::TABLE, kind::VIEW]))?
             }
-            mask => connection.session.find_files(mask),
+            mask => connection.session.find_files(mask)?,
         });
         put_next(&mut names, &name)?;
         connection.open_find(names)
@@ -124,7 +124,7 @@ pub unsafe extern "system" fn AdsDeleteFile(connection: AdsHandle, name: *const 
     guard(|| {
         let (connection, name) = connection_for(connection, &unsafe { path_text(name) }?, false)?;
         with_connection(connection, |connection| {
-            let path = connection.resolve(name.trim());
+            let path = connection.resolve(name.trim())?;
             connection.session.delete_file(&path)
         })
     })

@@ -8,6 +8,7 @@ use super::pointers::{answer, answer_path, answer_text, text_or_empty, text_with
 use super::types::AdsHandle;
 use crate::codes::{AE_INVALID_OPTION, AE_INVALID_PROPERTY_ID, AE_OBSOLETE_FUNCTION};
 use crate::fail;
+use crate::session::{Dictionaries, ObjectCall};
 
 fn switch(connection: AdsHandle, set: impl FnOnce(&mut Connection)) -> u32 {
     guard(|| {
@@ -78,7 +79,11 @@ pub extern "system" fn AdsEnableUniqueEnforcement(connection: AdsHandle) -> u32 
 /// Partial: accepted, but a table with an integrity rule stays read-only.
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsDisableRI(connection: AdsHandle) -> u32 {
-    guard(|| with_connection(connection, |connection| connection.session.site().map(drop)))
+    guard(|| {
+        with_connection(connection, |connection| {
+            connection.session.dictionary_call(ObjectCall::RequireDictionary.into()).map(drop)
+        })
+    })
 }
 
 /// Partial: as `AdsDisableRI`.

@@ -1,19 +1,13 @@
 //! Closing tables, finding them, and what a host can ask about one.
 
-use std::path::Path;
-
-use super::client::{
-    Connection, Kind, Table, with_connection, with_default_folder, with_each_or, with_owner, with_table,
-};
+use super::client::{Connection, Kind, Table, file_exists, with_each_or, with_owner, with_table};
 use super::constants::*;
 use super::guard::guard;
-use super::host;
 use super::pointers::{Buffer, Length, answer, answer_flag, answer_handle, answer_path, answer_text, path_text};
 use super::types::AdsHandle;
 use crate::codes::{AE_ILLEGAL_COMMAND_DURING_TRANS, AE_NOT_FOUND};
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::os::paths;
 use crate::session::Tables;
 
 /// The whole of an export that returns one fact about a table.
@@ -74,15 +68,7 @@ pub unsafe extern "system" fn AdsGetTableHandle25(
 /// Partial: it looks for a file or an open table, not for a name in the dictionary.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsCheckExistence(connection: AdsHandle, name: *const u8, exists: *mut u16) -> u32 {
-    unsafe {
-        answer_flag(exists, || {
-            let (os, name) = (host::os(), path_text(name)?);
-            if connection == 0 {
-                return Ok(os.stat(&paths::resolve(&*os, Path::new("."), &with_default_folder(&name))).is_ok());
-            }
-            with_connection(connection, |it| Ok(os.stat(&it.resolve(&name)).is_ok() || it.find_table(&name).is_some()))
-        })
-    }
+    unsafe { answer_flag(exists, || file_exists(connection, &path_text(name)?)) }
 }
 
 #[unsafe(no_mangle)]
@@ -165,8 +151,13 @@ pub unsafe extern "system" fn AdsIsTableEncrypted(table: AdsHandle, is_encrypted
     unsafe { fact(table, is_encrypted, |_| ADS_FALSE) }
 }
 
-/// Partial: accepted, but the cache is sized by the settings.
+/// It concerns only a connection to a server.
 #[unsafe(no_mangle)]
-pub extern "system" fn AdsCacheRecords(table: AdsHandle, _count: u16) -> u32 {
-    guard(|| with_table(table, |_| Ok(())))
+pub extern "system" fn AdsCacheRecords(table: AdsHandle, count: u16) -> u32 {
+    guard(|| {
+        with_table(table, |open| {
+            open.cache_records(count);
+            Ok(())
+        })
+    })
 }

@@ -1,4 +1,4 @@
-//! The source's end: reaching a target, logging in, and the stream of requests.
+//! Reaching a server and logging in, and a source's stream of requests to it.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -68,8 +68,18 @@ impl Connector for Dialer {
                 let name = subscription.certificate_name().unwrap_or_else(|| host.clone());
                 let tls = tls.map(|trust| tls::client(&self.os, folder, &name, &trust)).transpose()?;
                 let server = ListenAddress { host, port };
-                let mut wire = self.dial(&server, tls).map_err(|error| error.within(&server))?;
-                log_in(&*self.os, &mut wire, dictionary, user, &password).map_err(|error| error.within(&server))?;
+                let greeting = Greeting {
+                    version: messages::VERSION,
+                    stream: messages::REPLICATION_STREAM.to_owned(),
+                    dictionary,
+                    user: user.clone(),
+                    nonce: random_bytes(&*self.os)?,
+                    places: Vec::new(),
+                    program: String::new(),
+                };
+                let mut wire =
+                    dial(&self.os, self.stop.clone(), &server, tls).map_err(|error| error.within(&server))?;
+                log_in(&mut wire, &greeting, &password, ANSWER_TIMEOUT).map_err(|error| error.within(&server))?;
                 wire.trust(STALL_TIMEOUT);
                 Ok(Box::new(RemoteTarget { wire, server }))
             }
@@ -77,47 +87,55 @@ impl Connector for Dialer {
     }
 }
 
-impl Dialer {
-    fn dial(&self, server: &ListenAddress, tls: Option<rustls::Connection>) -> Result<Wire> {
-        let stream = self.os.connect(&server.host, server.port, CONNECT_TIMEOUT);
-        let stream =
-            stream.map_err(|cause| Error::new(DEUCE_SERVER_UNREACHABLE, format!("cannot connect: {cause}")))?;
-        let mut wire = Wire::new(self.os.clone(), stream, self.stop.clone(), ANSWER_TIMEOUT);
-        let Some(mut tls) = tls else { return Ok(wire) };
-        wire.offer_tls(&mut tls)?;
-        let deadline = self.os.elapsed() + ANSWER_TIMEOUT;
-        loop {
-            match wire.first_byte(ANSWER_TIMEOUT)? {
-                // A server that is full, or has no certificate, says so without TLS. Nothing is sent back.
-                Some(byte) if byte == Kind::Refusal as u8 => {
-                    let (kind, payload) = wire.receive(ANSWER_TIMEOUT)?.ok_or_else(no_answer)?;
-                    return Err(Refusal::decode(kind, payload)?.into_error());
-                }
-                Some(_) => return wire.start_tls(tls).map(|()| wire),
-                None if self.os.elapsed() >= deadline => return Err(no_answer()),
-                None => {}
+pub(super) fn dial(
+    os: &Arc<dyn Os>,
+    stop: Stop,
+    server: &ListenAddress,
+    tls: Option<rustls::Connection>,
+) -> Result<Wire> {
+    let stream = os.connect(&server.host, server.port, CONNECT_TIMEOUT);
+    let stream = stream.map_err(|cause| Error::new(DEUCE_SERVER_UNREACHABLE, format!("cannot connect: {cause}")))?;
+    let mut wire = Wire::new(os.clone(), stream, stop, ANSWER_TIMEOUT);
+    let Some(mut tls) = tls else { return Ok(wire) };
+    wire.offer_tls(&mut tls)?;
+    let deadline = os.elapsed() + ANSWER_TIMEOUT;
+    loop {
+        match wire.first_byte(ANSWER_TIMEOUT)? {
+            // A server that is full, or has no certificate, says so without TLS. Nothing is sent back.
+            Some(byte) if byte == Kind::Refusal as u8 => {
+                let (kind, payload) = wire.receive(ANSWER_TIMEOUT)?.ok_or_else(|| no_answer(ANSWER_TIMEOUT))?;
+                return Err(Refusal::decode(kind, payload)?.into_error());
             }
+            Some(_) => return wire.start_tls(tls).map(|()| wire),
+            None if os.elapsed() >= deadline => return Err(no_answer(ANSWER_TIMEOUT)),
+            None => {}
         }
     }
 }
 
-fn no_answer() -> Error {
-    Error::new(DEUCE_REPLY_TIMED_OUT, format!("no Deuce server answered within {} s", ANSWER_TIMEOUT.as_secs()))
+pub fn is_listening(os: &Arc<dyn Os>, server: &ListenAddress) -> bool {
+    dial(os, Stop::default(), server, None).is_ok()
 }
 
-fn log_in(os: &dyn Os, wire: &mut Wire, dictionary: String, user: &str, password: &str) -> Result<()> {
-    let stream = messages::REPLICATION_STREAM.to_owned();
-    let nonce = random_bytes(os)?;
-    let greeting = Greeting { version: messages::VERSION, stream, dictionary, user: user.to_owned(), nonce }.encode();
-    wire.send(Kind::Greeting, |out| out.extend(&greeting))?;
+fn no_answer(wait: Duration) -> Error {
+    Error::new(DEUCE_REPLY_TIMED_OUT, format!("no Deuce server answered within {} s", wait.as_secs()))
+}
 
-    let (kind, payload) = receive(wire, ANSWER_TIMEOUT)?.ok_or_else(no_answer)?;
+/// `wait` is for each of the server's answers.
+pub(super) fn log_in(wire: &mut Wire, greeting: &Greeting, password: &str, wait: Duration) -> Result<()> {
+    let sent = greeting.encode();
+    wire.send(Kind::Greeting, |out| out.extend(&sent))?;
+
+    let (kind, payload) = receive(wire, wait)?.ok_or_else(|| no_answer(wait))?;
+    if greeting.is_for_folder() {
+        return messages::expect(Kind::Welcome, kind);
+    }
     let Challenge { salt, iterations, .. } = Challenge::decode(kind, payload)?;
-    let password = if user.is_empty() { "" } else { password };
-    let client = ClientProof::new(password, &salt, iterations, &messages::transcript(&greeting, payload))?;
+    let password = if greeting.user.is_empty() { "" } else { password };
+    let client = ClientProof::new(password, &salt, iterations, &messages::transcript(&sent, payload))?;
     wire.send(Kind::Proof, |out| out.extend(Proof { proof: client.proof }.encode()))?;
 
-    let (kind, payload) = receive(wire, ANSWER_TIMEOUT)?.ok_or_else(no_answer)?;
+    let (kind, payload) = receive(wire, wait)?.ok_or_else(|| no_answer(wait))?;
     if !client.accepts_server(&Welcome::decode(kind, payload)?.signature) {
         fail!(DEUCE_LOGIN_FAILED, "login failed: the server could not prove that it knows this user's password");
     }
@@ -125,7 +143,7 @@ fn log_in(os: &dyn Os, wire: &mut Wire, dictionary: String, user: &str, password
 }
 
 /// A refusal becomes the error.
-fn receive(wire: &mut Wire, wait: Duration) -> Result<Option<(Kind, &[u8])>> {
+pub(super) fn receive(wire: &mut Wire, wait: Duration) -> Result<Option<(Kind, &[u8])>> {
     match wire.receive(wait)? {
         Some((Kind::Refusal, payload)) => Err(Refusal::decode(Kind::Refusal, payload)?.into_error()),
         frame => Ok(frame),

@@ -34,7 +34,7 @@ impl Daemon {
         config: DaemonConfig,
         report: Report,
     ) -> Result<Self> {
-        let log = config.log.map(|path| ErrorLog::new(os.clone(), path, settings.error_log_bytes));
+        let log = config.log.clone().map(|path| ErrorLog::new(os.clone(), path, settings.error_log_bytes));
         let report: Report = Arc::new(move |event, text| {
             log.iter().for_each(|log| log.record(event, serde_json::json!({ "text": text })));
             report(event, text);
@@ -43,13 +43,13 @@ impl Daemon {
         let dialer = Dialer {
             os: os.clone(),
             settings: settings.clone(),
-            passwords: Some(config.passwords),
+            passwords: Some(config.passwords.clone()),
             stop: stop.clone(),
         };
         let context = Arc::new(Context { os, settings, report, stop, arrivals: config.dictionaries.into() });
         let mut daemon = Self { context: context.clone(), threads: Vec::new(), address: None, fingerprint: None };
         if let Some(listen) = config.server.listen.clone() {
-            let server = Server::bind(context.clone(), &listen, config.server)?;
+            let server = Server::bind(context.clone(), &listen, config.server, config.passwords, config.log)?;
             daemon.address = Some(server.address());
             daemon.fingerprint = server.fingerprint();
             daemon.threads.push(context.spawn("deuce-server", move || server.run())?);

@@ -9,6 +9,8 @@ const CRC_OFFSET: usize = 5;
 /// For the payload of a frame from a peer that has not logged in.
 pub const LOGIN_FRAME_LIMIT_BYTES: usize = 8 << 10;
 pub const FRAME_LIMIT_BYTES: usize = 4 << 20;
+/// For a request or a reply of a session, which spans frames.
+pub const MESSAGE_LIMIT_BYTES: usize = 1 << 30;
 /// No kind has this number, so the first byte tells TLS from plaintext.
 pub const TLS_FIRST_BYTE: u8 = 22;
 
@@ -21,12 +23,19 @@ pub enum Kind {
     Refusal = 5,
     Request = 6,
     Reply = 7,
+    /// The start or the middle of a session's request or reply.
+    Part = 8,
+    Working = 9,
+    Cancel = 10,
+    Leave = 11,
 }
 
 impl Kind {
     fn from_byte(byte: u8) -> Option<Self> {
         use Kind::*;
-        [Greeting, Challenge, Proof, Welcome, Refusal, Request, Reply].into_iter().find(|&kind| kind as u8 == byte)
+        [Greeting, Challenge, Proof, Welcome, Refusal, Request, Reply, Part, Working, Cancel, Leave]
+            .into_iter()
+            .find(|&kind| kind as u8 == byte)
     }
 }
 

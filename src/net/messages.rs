@@ -10,6 +10,8 @@ use crate::fail;
 
 pub const VERSION: u32 = 1;
 pub const REPLICATION_STREAM: &str = "replication";
+/// With the version of its operations.
+pub const SESSION_STREAM: &str = "session/1";
 const REFUSAL_LIMIT_CHARACTERS: usize = 1000;
 
 pub trait Message: Serialize + DeserializeOwned {
@@ -44,11 +46,17 @@ pub struct Greeting {
     pub version: u32,
     /// What the connection is for.
     pub stream: String,
+    /// For a session it may be a folder.
     pub dictionary: String,
     /// Empty for an anonymous login.
     pub user: String,
     #[serde(with = "hex")]
     pub nonce: [u8; 16],
+    /// For a session: the starts of the client's paths, each with the name on the server that it stands for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub places: Vec<(String, String)>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub program: String,
 }
 
 /// All that the greetings of every version have in common.
@@ -65,10 +73,20 @@ impl Greeting {
             fail!(DEUCE_PROTOCOL_MISMATCH, "the client speaks protocol version {version}, and the server {VERSION}");
         }
         let greeting = Self::decode(kind, payload)?;
-        if greeting.stream != REPLICATION_STREAM {
-            fail!(DEUCE_PROTOCOL_MISMATCH, "the server offers only replication, not {:?}", greeting.stream);
+        if greeting.stream != REPLICATION_STREAM && !greeting.is_session() {
+            let offered = format!("{REPLICATION_STREAM} and {SESSION_STREAM}");
+            fail!(DEUCE_PROTOCOL_MISMATCH, "the server offers only {offered}, not {:?}", greeting.stream);
         }
         Ok(greeting)
+    }
+
+    pub fn is_session(&self) -> bool {
+        self.stream == SESSION_STREAM
+    }
+
+    /// A folder of free tables has no users, and so no challenge.
+    pub fn is_for_folder(&self) -> bool {
+        self.is_session() && !crate::os::paths::has_extension(self.dictionary.as_ref(), "add")
     }
 }
 

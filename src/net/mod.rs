@@ -1,4 +1,4 @@
-//! The replication stream over TCP and TLS, the server and the daemon.
+//! Sessions and the replication stream over TCP and TLS, the server and the daemon.
 //!
 //! Threads here wait only through `os`, so that a simulator can run them one at a time.
 
@@ -7,6 +7,7 @@ mod context;
 mod daemon;
 mod frame;
 mod messages;
+mod remote;
 mod server;
 mod stop;
 mod supervisor;
@@ -15,7 +16,8 @@ mod tests;
 mod tls;
 mod wire;
 
-pub use client::connector;
+pub use client::{connector, is_listening};
 pub use context::Report;
 pub use daemon::Daemon;
+pub use remote::{AnySession, RemoteSession};
 pub use tls::fingerprint;

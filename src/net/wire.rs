@@ -4,15 +4,17 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::frame::{self, FRAME_LIMIT_BYTES, HEADER_LENGTH, Kind, LOGIN_FRAME_LIMIT_BYTES};
+use super::frame::{self, FRAME_LIMIT_BYTES, HEADER_LENGTH, Kind, LOGIN_FRAME_LIMIT_BYTES, MESSAGE_LIMIT_BYTES};
 use super::stop::{Stop, WAIT_SLICE};
 use super::tls;
-use crate::codes::{DEUCE_CONNECTION_LOST, DEUCE_REPLY_TIMED_OUT};
+use crate::codes::{DEUCE_BAD_FRAME_LENGTH, DEUCE_CONNECTION_LOST, DEUCE_REPLY_TIMED_OUT};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::{Os, Stream};
 
 const READ_BYTES: usize = 64 << 10;
+/// Small, so that one large memo does not leave a connection with large buffers.
+const PART_BYTES: usize = 96 << 10;
 
 pub struct Wire {
     os: Arc<dyn Os>,
@@ -91,6 +93,33 @@ impl Wire {
             take_output(tls, &mut self.outbox)?;
         }
         self.write_outbox()
+    }
+
+    /// As parts, of which the last has `kind`.
+    pub fn send_message(&mut self, kind: Kind, mut message: &[u8]) -> Result<()> {
+        while message.len() > PART_BYTES {
+            self.send(Kind::Part, |out| out.extend_from_slice(&message[..PART_BYTES]))?;
+            message = &message[PART_BYTES..];
+        }
+        self.send(kind, |out| out.extend_from_slice(message))
+    }
+
+    /// Fails, and leaves the wire unfit for more, if the peer has no room for the frame.
+    pub fn send_at_once(&mut self, kind: Kind, payload: &[u8]) -> Result<()> {
+        let patience = std::mem::take(&mut self.patience);
+        let sent = self.send(kind, |out| out.extend_from_slice(payload));
+        self.patience = patience;
+        sent
+    }
+
+    /// Fails the wire once the peer's machine has been silent for about `limit`, also while nothing is sent.
+    pub fn keep_alive(&mut self, limit: Duration) -> Result<()> {
+        self.stream.keep_alive(limit).map_err(lost)
+    }
+
+    /// Whether a frame has begun to arrive.
+    pub fn is_in_frame(&self) -> bool {
+        self.inbox.len() > self.taken
     }
 
     /// `None` when no whole frame came within `wait`. A `wait` of zero takes only what has arrived.
@@ -181,12 +210,26 @@ impl Wire {
         Ok(())
     }
 
-    fn check_stop(&self) -> Result<()> {
+    pub fn check_stop(&self) -> Result<()> {
         if self.stop.is_requested() {
             fail!(DEUCE_CONNECTION_LOST, "the daemon is stopping");
         }
         Ok(())
     }
+}
+
+/// Adds the payload of a frame to the message that it is part of.
+pub fn add_part(message: &mut Vec<u8>, part: &[u8]) -> Result<()> {
+    if message.len() + part.len() > MESSAGE_LIMIT_BYTES || message.try_reserve(part.len()).is_err() {
+        fail!(DEUCE_BAD_FRAME_LENGTH, "a message has more than {MESSAGE_LIMIT_BYTES} bytes, or than memory holds");
+    }
+    message.extend_from_slice(part);
+    Ok(())
+}
+
+pub fn reset_message(message: &mut Vec<u8>) {
+    message.clear();
+    message.shrink_to(2 * PART_BYTES);
 }
 
 fn take_output(tls: &mut rustls::Connection, out: &mut Vec<u8>) -> Result<()> {

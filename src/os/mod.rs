@@ -16,6 +16,7 @@ use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
@@ -25,6 +26,8 @@ pub use private::PrivateFolder;
 pub use real::RealOs;
 #[cfg(unix)]
 use unix as platform;
+#[cfg(unix)]
+pub use unix::raise_open_file_limit;
 #[cfg(windows)]
 use windows as platform;
 
@@ -45,6 +48,19 @@ pub trait Os: Send + Sync {
     /// The absolute path of something that exists, with links resolved.
     fn canonical(&self, path: &Path) -> io::Result<PathBuf>;
     fn is_on_network(&self, folder: &Path) -> bool;
+
+    /// The whole machine, if this is the part of it that a server's client may reach.
+    fn unconfined(&self) -> Option<&Arc<dyn Os>> {
+        None
+    }
+    /// Fails for a path that such a client may not reach, whether or not it exists.
+    fn check_reach(&self, _path: &Path) -> io::Result<()> {
+        Ok(())
+    }
+    /// The path here of one that such a client gave by its own name for the server, a share or a drive.
+    fn respell(&self, _given: &str) -> Option<PathBuf> {
+        None
+    }
 
     /// Microseconds since 1970 in UTC. It may jump.
     fn now_us(&self) -> i64;
@@ -146,6 +162,10 @@ pub trait Stream: Read + Write + Send {
     fn set_read_timeout(&mut self, timeout: Duration) -> io::Result<()>;
     fn set_write_timeout(&mut self, timeout: Duration) -> io::Result<()>;
     fn peer(&self) -> io::Result<SocketAddr>;
+    /// Has the system probe the peer's machine, and fail the socket once that has been silent for about `limit`.
+    fn keep_alive(&mut self, _limit: Duration) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 pub trait Listener: Send {

@@ -23,6 +23,23 @@ pub fn resolve(os: &dyn Os, base: &Path, given: &str) -> PathBuf {
     })
 }
 
+/// Like [`resolve`], for a name that a program has just given, and so may have spelled as a server's client does.
+/// A stored name never goes through this, since it must mean the same to everybody.
+pub fn resolve_given(os: &dyn Os, base: &Path, given: &str) -> PathBuf {
+    match os.respell(given) {
+        Some(path) => resolve(os, base, &path.to_string_lossy()),
+        None => resolve(os, base, given),
+    }
+}
+
+/// What follows the whole parts `start` in `path`, in any letter case and with either slash.
+pub fn rest_after<'p>(path: &'p str, start: &str) -> Option<&'p str> {
+    let fold = |text: &str| text.replace('\\', "/").to_lowercase();
+    let (head, rest) = path.split_at_checked(start.len())?;
+    let is_whole = start.is_empty() || rest.is_empty() || rest.starts_with(['/', '\\']);
+    (is_whole && fold(head) == fold(start)).then(|| rest.trim_start_matches(['/', '\\']))
+}
+
 /// The file beside `path` with the same stem and this extension, in whatever case it exists.
 pub fn sibling(os: &dyn Os, path: &Path, extension: &str) -> PathBuf {
     let wanted = path.with_extension(extension);

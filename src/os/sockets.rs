@@ -7,6 +7,8 @@ use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
+use socket2::{SockRef, TcpKeepalive};
+
 use super::{Listener, Stream, platform};
 
 /// Until the owner sets another.
@@ -102,6 +104,14 @@ impl Stream for Socket {
 
     fn peer(&self) -> io::Result<SocketAddr> {
         self.stream.peer_addr()
+    }
+
+    /// Systems give up after 9 or 10 probes.
+    fn keep_alive(&mut self, limit: Duration) -> io::Result<()> {
+        let (socket, part) = (SockRef::from(&self.stream), |parts: u32| (limit / parts).max(Duration::from_secs(1)));
+        #[cfg(target_os = "linux")]
+        socket.set_tcp_user_timeout(Some(limit))?;
+        socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(part(2)).with_interval(part(20)))
     }
 }
 

@@ -1,5 +1,7 @@
 //! What a connection can do with tables. A client holds the current record and edits it itself.
 
+use std::path::{Path, PathBuf};
+
 use crate::error::Result;
 use crate::format::FieldLists;
 pub use crate::sql::{NewTable, TableInfo};
@@ -68,6 +70,8 @@ pub trait Tables {
 
     /// In the order of opening, and within a file in the order of creation.
     fn orders(&mut self, cursor: CursorId) -> Result<Vec<OrderInfo>>;
+    /// The tag, if the dictionary gives the table one.
+    fn primary_key(&mut self, table: &str) -> Result<Option<String>>;
     /// An empty `file` is the table's own. A tag of the same name is replaced. A `page_size` of 0
     /// is the default; it counts only for a new file. A tag without a name gets an IDX, where the table can have one.
     fn create_order(
@@ -104,4 +108,17 @@ pub trait Tables {
     /// Finishes the commits that dead processes left, which the next write would do anyway.
     fn recover(&mut self) -> Result<()>;
     fn transaction_depth(&self) -> u32;
+}
+
+/// The files of free tables. A relative name starts at the connection's folder.
+pub trait Files {
+    /// Where a name leads, whether or not it exists.
+    fn resolve(&mut self, name: &str) -> Result<PathBuf>;
+    fn file_exists(&mut self, name: &str) -> Result<bool>;
+    /// The files whose names fit the last part of `mask`, which may have `*` and `?`, in any case. They are sorted.
+    fn find_files(&mut self, mask: &str) -> Result<Vec<String>>;
+    /// Deletes a free table that nobody has open, with its memo file, its own index and `index_files`.
+    fn delete_table(&mut self, path: &Path, index_files: &[PathBuf]) -> Result<()>;
+    /// Deletes one file. If it is a table's, that must be a free one which nobody has open.
+    fn delete_file(&mut self, path: &Path) -> Result<()>;
 }

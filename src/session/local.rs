@@ -22,7 +22,7 @@ use crate::fail;
 use crate::format::Binding;
 use crate::format::index;
 use crate::os::Os;
-use crate::os::paths::{folder_of, has_extension, resolve};
+use crate::os::paths::{folder_of, has_extension, resolve, resolve_given};
 use crate::replication::{Connector, Site};
 pub(super) use crate::sql::Located;
 use crate::sql::script::{ConnectionState, release_tables};
@@ -61,6 +61,7 @@ pub struct Session {
     /// Oldest first.
     pub(super) savepoints: Vec<NamedSavepoint>,
     pub(super) results: super::results::OpenResults,
+    pub(super) roster: Option<Arc<dyn super::Roster>>,
 }
 
 impl Session {
@@ -101,7 +102,7 @@ impl Session {
         Ok(Self::new(os, settings, connector, path).logged_in(site, ADMINISTRATOR.to_owned()))
     }
 
-    fn new(os: Arc<dyn Os>, settings: Arc<Settings>, connector: Arc<dyn Connector>, path: PathBuf) -> Self {
+    pub(super) fn new(os: Arc<dyn Os>, settings: Arc<Settings>, connector: Arc<dyn Connector>, path: PathBuf) -> Self {
         Self {
             os,
             settings,
@@ -118,10 +119,11 @@ impl Session {
             prepared: PreparedPrograms::default(),
             savepoints: Vec::new(),
             results: Default::default(),
+            roster: None,
         }
     }
 
-    fn logged_in(self, site: Site, user: String) -> Self {
+    pub(super) fn logged_in(self, site: Site, user: String) -> Self {
         Self { path: site.path().to_owned(), site: Some(site), user, ..self }
     }
 
@@ -373,8 +375,8 @@ fn cursor_in(home: usize, id: CursorId) -> CursorId {
 pub(super) fn file_path(os: &dyn Os, folder: &Path, name: &str, extension: &str) -> PathBuf {
     let name = name.trim();
     match name.rsplit(['/', '\\']).next().is_some_and(|file| file.contains('.')) {
-        true => resolve(os, folder, name),
-        false => resolve(os, folder, &format!("{name}.{extension}")),
+        true => resolve_given(os, folder, name),
+        false => resolve_given(os, folder, &format!("{name}.{extension}")),
     }
 }
 

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Session, TableInfo};
-use crate::codes::AE_INVALID_TABLE_HANDLE;
+use crate::codes::{AE_INVALID_FIELDNUMBER, AE_INVALID_TABLE_HANDLE};
 use crate::error::{Error, Result};
 use crate::format::Layout;
 use crate::format::adm::MemoRef;
 use crate::sql::query::StaticResult;
+use crate::storage::Spool;
+use crate::value::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ResultId(pub u32);
@@ -45,6 +47,8 @@ pub trait Results {
     /// The stored bytes behind a reference in one of its records; none for NULL.
     fn read_result_memo(&mut self, id: ResultId, reference: MemoRef) -> Result<Vec<u8>>;
     fn close_result(&mut self, id: ResultId);
+    /// Makes a cursor of rows that each have a value for every field.
+    fn keep_rows(&mut self, layout: &Layout, rows: &[Vec<Value>]) -> Result<StaticCursor>;
 }
 
 #[derive(Default)]
@@ -86,5 +90,15 @@ impl Results for Session {
 
     fn close_result(&mut self, id: ResultId) {
         self.results.results.remove(&id);
+    }
+
+    fn keep_rows(&mut self, layout: &Layout, rows: &[Vec<Value>]) -> Result<StaticCursor> {
+        if rows.iter().any(|row| row.len() != layout.fields.len()) {
+            return Err(Error::new(AE_INVALID_FIELDNUMBER, "a row must have one value for each field"));
+        }
+        let spool = Spool::in_folder(self.os.clone(), self.folder().to_owned());
+        let mut result = StaticResult::new(Arc::new(layout.clone()), spool);
+        rows.iter().try_for_each(|row| result.push(row))?;
+        Ok(self.keep_result(result))
     }
 }

@@ -4,13 +4,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{LiveCursor, Outcome, Prepared, PreparedId, ResultCursor, Session, StatementOptions, Statements};
+use super::{LiveCursor, Outcome, Prepared, PreparedId, ResultCursor, Results, Session, StatementOptions, Statements};
 use crate::codes::AE_NOT_PREPARED;
 use crate::error::{Error, Result};
-use crate::sql::query::StaticResult;
 use crate::sql::script::{Execution, Finished, Output, Program};
 use crate::sql::{ResultSet, as_sql_error};
-use crate::storage::Spool;
 use crate::value::Value;
 
 #[derive(Default)]
@@ -41,9 +39,7 @@ impl Session {
             }
             Output::Static(result) => *result,
             Output::Rows(ResultSet { layout, rows }) => {
-                let mut result = StaticResult::new(layout, Spool::in_folder(self.os.clone(), self.folder().to_owned()));
-                rows.iter().try_for_each(|row| result.push(row))?;
-                result
+                return self.keep_rows(&layout, &rows).map(ResultCursor::Static);
             }
         };
         Ok(ResultCursor::Static(self.keep_result(result)))

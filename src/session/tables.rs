@@ -141,6 +141,10 @@ impl Tables for Session {
         self.locate(cursor).and_then(|at| at.database.orders(at.id))
     }
 
+    fn primary_key(&mut self, table: &str) -> Result<Option<String>> {
+        Ok(self.site()?.dictionary()?.require_table(table)?.primary_key)
+    }
+
     fn create_order(
         &mut self,
         cursor: CursorId,

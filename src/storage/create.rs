@@ -53,6 +53,7 @@ impl NewFiles {
         if let Some(extension) = RESERVED_EXTENSIONS.iter().find(|it| paths::has_extension(path, it)) {
             fail!(DEUCE_CANNOT_CREATE, "{} cannot be a table: .{extension} marks another kind of file", path.display());
         }
+        super::refuse_own_file(os, path)?;
         let Some(owner) = namesake_of(os, path, self.format) else { return Ok(()) };
         let memo = self.memo.as_ref().map(|_| self.format.memo_format().extension());
         let mut files =
@@ -89,6 +90,7 @@ impl Database {
 
     /// Opens a table's file so that nobody else can, once the journal has no more to say about it.
     pub fn seize(&mut self, path: &Path) -> Result<Seized> {
+        super::refuse_own_file(&**self.store.os(), path)?;
         if self.is_open(path) {
             fail!(DEUCE_OPEN_MODE_CONFLICT, "{} is open on this connection", path.display());
         }
@@ -126,6 +128,9 @@ impl Database {
 
     /// The table goes first, so that a crash cannot leave it without its other files.
     pub fn remove_table(&mut self, path: &Path, index_files: &[PathBuf]) -> Result<()> {
+        index_files
+            .iter()
+            .try_for_each(|index| super::received::refuse_others_file(&**self.store.os(), path, index))?;
         let file = self.seize(path)?;
         let (os, format) = (&**self.store.os(), format_of(&file.file)?);
         remove_if_present(os, path)?;

@@ -143,6 +143,7 @@ impl Database {
         let progress = self.progress.clone();
         let Parts { store, table, .. } = self.parts_for_indexing(id)?;
         let path = new.path.clone().map_or_else(|| table.default_index_path(store, &new.definition.tag), Ok)?;
+        super::received::refuse_others_file(&**store.os(), &table.path, &path)?;
         let is_compound = !new.definition.tag.is_empty() || paths::has_extension(&path, "cdx");
         let (format, is_own) = (Format::of(table.layout.format, is_compound), path == table.own_index_path(store));
         if format == Format::Ntx && paths::has_extension(&path, "cdx") {
@@ -200,6 +201,7 @@ impl Database {
 
     pub fn open_index_file(&mut self, id: CursorId, path: PathBuf) -> Result<Vec<OrderId>> {
         let Parts { store, table, .. } = self.parts_for_indexing(id)?;
+        super::received::refuse_others_file(&**store.os(), &table.path, &path)?;
         let was_open = table.index_file(&path).is_ok();
         table.open_indexes(store, std::slice::from_ref(&path), false)?;
         let orders: Vec<_> = table.orders.iter().filter(|order| order.path == path).map(|order| order.id).collect();

@@ -20,7 +20,10 @@ impl Action {
     pub fn from_number(number: u32) -> Result<Self> {
         let all = [Self::Cascade, Self::Restrict, Self::SetNull, Self::SetDefault];
         let Some(action) = all.into_iter().find(|action| *action as u32 == number) else {
-            fail!(AE_INVALID_OPTION, "{number} is no integrity rule: 1 cascades, 2 restricts, 3 sets NULL, 4 a default");
+            fail!(
+                AE_INVALID_OPTION,
+                "{number} is no integrity rule: 1 cascades, 2 restricts, 3 sets NULL, 4 a default"
+            );
         };
         Ok(action)
     }

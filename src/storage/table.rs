@@ -93,6 +93,7 @@ pub fn lock_open(store: &Store, file: &DiskFile, exclusive: bool) -> Result<()> 
 
 impl Table {
     pub fn open(store: &mut Store, path: &Path, options: OpenOptions) -> Result<Self> {
+        super::refuse_own_file(&**store.os(), path)?;
         let disk = open_existing(store, path)?;
         lock_open(store, &disk, options.exclusive)?;
         rework::resume(store, &disk, !options.read_only)?;

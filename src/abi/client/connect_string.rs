@@ -12,6 +12,7 @@ pub use crate::dictionary::connect_string::ConnectString;
 use crate::dictionary::connect_string::{choose, wrong_value};
 use crate::error::Result;
 use crate::fail;
+use crate::replication::catalog::Trust;
 
 impl ConnectString {
     pub fn options(&self) -> Result<ConnectOptions> {
@@ -28,6 +29,11 @@ impl ConnectString {
             path: host::mapped(path.into()).into_owned(),
             user: self.get("User ID").unwrap_or_default().to_owned(),
             server_type: self.server_types()?,
+            tls: self
+                .get("CommType")
+                .filter(|kind| kind.eq_ignore_ascii_case("TLS"))
+                .map(|_| self.get("TLSCertificate").map_or(Trust::SystemRoots, |file| Trust::CaFile(file.to_owned()))),
+            certificate_name: self.get("TLSCommonName").map(str::to_owned),
             date_format: self.get("DateFormat").map(|picture| DateFormat::new(picture.as_bytes())).transpose()?,
             epoch: epoch.map(|year| Dates::checked_epoch(year?)).transpose()?,
             is_exact: self.flag("Exact")?,

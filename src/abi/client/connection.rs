@@ -19,7 +19,9 @@ use crate::abi::constants::{ADS_READONLY, ADS_STATEMENT, ADS_TABLE};
 use crate::abi::types::AdsHandle;
 use crate::codes::*;
 use crate::error::{Error, Result};
-use crate::session::{Session, Statements, TableInfo, Tables};
+use crate::net::AnySession;
+use crate::replication::catalog::Trust;
+use crate::session::{Statements, TableInfo, Tables};
 use crate::storage::{OrderId, OrderInfo};
 
 /// What a call expects its handle to be, which decides the error for any other.
@@ -60,6 +62,9 @@ pub struct ConnectOptions {
     /// What the host asked for, and is told that it got.
     pub server_type: u16,
     pub is_dictionary: bool,
+    /// What the host asks of the way to a server, where the address does not say.
+    pub tls: Option<Trust>,
+    pub certificate_name: Option<String>,
     /// These override the settings of the process.
     pub date_format: Option<DateFormat>,
     pub epoch: Option<u16>,
@@ -100,12 +105,12 @@ struct Entry {
     object: Object,
     host_value: u32,
     /// Of a cursor that has become a copy.
-    own_session: Option<Box<Session>>,
+    own_session: Option<Box<AnySession>>,
     _ticket: Ticket,
 }
 
 pub struct Connection {
-    pub session: Session,
+    pub session: AnySession,
     pub options: ConnectOptions,
     /// Another thread sets it to stop the statement that is running.
     pub is_cancelled: Arc<AtomicBool>,
@@ -122,7 +127,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(super) fn new(ticket: Ticket, session: Session, options: ConnectOptions) -> Self {
+    pub(super) fn new(ticket: Ticket, session: AnySession, options: ConnectOptions) -> Self {
         Self {
             session,
             options,
@@ -196,7 +201,7 @@ impl Connection {
         handle
     }
 
-    pub(super) fn give_session(&mut self, table: AdsHandle, session: Session) {
+    pub(super) fn give_session(&mut self, table: AdsHandle, session: AnySession) {
         self.objects.entry(table).and_modify(|entry| entry.own_session = Some(Box::new(session)));
     }
 

@@ -103,7 +103,7 @@ impl Connection {
         keeps_counter: bool,
     ) -> Result<AdsHandle> {
         let (file, settings) = (self.table_name(file)?.into_owned(), self.session.settings().clone());
-        let stem = self.resolve(&file).with_extension("");
+        let stem = self.resolve(&file)?.with_extension("");
         let open = self.table(self.index(object).map_or(object, |index| index.table), Kind::Any)?;
         let (old, info) = (open.table.layout.clone(), open.table.stored().cloned());
         let new_format = format.unwrap_or(old.format);

@@ -15,10 +15,10 @@ use crate::codes::{AE_NOT_IMPLEMENTED, AE_TABLE_READONLY};
 use crate::error::Result;
 use crate::fail;
 use crate::format::{Layout, TableFormat};
+use crate::net::{self, AnySession};
 use crate::os::PrivateFolder;
 use crate::session::{NewTable, ResultCursor, Results, Session, Tables};
-use crate::sql::query::StaticResult;
-use crate::storage::{Move, Respect, Settings, Spool};
+use crate::storage::{Move, Respect, Settings};
 use crate::value::{Field, FieldType, Value};
 
 const DBF_NAME_LIMIT: usize = 10;
@@ -121,9 +121,7 @@ impl Connection {
 
     /// A static cursor that belongs to no statement.
     pub(super) fn open_rows(&mut self, layout: Arc<Layout>, rows: &[Vec<Value>]) -> Result<AdsHandle> {
-        let mut result = StaticResult::new(layout, Spool::in_folder(host::os(), self.options.folder.clone()));
-        rows.iter().try_for_each(|row| result.push(row))?;
-        let cursor = ResultCursor::Static(self.session.keep_result(result));
+        let cursor = ResultCursor::Static(self.session.keep_rows(&layout, rows)?);
         self.adopt_cursor(None, cursor, TableOptions::default())
     }
 
@@ -175,12 +173,14 @@ impl Connection {
     }
 
     /// Its files are in memory, or when they are large in nameless ones.
-    fn private_session(&self) -> Result<Session> {
-        let os = Arc::new(PrivateFolder::new(host::os(), &self.options.folder));
+    fn private_session(&self) -> Result<AnySession> {
+        let overflow = if self.session.server().is_some() { std::env::temp_dir() } else { self.options.folder.clone() };
+        let os = Arc::new(PrivateFolder::new(host::os(), &overflow));
         let settings =
             Settings { share_mode: Some(false), foreign_writers: false, ..(**self.session.settings()).clone() };
         let folder = PrivateFolder::path().to_string_lossy();
-        Session::connect(os, Arc::new(settings), self.session.connector().clone(), &folder, None, None)
+        let connector = net::connector(host::os(), self.session.settings().clone());
+        Session::connect(os, Arc::new(settings), connector, &folder, None, None).map(AnySession::Local)
     }
 
     pub(super) fn adopt(&mut self, mut table: Table) -> Result<AdsHandle> {
@@ -195,7 +195,7 @@ impl Connection {
 }
 
 impl Source {
-    pub(super) fn close(&self, session: &mut Session) -> Result<()> {
+    pub(super) fn close(&self, session: &mut AnySession) -> Result<()> {
         match self {
             Self::Stored(info) => return session.close_table(info.cursor),
             Self::Result(result) => session.close_result(result.id),
@@ -206,7 +206,7 @@ impl Source {
 
 impl OpenTable<'_> {
     /// Copies every row of the query, whatever the host's filters, and gives the numbers that they had.
-    fn copy_into(&mut self, copy: &mut Table, session: &mut Session) -> Result<Vec<u32>> {
+    fn copy_into(&mut self, copy: &mut Table, session: &mut AnySession) -> Result<Vec<u32>> {
         let numbers = self.numbers_in(None, Respect::Nothing)?;
         let (layout, mut rest) = (self.table.layout.clone(), &numbers[..]);
         let origins = (0..copy.layout.fields.len()).map(|field| self.table.column_of(field)).collect();

@@ -11,7 +11,7 @@ use crate::codes::*;
 use crate::error::Result;
 use crate::fail;
 use crate::os::PrivateFolder;
-use crate::session::{TableInfo, Tables};
+use crate::session::{Files, TableInfo, Tables};
 use crate::sql::lexer::quoted_name;
 use crate::storage::Move;
 use crate::value::Value;
@@ -75,7 +75,8 @@ impl Connection {
         }
         self.close_table(table)?;
         if is_temporary(&info) {
-            return self.session.execute(&format!("DROP TABLE {}", quoted_name(&info.name)), &[]).map(drop);
+            let statement = self.open_prepared(format!("DROP TABLE {}", quoted_name(&info.name)))?;
+            return self.execute(statement, false).map(drop).and(self.close_statement(statement));
         }
         self.session.delete_table(&info.path, &index_files)
     }

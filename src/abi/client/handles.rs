@@ -16,7 +16,7 @@ use crate::abi::types::AdsHandle;
 use crate::codes::{AE_ALLOCATION_FAILED, DEUCE_INTERNAL, DEUCE_TOO_MANY_CONNECTIONS};
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::session::Session;
+use crate::net::AnySession;
 use crate::storage::{OrderId, OrderInfo};
 
 /// Open at once in one process, of all kinds together.
@@ -106,7 +106,7 @@ fn seat_of(handle: AdsHandle) -> &'static Mutex<Option<Box<Connection>>> {
 }
 
 /// Gives a new session its connection handle.
-pub(super) fn register(session: Session, options: super::ConnectOptions) -> Result<AdsHandle> {
+pub(super) fn register(session: AnySession, options: super::ConnectOptions) -> Result<AdsHandle> {
     let handle = {
         let mut pool = POOL.lock();
         let (seat, handle) = (pool.free_seat()?, pool.take()?);

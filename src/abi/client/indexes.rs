@@ -59,7 +59,7 @@ impl OpenTable<'_> {
 
     pub fn is_primary_key(&mut self, info: &OrderInfo) -> Result<bool> {
         let Some(table) = self.table.stored().filter(|table| table.in_dictionary) else { return Ok(false) };
-        let tag = self.session.site()?.dictionary()?.require_table(&table.name)?.primary_key;
+        let tag = self.session.primary_key(&table.name)?;
         Ok(tag.is_some_and(|tag| tag.eq_ignore_ascii_case(&info.definition.tag)))
     }
 

@@ -13,7 +13,8 @@ use crate::codes::*;
 use crate::error::{Error, Result};
 use crate::expr::{GivenField, Reach};
 use crate::fail;
-use crate::session::{Session, Tables, Views};
+use crate::net::AnySession;
+use crate::session::{Tables, Views};
 use crate::storage::{OrderId, OrderInfo, Row, ScopeEnd, SeekKey, SeekMode};
 use crate::value::{FieldType, Value, date};
 
@@ -184,7 +185,7 @@ impl Connection {
     pub fn set_direction(&mut self, handle: AdsHandle, flips: bool) -> Result<()> {
         let (open, info) = self.table_of_index(handle)?;
         let cursor = open.table.cursor()?;
-        let direction = |session: &mut Session, is_reversed| -> Result<Arc<OrderInfo>> {
+        let direction = |session: &mut AnySession, is_reversed| -> Result<Arc<OrderInfo>> {
             session.reverse_order(cursor, info.id, is_reversed)?;
             let order = session.orders(cursor)?.into_iter().find(|order| order.id == info.id);
             order.map(Arc::new).ok_or_else(|| Kind::Index.refusal(handle))

@@ -34,7 +34,8 @@ mod transactions;
 mod write;
 
 pub use connect::{
-    connect, connect_by_string, connection_for, create_by_string, create_dictionary, find_connection, server_type_at,
+    connect, connect_by_string, connection_for, create_by_string, create_dictionary, file_exists, find_connection,
+    server_type_at,
 };
 pub use connect_string::ConnectString;
 pub use connection::{ConnectOptions, Connection, Find, Kind};
@@ -45,7 +46,6 @@ pub use handles::{
     with_owner, with_table,
 };
 pub use indexes::{NewIndex, key_type};
-pub use open::with_default_folder;
 pub use positions::{BOOKMARK_HEAD, Bookmark};
 pub use preferences::dates_of;
 pub use read::TextForm;

@@ -14,8 +14,7 @@ use crate::abi::types::AdsHandle;
 use crate::codes::{AE_INVALID_DICTIONARY_HANDLE, AE_INVALID_PATH, DEUCE_NO_SUCH_FILE};
 use crate::error::Result;
 use crate::fail;
-use crate::os::paths;
-use crate::session::{NewTable, Tables};
+use crate::session::{Files, NewTable, Tables};
 use crate::storage::OpenOptions;
 
 /// A name without a folder goes to that of `AdsSetDefault`, if there is one.
@@ -92,13 +91,14 @@ impl Connection {
     }
 
     /// Where a file name leads from this connection.
-    pub fn resolve(&self, name: &str) -> PathBuf {
-        paths::resolve(&*host::os(), &self.options.folder, &with_default_folder(name))
+    pub fn resolve(&mut self, name: &str) -> Result<PathBuf> {
+        self.session.resolve(&with_default_folder(name))
     }
 
     /// The oldest open table with this name in the dictionary, or in this file.
     pub fn find_table(&mut self, name: &str) -> Option<AdsHandle> {
-        let paths = ["", ".adt", ".dbf"].map(|extension| self.resolve(&format!("{name}{extension}")));
+        let paths =
+            ["", ".adt", ".dbf"].map(|extension| self.resolve(&format!("{name}{extension}")).unwrap_or_default());
         self.table_handles().into_iter().find(|&handle| {
             let info = self.table(handle, Kind::Table).ok().and_then(|open| open.table.own_file().cloned());
             info.is_some_and(|it| paths.contains(&it.path) || it.in_dictionary && it.name.eq_ignore_ascii_case(name))

@@ -3,7 +3,8 @@
 use crate::error::Result;
 use crate::expr::Filter;
 use crate::format::Layout;
-use crate::session::{ResultId, Results, Session, StaticCursor};
+use crate::net::AnySession;
+use crate::session::{ResultId, Results, StaticCursor};
 use crate::storage::{Move, Row};
 
 pub(super) struct ResultSet {
@@ -30,7 +31,7 @@ impl ResultSet {
     }
 
     /// Those of `numbers` that the filters let through.
-    fn shown(&self, session: &mut Session, numbers: impl Iterator<Item = u32>) -> impl Iterator<Item = Result<u32>> {
+    fn shown(&self, session: &mut AnySession, numbers: impl Iterator<Item = u32>) -> impl Iterator<Item = Result<u32>> {
         let mut record = Vec::new();
         let mut is_shown = move |number| {
             session.read_result(self.id, number, &mut record)?;
@@ -39,7 +40,7 @@ impl ResultSet {
         numbers.filter_map(move |number| is_shown(number).map(|is_shown| is_shown.then_some(number)).transpose())
     }
 
-    pub fn numbers(&self, session: &mut Session, only_shown: bool) -> Result<Vec<u32>> {
+    pub fn numbers(&self, session: &mut AnySession, only_shown: bool) -> Result<Vec<u32>> {
         match only_shown && self.is_filtered() {
             true => self.shown(session, 1..=self.count).collect(),
             false => Ok((1..=self.count).collect()),
@@ -47,7 +48,7 @@ impl ResultSet {
     }
 
     /// Among the first `limit` rows.
-    pub fn count_shown(&self, session: &mut Session, limit: u32) -> Result<u32> {
+    pub fn count_shown(&self, session: &mut AnySession, limit: u32) -> Result<u32> {
         match self.is_filtered() {
             true => self.shown(session, 1..=limit.min(self.count)).map(|number| number.map(|_| 1)).sum(),
             false => Ok(limit.min(self.count)),
@@ -55,7 +56,7 @@ impl ResultSet {
     }
 
     /// The row that lies `steps` shown rows from `start`. Past an end, a number that no row has.
-    fn step(&self, session: &mut Session, start: u32, steps: i32) -> Result<u32> {
+    fn step(&self, session: &mut AnySession, start: u32, steps: i32) -> Result<u32> {
         if !self.is_filtered() {
             return Ok(start.saturating_add_signed(steps));
         }
@@ -69,7 +70,7 @@ impl ResultSet {
         Ok(number)
     }
 
-    pub fn go(&self, session: &mut Session, layout: &Layout, to: Move, row: &mut Row) -> Result<()> {
+    pub fn go(&self, session: &mut AnySession, layout: &Layout, to: Move, row: &mut Row) -> Result<()> {
         let past = self.count + 1;
         let current = if row.at_eof && !row.at_bof { past } else { row.number };
         let (number, ends) = match to {

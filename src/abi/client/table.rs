@@ -24,7 +24,8 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::adm::MemoRef;
 use crate::format::{Layout, TableFormat};
-use crate::session::{Results, Session, TableInfo, Tables};
+use crate::net::AnySession;
+use crate::session::{Results, TableInfo, Tables};
 use crate::storage::{CursorId, MemoEdit, Move, OpenOptions, OrderId, Row};
 use crate::value::Field;
 
@@ -146,7 +147,7 @@ impl Table {
 
     /// `AdsShowDeleted` concerns the tables that are open too, so each call looks at it first.
     #[inline]
-    pub(super) fn follow_deleted_setting(&mut self, session: &mut Session) -> Result<()> {
+    pub(super) fn follow_deleted_setting(&mut self, session: &mut AnySession) -> Result<()> {
         if self.layout.format.is_dbf() && self.shows_deleted != SHOWS_DELETED.load(Ordering::Relaxed) {
             // A table that a failed pack has closed must still let its handle be closed.
             if session.show_deleted(self.cursor()?, !self.shows_deleted).is_ok() {
@@ -180,7 +181,7 @@ impl Table {
     }
 
     #[inline]
-    pub(super) fn move_to(&mut self, session: &mut Session, order: Option<OrderId>, to: Move) -> Result<()> {
+    pub(super) fn move_to(&mut self, session: &mut AnySession, order: Option<OrderId>, to: Move) -> Result<()> {
         match &self.source {
             Source::Stored(info) => session.go(info.cursor, order, to, &mut self.row),
             Source::Result(result) => result.go(session, &self.layout, to, &mut self.row),
@@ -282,7 +283,7 @@ impl Table {
 /// A table together with what its connection lends it for one call.
 pub struct OpenTable<'c> {
     pub table: &'c mut Table,
-    pub(super) session: &'c mut Session,
+    pub(super) session: &'c mut AnySession,
     pub(super) options: &'c ConnectOptions,
     pub(super) dates: &'c mut ConnectionDates,
     pub(super) scratch: &'c mut Scratch,
@@ -306,6 +307,11 @@ impl OpenTable<'_> {
         let stays = matches!(to, Move::Skip(0) | Move::SkipKeys(0)) || to == Move::Record(table.row.number);
         table.move_count -= u64::from(stays);
         table.move_to(self.session, order, to)
+    }
+
+    /// How many records a skip fetches from a server.
+    pub fn cache_records(&mut self, count: u16) {
+        self.table.stored().into_iter().for_each(|info| self.session.cache_records(info.cursor, count));
     }
 
     /// Live records, or the keys of an order. A record that is being appended counts.

@@ -26,11 +26,11 @@ Examples:
 
 It stops on SIGTERM or Ctrl-C. A second signal ends it at once, which loses nothing.";
 
-/// Send the changes of dictionaries to their targets, and receive those of others
+/// Serve programs, send the changes of dictionaries to their targets, and receive those of others
 #[derive(clap::Args, Default)]
 #[command(after_help = EXAMPLES)]
 pub struct Options {
-    /// A folder whose dictionaries may receive changes. Without one or a share, no port is opened
+    /// A folder that programs and replication may reach. Without one or a share, no port is opened
     #[arg(long, value_name = "DIR")]
     data: Vec<PathBuf>,
     /// Port 0 takes a free one [default: 127.0.0.1:6262]
@@ -51,7 +51,7 @@ pub struct Options {
     /// Accept connections without TLS off loopback, or beside TLS
     #[arg(long)]
     allow_plaintext: bool,
-    /// Off loopback, accept blank passwords and anonymous logins from here, such as 192.168.1.0/24
+    /// Off loopback, accept blank passwords, anonymous logins and free tables from here, such as 192.168.1.0/24
     #[arg(long, value_name = "NETWORK", value_delimiter = ',')]
     allow_anonymous_from: Vec<Network>,
     /// [default: 256]
@@ -91,6 +91,8 @@ pub fn run(options: Options) -> Outcome {
 
 /// Calls `await_stop` once the daemon is ready, and stops the daemon when it returns.
 pub fn run_while(options: Options, await_stop: impl FnOnce()) -> Outcome {
+    #[cfg(unix)]
+    ace::os::raise_open_file_limit();
     let engine = Engine::load()?;
     let config = configure(&engine, options)?;
     let dictionaries = config.dictionaries.clone();

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::gate::{Gate, PendingLogin};
-use super::login::Login;
+use super::login::{Entry, Login, enter_folder};
+use super::served::{Admitted, serve};
 use crate::codes::{DEUCE_CONNECTION_LOST, DEUCE_REPLY_TIMED_OUT, DEUCE_TLS_FAILED, DEUCE_TLS_REQUIRED};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::net::frame::{Kind, TLS_FIRST_BYTE};
-use crate::net::messages::{self, Message, Refusal};
+use crate::net::messages::{self, Greeting, Message, Refusal};
 use crate::net::stop::WAIT_SLICE;
 use crate::net::wire::Wire;
 use crate::os::Stream;
@@ -27,6 +28,7 @@ enum Phase {
     Greeting,
     Proving(Box<Login>),
     Streaming { receiver: Box<Receiver>, is_rested: bool },
+    Session(Box<Admitted>),
     Parting,
 }
 
@@ -47,9 +49,20 @@ impl Connection {
         Self { since: context.os.elapsed(), gate, wire, peer, phase: Phase::Opening, pending: Some(pending) }
     }
 
-    /// Deals with one frame, or waits a moment for it. False once the connection is over.
-    pub fn step(&mut self) -> bool {
+    pub fn run(mut self) {
+        while !self.gate.context.stop.is_requested() && self.step() {}
+        if let Phase::Session(admitted) = self.phase {
+            serve(&self.gate, self.wire, self.peer, *admitted);
+        }
+    }
+
+    /// Deals with one frame, or waits a moment for it. False once the connection is over, or has become a session.
+    fn step(&mut self) -> bool {
         let outcome = match mem::replace(&mut self.phase, Phase::Parting) {
+            session @ Phase::Session(_) => {
+                self.phase = session;
+                return false;
+            }
             Phase::Parting => return self.wire.discard(WAIT_SLICE) && self.age() < PARTING_TIME,
             Phase::Streaming { receiver, is_rested } => self.stream(receiver, is_rested),
             _ if self.age() >= self.gate.config.login_timeout => {
@@ -89,21 +102,38 @@ impl Connection {
 
     fn greet(&mut self) -> Result<Phase> {
         let Some((kind, payload)) = self.wire.receive(WAIT_SLICE)? else { return Ok(Phase::Greeting) };
-        let (login, challenge) = Login::begin(&self.gate, self.peer, kind, payload)?;
+        let greeting = Greeting::accept(kind, payload)?;
+        if greeting.is_for_folder() {
+            return self.welcome(enter_folder(&self.gate, self.peer, &greeting)?, b"{}", "");
+        }
+        let (login, challenge) = Login::begin(&self.gate, self.peer, greeting, payload)?;
         self.wire.send(Kind::Challenge, |out| out.extend(challenge))?;
         Ok(Phase::Proving(Box::new(login)))
     }
 
     fn prove(&mut self, login: Box<Login>) -> Result<Phase> {
         let Some((kind, payload)) = self.wire.receive(WAIT_SLICE)? else { return Ok(Phase::Proving(login)) };
-        let arbiter = ConflictTriggers::boxed(login.user());
-        let (site, welcome) = login.finish(&self.gate, kind, payload)?;
+        let user = login.user().to_owned();
+        let (entry, welcome) = login.finish(&self.gate, kind, payload)?;
+        self.welcome(entry, &welcome.encode(), &user)
+    }
+
+    fn welcome(&mut self, entry: Entry, welcome: &[u8], user: &str) -> Result<Phase> {
         self.pending = None;
         self.wire.trust(self.gate.config.idle_timeout);
-        self.wire.send(Kind::Welcome, |out| out.extend(welcome.encode()))?;
-        self.gate.context.serve_dictionary(site.path());
+        self.wire.send(Kind::Welcome, |out| out.extend(welcome))?;
         self.since = self.gate.context.os.elapsed();
-        Ok(Phase::Streaming { receiver: Box::new(Receiver::new(site, arbiter)), is_rested: false })
+        match entry {
+            // An idle program sends nothing, since the library runs no thread in it.
+            Entry::Session(admitted) => {
+                self.wire.keep_alive(self.gate.config.idle_timeout).map(|()| Phase::Session(admitted))
+            }
+            Entry::Replication(site) => {
+                self.gate.context.serve_dictionary(site.path());
+                let receiver = Box::new(Receiver::new(*site, ConflictTriggers::boxed(user)));
+                Ok(Phase::Streaming { receiver, is_rested: false })
+            }
+        }
     }
 
     fn stream(&mut self, mut receiver: Box<Receiver>, is_rested: bool) -> Result<Phase> {

@@ -3,12 +3,14 @@
 //! No lock here is held across a call to the system.
 
 use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use ring::hmac;
 
+use super::clients::Clients;
 use super::roots::Roots;
 use super::throttle::{Throttle, origin};
 use crate::codes::{DEUCE_BAD_SETTING, DEUCE_TOO_MANY_CONNECTIONS};
@@ -18,7 +20,8 @@ use crate::fail;
 use crate::net::context::Context;
 use crate::net::messages::printable;
 use crate::net::tls::Identity;
-use crate::session::config::ServerConfig;
+use crate::session::config::{Passwords, ServerConfig};
+use crate::storage::Settings;
 
 /// Connections from one address that have not logged in yet.
 const PENDING_LOGIN_LIMIT: usize = 32;
@@ -27,7 +30,11 @@ const REFUSALS_REPORTED_PER_MINUTE: u32 = 100;
 pub struct Gate {
     pub context: Arc<Context>,
     pub config: ServerConfig,
-    pub roots: Roots,
+    pub roots: Arc<Roots>,
+    pub clients: Arc<Clients>,
+    /// Those of the sessions, whose caches are smaller.
+    pub client_settings: Arc<Settings>,
+    pub passwords: Passwords,
     pub identity: Option<Identity>,
     pub throttle: Mutex<Throttle>,
     /// Keys the salts of users who have none, so that they look like the others.
@@ -40,7 +47,13 @@ pub struct Gate {
 
 impl Gate {
     /// `address` is where the listener is bound.
-    pub fn new(context: Arc<Context>, config: ServerConfig, address: SocketAddr) -> Result<Self> {
+    pub fn new(
+        context: Arc<Context>,
+        config: ServerConfig,
+        address: SocketAddr,
+        passwords: Passwords,
+        log: Option<PathBuf>,
+    ) -> Result<Self> {
         let identity = match (&config.certificate, &config.key) {
             (Some(certificate), Some(key)) => Some(Identity::load(&context.os, certificate, key)?),
             (None, None) => None,
@@ -55,8 +68,14 @@ impl Gate {
                 address.ip()
             );
         }
+        let own_files = [&config.certificate, &config.key, &log].into_iter().flatten();
         Ok(Self {
-            roots: Roots::new(&*context.os, &config)?,
+            roots: Roots::new(&*context.os, &config)?
+                .hiding(&*context.os, own_files, &context.settings.queue_keys)
+                .into(),
+            clients: Arc::default(),
+            client_settings: Settings { cache_bytes: config.client_cache_bytes, ..(*context.settings).clone() }.into(),
+            passwords,
             secret: hmac::Key::new(hmac::HMAC_SHA256, &random_bytes::<32>(&*context.os)?),
             refusals: Mutex::new((context.os.elapsed(), 0)),
             context,

@@ -2,19 +2,26 @@
 
 use std::net::SocketAddr;
 use std::path::Path;
+use std::sync::Arc;
 
 use ring::hmac;
 use serde_json::json;
 
+use super::confined::Confined;
 use super::gate::Gate;
+use super::served::Admitted;
 use super::throttle::Account;
 use crate::codes::DEUCE_LOGIN_FAILED;
 use crate::dictionary::Verifier;
 use crate::dictionary::verifier::{ITERATIONS, random_bytes};
 use crate::error::{Error, Result};
+use crate::fail;
+use crate::net::client::Dialer;
 use crate::net::frame::Kind;
 use crate::net::messages::{self, Challenge, Greeting, Message, Proof, Welcome};
-use crate::replication::Site;
+use crate::replication::{Connector, Site};
+use crate::session::Session;
+use crate::session::config::PLACE_LIMIT;
 
 /// A challenge that awaits its proof.
 pub struct Login {
@@ -26,6 +33,40 @@ pub struct Login {
     /// False when no proof will do.
     is_possible: bool,
     transcript: Vec<u8>,
+    /// For a session.
+    os: Option<Arc<Confined>>,
+}
+
+/// What a connection becomes.
+pub enum Entry {
+    Replication(Box<Site>),
+    Session(Box<Admitted>),
+}
+
+fn confine(gate: &Gate, greeting: &Greeting) -> Arc<Confined> {
+    let places = greeting.places.iter().take(PLACE_LIMIT).cloned().collect();
+    Arc::new(Confined::new(gate.context.os.clone(), gate.roots.clone(), places))
+}
+
+fn admit(
+    gate: &Gate,
+    greeting: &Greeting,
+    os: Arc<Confined>,
+    open: impl FnOnce(Arc<dyn Connector>) -> Result<Session>,
+) -> Result<Entry> {
+    let (settings, stop) = (gate.client_settings.clone(), gate.context.stop.clone());
+    let session = open(Arc::new(Dialer { os: os.clone(), settings, passwords: Some(gate.passwords.clone()), stop }))?;
+    Ok(Entry::Session(Box::new(Admitted { session, os, program: messages::printable(&greeting.program) })))
+}
+
+/// Free tables have no users, so whoever may log in anonymously may use them.
+pub fn enter_folder(gate: &Gate, peer: SocketAddr, greeting: &Greeting) -> Result<Entry> {
+    if !gate.allows_anonymous(peer.ip()) {
+        fail!(DEUCE_LOGIN_FAILED, "a folder has no logins, so from this address it needs --allow-anonymous-from");
+    }
+    let (folder, os) = (gate.roots.find_folder(&*gate.context.os, &greeting.dictionary)?, confine(gate, greeting));
+    let settings = gate.client_settings.clone();
+    admit(gate, greeting, os.clone(), |it| Session::connect(os, settings, it, &folder.to_string_lossy(), None, None))
 }
 
 impl Login {
@@ -34,9 +75,8 @@ impl Login {
     }
 
     /// Also returns the payload of the challenge.
-    pub fn begin(gate: &Gate, peer: SocketAddr, kind: Kind, payload: &[u8]) -> Result<(Self, Vec<u8>)> {
+    pub fn begin(gate: &Gate, peer: SocketAddr, greeting: Greeting, payload: &[u8]) -> Result<(Self, Vec<u8>)> {
         let os = &*gate.context.os;
-        let greeting = Greeting::accept(kind, payload)?;
         let now = os.elapsed();
         let found = gate.roots.find(os, &greeting.dictionary);
         // By the file and not by its spelling, of which there are many.
@@ -49,7 +89,12 @@ impl Login {
             gate.report_refusal(peer, &error);
             Error::new(error.code, format!("{:?} cannot be opened; the server's log says why", greeting.dictionary))
         };
-        let mut site = Site::open(gate.context.os.clone(), gate.context.settings.clone(), &path).map_err(conceal)?;
+        let confined = greeting.is_session().then(|| confine(gate, &greeting));
+        let site = match &confined {
+            Some(confined) => Site::open(confined.clone(), gate.client_settings.clone(), &path),
+            None => Site::open(gate.context.os.clone(), gate.context.settings.clone(), &path),
+        };
+        let mut site = site.map_err(conceal)?;
         let dictionary = site.dictionary().map_err(conceal)?;
         let own = dictionary.verifier(&greeting.user, &account).map_err(conceal)?;
         let is_known = if greeting.user.is_empty() { dictionary.log_in(None, None).is_ok() } else { own.is_some() };
@@ -68,17 +113,22 @@ impl Login {
             Challenge { salt: verifier.salt.clone(), iterations: verifier.iterations, nonce: random_bytes(os)? };
         let challenge = challenge.encode();
         let transcript = messages::transcript(payload, &challenge);
-        Ok((Self { site, peer, greeting, account, verifier, is_possible, transcript }, challenge))
+        Ok((Self { site, peer, greeting, account, verifier, is_possible, transcript, os: confined }, challenge))
     }
 
-    pub fn finish(self, gate: &Gate, kind: Kind, payload: &[u8]) -> Result<(Site, Welcome)> {
+    pub fn finish(self, gate: &Gate, kind: Kind, payload: &[u8]) -> Result<(Entry, Welcome)> {
         let Proof { proof } = Proof::decode(kind, payload)?;
         let now = gate.context.os.elapsed();
         // Under one lock, so that guesses sent side by side are counted like those sent in turn.
         let mut throttle = gate.throttle.lock();
         throttle.check(now, self.peer.ip(), Some(self.account))?;
         if let Some(signature) = self.verifier.check_proof(&self.transcript, &proof).filter(|_| self.is_possible) {
-            return Ok((self.site, Welcome { signature }));
+            drop(throttle);
+            let entry = match self.os {
+                Some(os) => admit(gate, &self.greeting, os, |it| Session::admit(self.site, it, &self.greeting.user))?,
+                None => Entry::Replication(Box::new(self.site)),
+            };
+            return Ok((entry, Welcome { signature }));
         }
         throttle.record(now, self.peer.ip(), Some(self.account));
         drop(throttle);

@@ -1,9 +1,12 @@
 //! The server: it accepts connections within its limits, and gives each a thread.
 
+mod clients;
+mod confined;
 mod connection;
 mod gate;
 mod login;
 mod roots;
+mod served;
 #[cfg(test)]
 mod tests;
 mod throttle;
@@ -11,6 +14,7 @@ mod throttle;
 use std::collections::VecDeque;
 use std::io;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,10 +29,12 @@ use super::wire::Wire;
 use crate::codes::DEUCE_BAD_ADDRESS;
 use crate::error::{Error, Result};
 use crate::os::{Listener, Stream, Thread};
-use crate::session::config::{ListenAddress, ServerConfig};
+use crate::session::config::{ListenAddress, Passwords, ServerConfig};
 
 /// Refused sockets that are kept open for a moment, so that their clients can read why.
 const PARTING_LIMIT: usize = 64;
+/// Between looks at the sessions that are in a long call.
+const PULSE_PAUSE: Duration = Duration::from_millis(90);
 const ACCEPT_RETRY: Duration = Duration::from_secs(1);
 
 pub struct Server {
@@ -37,15 +43,22 @@ pub struct Server {
     address: SocketAddr,
     connections: Vec<Box<dyn Thread>>,
     parting: VecDeque<(Duration, Wire)>,
+    pulsed: Duration,
 }
 
 impl Server {
-    pub fn bind(context: Arc<Context>, listen: &ListenAddress, config: ServerConfig) -> Result<Self> {
+    pub fn bind(
+        context: Arc<Context>,
+        listen: &ListenAddress,
+        config: ServerConfig,
+        passwords: Passwords,
+        log: Option<PathBuf>,
+    ) -> Result<Self> {
         let failed = |cause: io::Error| Error::new(DEUCE_BAD_ADDRESS, format!("cannot listen on {listen}: {cause}"));
         let listener = context.os.listen(&listen.host, listen.port).map_err(failed)?;
         let address = listener.address().map_err(failed)?;
-        let gate = Arc::new(Gate::new(context, config, address)?);
-        Ok(Self { gate, listener, address, connections: Vec::new(), parting: VecDeque::new() })
+        let gate = Arc::new(Gate::new(context, config, address, passwords, log)?);
+        Ok(Self { gate, listener, address, connections: Vec::new(), parting: VecDeque::new(), pulsed: Duration::ZERO })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -71,6 +84,10 @@ impl Server {
         let context = &self.gate.context;
         let now = context.os.elapsed();
         while self.parting.pop_front_if(|(since, _)| now - *since >= PARTING_TIME).is_some() {}
+        if now - self.pulsed >= PULSE_PAUSE {
+            self.pulsed = now;
+            self.gate.clients.pulse();
+        }
         match accepted {
             Ok(Some(stream)) => self.take(stream),
             Ok(None) => {}
@@ -90,9 +107,8 @@ impl Server {
             Ok(pending) => pending,
             Err(error) => return self.turn_away(stream, peer, &error),
         };
-        let mut connection = Connection::new(self.gate.clone(), stream, peer, pending);
-        let stop = self.gate.context.stop.clone();
-        match self.gate.context.spawn("deuce-client", move || while !stop.is_requested() && connection.step() {}) {
+        let connection = Connection::new(self.gate.clone(), stream, peer, pending);
+        match self.gate.context.spawn("deuce-client", move || connection.run()) {
             Ok(thread) => self.connections.push(thread),
             Err(error) => self.gate.report_refusal(peer, &error),
         }

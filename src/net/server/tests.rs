@@ -21,7 +21,7 @@ fn gate(bound: &str, config: ServerConfig) -> Result<Arc<Gate>> {
     let context =
         Context { os, settings: Arc::default(), report, stop: Default::default(), arrivals: Default::default() };
     let config = ServerConfig { data_roots: vec![std::env::temp_dir()], ..config };
-    Gate::new(context.into(), config, (address(bound), 6262).into()).map(Arc::new)
+    Gate::new(context.into(), config, (address(bound), 6262).into(), Default::default(), None).map(Arc::new)
 }
 
 #[test]

@@ -51,24 +51,46 @@ pub fn without_snapshot_option(address: &str) -> (String, bool) {
     (rest, own.last().is_some_and(|option| is(option, "true")))
 }
 
+/// Something on a server, as its address gives it.
+pub struct ServerPlace {
+    /// An IPv6 address has no brackets.
+    pub host: String,
+    pub port: Option<u16>,
+    pub tls: Option<Trust>,
+    /// With `/` between its parts and none in front.
+    pub name: String,
+}
+
+impl ServerPlace {
+    /// `None` for a path on this machine.
+    pub fn parse(address: &str) -> Result<Option<Self>, &'static str> {
+        let address = address.trim();
+        if let Some((scheme, rest)) = address.split_once("://").filter(|(scheme, _)| scheme.len() > 1) {
+            let (place, option) = rest.split_once('?').map_or((rest, None), |(place, option)| (place, Some(option)));
+            return match (scheme.to_ascii_lowercase().as_str(), option) {
+                ("tcp", None) => server(place, None),
+                ("tcp", Some(_)) => Err("only a tls:// address takes an option"),
+                ("tls", _) => server(place, Some(option.map_or(Ok(Trust::SystemRoots), Trust::parse)?)),
+                _ => Err("the scheme must be tcp:// or tls://"),
+            }
+            .map(Some);
+        }
+        let place = address.strip_prefix(['\\', '/']).and_then(|rest| rest.strip_prefix(['\\', '/']));
+        // `\\?\` and `\\.\` start local paths on Windows.
+        place.filter(|place| !place.starts_with(['?', '.'])).map(|place| server(place, None)).transpose()
+    }
+}
+
 fn parse(address: &str) -> Result<TargetAddress, &'static str> {
     if address.len() > ADDRESS_LIMIT_BYTES || address.contains(char::is_control) {
         return Err("it is too long, or holds a control character");
     }
-    if let Some((scheme, rest)) = address.split_once("://").filter(|(scheme, _)| scheme.len() > 1) {
-        let (place, option) = rest.split_once('?').map_or((rest, None), |(place, option)| (place, Some(option)));
-        return match (scheme.to_ascii_lowercase().as_str(), option) {
-            ("tcp", None) => server(place, None),
-            ("tcp", Some(_)) => Err("only a tls:// address takes an option"),
-            ("tls", _) => server(place, Some(option.map_or(Ok(Trust::SystemRoots), trust)?)),
-            _ => Err("the scheme must be tcp:// or tls://"),
-        };
-    }
-    match address.strip_prefix(['\\', '/']).and_then(|rest| rest.strip_prefix(['\\', '/'])) {
-        // `\\?\` and `\\.\` start local paths on Windows.
-        Some(place) if !place.starts_with(['?', '.']) => server(place, None),
-        _ if starts_with_host_and_port(address) => Err("put tcp:// or tls:// before the host"),
-        _ => dictionary(address).map(TargetAddress::Path),
+    match ServerPlace::parse(address)? {
+        Some(ServerPlace { host, port, tls, name }) => {
+            Ok(TargetAddress::Server { host, port: port.unwrap_or(DEFAULT_PORT), tls, dictionary: dictionary(&name)? })
+        }
+        None if starts_with_host_and_port(address) => Err("put tcp:// or tls:// before the host"),
+        None => dictionary(address).map(TargetAddress::Path),
     }
 }
 
@@ -77,14 +99,16 @@ fn starts_with_host_and_port(address: &str) -> bool {
     first.is_some_and(|(host, port)| host.len() > 1 && port.parse::<u16>().is_ok())
 }
 
-fn server(place: &str, tls: Option<Trust>) -> Result<TargetAddress, &'static str> {
+fn server(place: &str, tls: Option<Trust>) -> Result<ServerPlace, &'static str> {
     let (authority, path) = place.split_once(['/', '\\']).unwrap_or((place, ""));
     if authority.contains('@') {
         return Err("the user and password do not belong in it; give them separately");
     }
     let (host, port) = match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
-        Some((host, port)) => (host, port.parse().ok().filter(|port| *port > 0).ok_or("the port must be 1 to 65535")?),
-        None => (authority, DEFAULT_PORT),
+        Some((host, port)) => {
+            (host, Some(port.parse().ok().filter(|port| *port > 0).ok_or("the port must be 1 to 65535")?))
+        }
+        None => (authority, None),
     };
     let is_name = |host: &str| !host.is_empty() && host.chars().all(|c| c.is_alphanumeric() || "-._".contains(c));
     let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
@@ -92,22 +116,29 @@ fn server(place: &str, tls: Option<Trust>) -> Result<TargetAddress, &'static str
         None if is_name(host) => host,
         _ => return Err("the host must be a name, an IPv4 address, or an IPv6 address in brackets"),
     };
-    let dictionary = dictionary(path.replace('\\', "/").trim_start_matches('/'))?;
-    Ok(TargetAddress::Server { host: host.to_owned(), port, tls, dictionary })
+    Ok(ServerPlace {
+        host: host.to_owned(),
+        port,
+        tls,
+        name: path.replace('\\', "/").trim_start_matches('/').to_owned(),
+    })
 }
 
 fn dictionary(path: &str) -> Result<String, &'static str> {
     has_extension(Path::new(path), "add").then(|| path.to_owned()).ok_or("it must end in the name of a .add file")
 }
 
-fn trust(option: &str) -> Result<Trust, &'static str> {
-    match option.split_once('=') {
-        Some(("ca", file)) if !file.is_empty() && !file.contains('&') => Ok(Trust::CaFile(file.to_owned())),
-        Some(("fingerprint", value)) => {
-            let digits = value.strip_prefix("sha256:").map(|digits| digits.replace(':', ""));
-            let bytes = digits.and_then(|digits| hex::FromHex::from_hex(digits).ok());
-            bytes.map(Trust::Fingerprint).ok_or("a fingerprint is sha256: and 64 hexadecimal digits")
+impl Trust {
+    /// `ca=FILE` or `fingerprint=sha256:HEX`.
+    pub fn parse(option: &str) -> Result<Trust, &'static str> {
+        match option.split_once('=') {
+            Some(("ca", file)) if !file.is_empty() && !file.contains('&') => Ok(Trust::CaFile(file.to_owned())),
+            Some(("fingerprint", value)) => {
+                let digits = value.strip_prefix("sha256:").map(|digits| digits.replace(':', ""));
+                let bytes = digits.and_then(|digits| hex::FromHex::from_hex(digits).ok());
+                bytes.map(Trust::Fingerprint).ok_or("a fingerprint is sha256: and 64 hexadecimal digits")
+            }
+            _ => Err("it takes one option, ?ca=FILE or ?fingerprint=sha256:HEX"),
         }
-        _ => Err("it takes one option, ?ca=FILE or ?fingerprint=sha256:HEX"),
     }
 }

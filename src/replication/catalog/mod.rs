@@ -11,7 +11,7 @@ mod subscriptions;
 #[cfg(test)]
 mod tests;
 
-pub use address::{DEFAULT_PORT, TargetAddress, Trust};
+pub use address::{DEFAULT_PORT, ServerPlace, TargetAddress, Trust};
 pub use articles::{NewArticle, unfit_for_identity};
 pub use editor::Editor;
 pub use objects::{Article, OnConflict, OnZap, Publication, Removed, Rules, Stored, Subscription};

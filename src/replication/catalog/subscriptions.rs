@@ -141,6 +141,7 @@ impl Editor<'_> {
             };
             let own_password = subscription.set_connection_string(new.connection_string)?;
             let password = own_password.as_deref().map_or(new.password, String::as_str);
+            require_reach(&*os, &add_path, &subscription)?;
             // Last, because it may create the key file.
             subscription.sealed_password = seal(&*os, &add_path, subscription.id, password)?;
             subscription.store(dictionary);
@@ -211,6 +212,9 @@ impl Editor<'_> {
                 }
                 _ => return Err(property.refused(kind::SUBSCRIPTION, "set")),
             }
+            if matches!(property, Property::Target | Property::ConnectionString) {
+                require_reach(&*os, &add_path, &edited)?;
+            }
             edited.store(dictionary);
             Ok(())
         })
@@ -239,6 +243,17 @@ fn target(os: &dyn Os, add_path: &Path, given: &str) -> Result<String> {
         fail!(DEUCE_BAD_ADDRESS, "the target {path} is this dictionary itself");
     }
     Ok(given.trim().to_owned())
+}
+
+/// A daemon will open these files, so a server's client must not store a name for one that it could not open itself.
+fn require_reach(os: &dyn Os, add_path: &Path, subscription: &Subscription) -> Result<()> {
+    use TargetAddress::Server;
+    let Ok(TargetAddress::Path(file) | Server { tls: Some(super::Trust::CaFile(file)), .. }) = subscription.address()
+    else {
+        return Ok(());
+    };
+    let path = resolve(os, folder_of(add_path), &file);
+    os.check_reach(&path).map_err(|cause| crate::error::Error::file(DEUCE_BAD_ADDRESS, "use", &path, &cause))
 }
 
 fn options(given: u32) -> Result<u32> {

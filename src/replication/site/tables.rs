@@ -14,7 +14,7 @@ use crate::dictionary::Dictionary;
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{Binding, Layout};
-use crate::os::paths::{folder_of, relative, resolve, sibling};
+use crate::os::paths::{folder_of, relative, resolve, resolve_given, sibling};
 use crate::storage::{CursorId, Database, Finding, NewFiles, OpenOptions, OrderInfo, Seized, claim_on, read_binding};
 
 /// Another connection may be binding the same table, which takes a moment.
@@ -148,12 +148,12 @@ impl Site {
         comment: &str,
     ) -> Result<()> {
         let os = self.os().clone();
-        let mut path = resolve(&*os, self.store().folder(), file);
+        let mut path = resolve_given(&*os, self.store().folder(), file);
         if path.extension().is_none() {
             path = sibling(&*os, &path, how.format.unwrap_or_default().table_extension());
         }
         let mut indexes: Vec<PathBuf> = Vec::new();
-        for index in index_files.iter().map(|file| resolve(&*os, folder_of(&path), file)) {
+        for index in index_files.iter().map(|file| resolve_given(&*os, folder_of(&path), file)) {
             os.stat(&index).map_err(|cause| Error::file(DEUCE_CANNOT_OPEN, "open", &index, &cause))?;
             indexes.push(index);
         }

@@ -6,7 +6,7 @@ use super::Reply;
 use crate::codes::AE_INDEX_ALREADY_OPEN;
 use crate::error::Result;
 use crate::fail;
-use crate::os::paths::{folder_of, relative, resolve};
+use crate::os::paths::{folder_of, relative, resolve_given};
 use crate::session::{Session, Tables};
 use crate::sql::definition::{self, FreeTable};
 use crate::storage::OpenOptions;
@@ -50,7 +50,7 @@ impl Session {
         let (os, folder) = (editor.os(), folder_of(editor.site.path()).to_owned());
         let opened =
             self.open_table(table, entry.options(OpenOptions { exclusive: true, ..OpenOptions::default() }))?;
-        let path = resolve(&*os, folder_of(&opened.path), file);
+        let path = resolve_given(&*os, folder_of(&opened.path), file);
         let mut add = || {
             if self.orders(opened.cursor)?.iter().any(|order| order.path == path) {
                 fail!(AE_INDEX_ALREADY_OPEN, "{file} already opens with table \"{table}\"");

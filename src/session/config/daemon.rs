@@ -15,11 +15,13 @@ use crate::value::CodePage;
 
 const FOREIGN_FILE: &str = "openads.ini";
 const CONNECTION_LIMIT: u64 = 10_000;
+const CLIENT_CACHE_KB: std::ops::RangeInclusive<u64> = 64..=1 << 20;
 const TIMEOUT_LIMIT_S: u64 = 24 * 3600;
 const SECTIONS: &str = "the headings are [replication], [passwords], [server] and [shares]";
 const REPLICATION_KEYS: &str = "[replication] takes dictionaries, daemon_host and log";
 const SERVER_KEYS: &str = "[server] takes listen, data, cert, key, allow_plaintext, allow_anonymous_from, \
-                           max_connections, login_timeout_seconds and idle_timeout_seconds";
+                           max_connections, login_timeout_seconds, idle_timeout_seconds, \
+                           transaction_timeout_seconds, client_cache_kb and replicate_for_clients";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct DaemonConfig {
@@ -171,6 +173,9 @@ fn set_server(server: &mut ServerConfig, line: &Line, os: &dyn Os) -> Result<boo
         "max_connections" => server.max_connections = line.single()?.number(1..=CONNECTION_LIMIT)? as usize,
         "login_timeout_seconds" => server.login_timeout = line.seconds()?,
         "idle_timeout_seconds" => server.idle_timeout = line.seconds()?,
+        "transaction_timeout_seconds" => server.transaction_timeout = line.seconds()?,
+        "client_cache_kb" => server.client_cache_bytes = (line.single()?.number(CLIENT_CACHE_KB)? << 10) as usize,
+        "replicate_for_clients" => server.replicates_for_clients = line.single()?.flag()?,
         _ => return Ok(false),
     }
     Ok(true)

@@ -5,6 +5,7 @@ mod daemon;
 mod environment;
 mod ini;
 mod server;
+mod servers;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -13,4 +14,5 @@ pub use client::ClientConfig;
 pub use daemon::{DaemonConfig, Passwords};
 pub use environment::Environment;
 pub use server::{ListenAddress, Network, ServerConfig};
+pub use servers::{Destination, PLACE_LIMIT};
 pub use settings::{load_settings, load_settings_in};

@@ -22,6 +22,12 @@ pub struct ServerConfig {
     pub max_connections: usize,
     pub login_timeout: Duration,
     pub idle_timeout: Duration,
+    /// How long a program may make no call while it has a transaction open.
+    pub transaction_timeout: Duration,
+    /// Of pages, for each program.
+    pub client_cache_bytes: usize,
+    /// The daemon delivers the changes of the dictionaries that programs connect to.
+    pub replicates_for_clients: bool,
 }
 
 impl Default for ServerConfig {
@@ -37,6 +43,9 @@ impl Default for ServerConfig {
             max_connections: 256,
             login_timeout: Duration::from_secs(10),
             idle_timeout: Duration::from_secs(60),
+            transaction_timeout: Duration::from_secs(1800),
+            client_cache_bytes: 1 << 20,
+            replicates_for_clients: true,
         }
     }
 }

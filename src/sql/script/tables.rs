@@ -7,7 +7,7 @@ use super::Execution;
 use crate::codes::{AE_INVALID_TABLE_HANDLE, AE_NOT_IMPLEMENTED, DEUCE_NO_SUCH_FILE};
 use crate::error::{Error, Result};
 use crate::format::TableFormat;
-use crate::os::paths::resolve;
+use crate::os::paths::resolve_given;
 use crate::sql::syntax::QualifiedName;
 use crate::sql::{Host, Located, TableInfo};
 use crate::storage::{CursorId, OpenOptions};
@@ -70,7 +70,7 @@ impl Execution<'_> {
     fn with_hint(&self, error: Error, name: &str) -> Error {
         let other = if self.options.format.is_some_and(|format| format.is_dbf()) { "adt" } else { "dbf" };
         let (os, file) = (&**self.host.os(), format!("{name}.{other}"));
-        if error.code != DEUCE_NO_SUCH_FILE || os.stat(&resolve(os, self.host.folder(), &file)).is_err() {
+        if error.code != DEUCE_NO_SUCH_FILE || os.stat(&resolve_given(os, self.host.folder(), &file)).is_err() {
             return error;
         }
         Error { message: format!("{}; for {file}, set the statement's table type", error.message), ..error }

@@ -161,8 +161,10 @@ impl Store {
         match read_binding(&*self.os, &path) {
             Ok(None) => Ok(!is_for_free_tables),
             Ok(Some(binding)) => {
-                let owner = resolve(&*self.os, folder_of(&path), &binding.dictionary);
-                Ok(is_for_free_tables || (owner.with_extension("") != self.stem && self.os.stat(&owner).is_ok()))
+                // An owner beyond a server's data roots must not pass for one that is gone.
+                let os = &**self.os.unconfined().unwrap_or(&self.os);
+                let owner = resolve(os, folder_of(&path), &binding.dictionary);
+                Ok(is_for_free_tables || (owner.with_extension("") != self.stem && os.stat(&owner).is_ok()))
             }
             Err(error) if error.code == DEUCE_NO_SUCH_FILE => Ok(false),
             Err(error) => error.found_in_content().map(|_| false),

@@ -9,6 +9,8 @@ use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 
 use ace::format::TableFormat;
+use ace::net::{AnySession, RemoteSession};
+use ace::session::config::{ClientConfig, Environment};
 use ace::session::{ResultCursor, Results, Session, StatementOptions, Statements, Tables};
 use ace::value::decode_text;
 use print::Format;
@@ -22,6 +24,7 @@ const EXAMPLES: &str = r#"Examples:
   deuce sql sales.add
   deuce sql sales.add -c "SELECT * FROM orders WHERE total > 100" --format csv
   deuce sql sales.add --user adssys -f subscribe.sql
+  deuce sql "tls://office/sales.add?ca=cert.pem" --user adssys
 
 Without -c or -f it is a shell on a terminal, and otherwise reads a script from standard input.
 A script prints its last result. A line that holds only GO ends one script and starts the next.
@@ -31,7 +34,7 @@ Others can see a command line, so keep a script with a password in a file."#;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Options {
-    /// A dictionary, or a folder of free tables
+    /// A dictionary or a folder of free tables, as a path or a tcp://, tls:// or \\host:port address
     path: String,
     /// The statements, parted by semicolons
     #[arg(short, long, value_name = "TEXT", conflicts_with = "file", allow_hyphen_values = true)]
@@ -64,7 +67,7 @@ enum TableType {
 }
 
 struct Runner {
-    session: Session,
+    session: AnySession,
     options: StatementOptions,
     format: Format,
 }
@@ -129,8 +132,13 @@ pub fn run(options: Options) -> Outcome {
         TableType::Ntx => TableFormat::Ntx,
         TableType::Vfp => TableFormat::Vfp,
     };
+    let config = ClientConfig::find(&*os, &Environment::of_process(), settings.ansi)?;
+    let session = match config.destination_of(&*os, &config.map(&options.path).unwrap_or(options.path.clone()))? {
+        Some(to) => RemoteSession::connect(os, &settings, &to, user.unwrap_or(""), password.unwrap_or(""))?.into(),
+        None => AnySession::Local(Session::connect(os, settings, engine.connector(), &options.path, user, password)?),
+    };
     let mut runner = Runner {
-        session: Session::connect(os, settings, engine.connector(), &options.path, user, password)?,
+        session,
         options: StatementOptions {
             format: Some(format),
             timeout_seconds: options.timeout,

@@ -3,7 +3,8 @@
 use std::io::{self, BufWriter, Write};
 
 use ace::format::adm::MemoRef;
-use ace::session::{Results, Session, StaticCursor};
+use ace::net::AnySession;
+use ace::session::{Results, StaticCursor};
 use ace::value::Value;
 use serde_json::json;
 
@@ -23,7 +24,7 @@ pub enum Format {
     Json,
 }
 
-fn read_row(session: &mut Session, cursor: &StaticCursor, number: u32) -> ace::error::Result<Vec<Value>> {
+fn read_row(session: &mut AnySession, cursor: &StaticCursor, number: u32) -> ace::error::Result<Vec<Value>> {
     let (layout, mut record) = (&cursor.layout, Vec::new());
     session.read_result(cursor.id, number, &mut record)?;
     let values = layout.fields.iter().enumerate().map(|(position, field)| match field.kind.is_memo() {
@@ -35,7 +36,7 @@ fn read_row(session: &mut Session, cursor: &StaticCursor, number: u32) -> ace::e
     values.collect()
 }
 
-pub fn print(session: &mut Session, cursor: &StaticCursor, format: Format) -> Outcome {
+pub fn print(session: &mut AnySession, cursor: &StaticCursor, format: Format) -> Outcome {
     let heading: Vec<_> =
         cursor.layout.fields.iter().map(|field| cell(&Value::Text(field.name.clone()), format)).collect();
     let rows = (1..=cursor.count).map(|number| -> Outcome<Vec<String>> {

@@ -1,0 +1,86 @@
+//! What a session has when a server holds it for a client: a login made by the server, and a view of the others.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Session;
+use super::local::TEMPORARY_HOME;
+use crate::codes::AE_INVALID_OPTION;
+use crate::error::Result;
+use crate::fail;
+use crate::replication::{Connector, Site};
+pub use crate::storage::TableUsage;
+
+#[derive(Clone, Debug, Default)]
+pub struct Usage {
+    /// Empty without a login.
+    pub user: String,
+    /// The folder or the `.add`.
+    pub path: PathBuf,
+    pub transaction_depth: u32,
+    /// Without the temporary ones.
+    pub tables: Vec<TableUsage>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Client {
+    /// Never reused while the server runs.
+    pub id: u64,
+    pub address: SocketAddr,
+    /// The name of its executable, by its own word.
+    pub program: String,
+    /// Since 1970, in UTC.
+    pub connected_us: i64,
+    pub request_count: u64,
+    /// Of one that is in a long call, as it was last listed.
+    pub usage: Usage,
+}
+
+/// The clients of a server, of all its dictionaries and folders. It checks no rights.
+pub trait Roster: Send + Sync {
+    fn own_id(&self) -> u64;
+    /// Its usage is empty: [`Session::usage`] has that.
+    fn own(&self) -> Client;
+    fn others(&self) -> Vec<Client>;
+    /// Rolls its transaction back and frees its locks, and waits some seconds for that. False if there is none.
+    fn end(&self, id: u64) -> bool;
+}
+
+impl Session {
+    /// For a user who has proved the password to the server, or for an empty name if none is needed.
+    pub fn admit(mut site: Site, connector: Arc<dyn Connector>, user: &str) -> Result<Self> {
+        let user = site.dictionary()?.admit(user)?;
+        let (os, settings) = (site.os().clone(), site.tables().0.store.settings().clone());
+        Ok(Self::new(os, settings, connector, PathBuf::new()).logged_in(site, user))
+    }
+
+    pub fn set_roster(&mut self, roster: Arc<dyn Roster>) {
+        self.roster = Some(roster);
+    }
+
+    /// `None` unless a server holds the session.
+    pub fn roster(&self) -> Option<Arc<dyn Roster>> {
+        self.roster.clone()
+    }
+
+    pub fn usage(&mut self) -> Usage {
+        let homes = self.homes().filter(|(home, ..)| *home != TEMPORARY_HOME);
+        let tables = homes.flat_map(|(_, database, _)| database.usage()).collect();
+        Usage { user: self.user().to_owned(), path: self.path().to_owned(), transaction_depth: self.depth, tables }
+    }
+
+    /// Turns a connection to a folder into the administrator's to a new dictionary there.
+    pub fn replace_by_new_dictionary(&mut self, name: &str, description: &str) -> Result<()> {
+        if self.is_dictionary() {
+            fail!(AE_INVALID_OPTION, "a connection to a dictionary cannot become one to another");
+        }
+        let (os, settings, path) = (self.os.clone(), self.settings().clone(), self.folder().join(name));
+        let created =
+            Self::create_dictionary(os, settings, self.connector().clone(), &path.to_string_lossy(), description)?;
+        let roster = self.roster.take();
+        *self = created;
+        self.roster = roster;
+        Ok(())
+    }
+}
