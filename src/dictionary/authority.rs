@@ -164,6 +164,17 @@ impl Authority {
         columns.fold(self.allowed(on), |sum, held| sum | (held.rights & Rights::ON_COLUMNS))
     }
 
+    pub(super) fn has_column_grants(&self, table: &str) -> bool {
+        self.counting(Securable::table(table)).any(|grant| !grant.columns.is_empty())
+    }
+
+    /// For work that shows or hands on whole rows.
+    pub fn require_whole_rows(&self, table: &str) -> Result<()> {
+        self.require(Securable::table(table), Rights::SELECT)?;
+        let mut columns = self.counting(Securable::table(table)).flat_map(|grant| grant.columns.keys());
+        columns.try_for_each(|column| self.require(Securable::Column(table, column), Rights::SELECT))
+    }
+
     pub fn permits(&self, on: Securable, rights: Rights) -> bool {
         self.is_unlimited() || self.allowed(on).has(rights)
     }

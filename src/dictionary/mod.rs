@@ -16,6 +16,7 @@ mod property;
 mod relations;
 mod rights;
 mod rules;
+mod table_access;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -34,6 +35,7 @@ pub use property::{Given, Property, PropertyValue};
 pub use relations::{Action, Relation};
 pub use rights::{Held, PermissionLevel, Rights, SECURABLE_KINDS, Securable};
 pub use rules::Validation;
+pub use table_access::TableAccess;
 pub use tables::TableEntry;
 pub use triggers::{Event, Timing, Trigger};
 pub use users::ADMINISTRATOR;

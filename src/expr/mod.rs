@@ -28,7 +28,7 @@ pub use formula::Formula;
 pub use functions::ambient::{Surroundings, guid_format, guid_text, new_guid};
 pub use key::{GivenField, KeyField, KeyMaker, KeyRange, Reach};
 pub use routine::Routine;
-pub use stored::{altered, from_stored, to_stored};
+pub use stored::{altered, fields_in, from_stored, to_stored};
 
 /// Bytes of source text.
 const SOURCE_LIMIT: usize = 65_535;

@@ -66,6 +66,14 @@ pub fn altered(stored: &[u8], alteration: &Alteration) -> Result<Vec<u8>> {
     Ok(old.code_page.encode(&text)?.into_owned())
 }
 
+/// The fields that `text` names, and whether all of its words are known.
+pub fn fields_in(text: &str, layout: &Layout) -> Result<(Vec<usize>, bool)> {
+    let tokens = tokens(text, layout, Names::Real)?;
+    let fields =
+        tokens.iter().filter_map(|(token, _)| if let Token::Field(field) = token { Some(*field) } else { None });
+    Ok((fields.collect(), !tokens.iter().any(|(token, _)| matches!(token, Token::UnknownWord(_)))))
+}
+
 /// `text`, with the replacement that `replace` gives for a token and its source.
 fn rewrite(
     text: &str,

@@ -40,8 +40,8 @@ impl LocalTarget {
     ) -> Result<Self> {
         let mut site = Site::open(os, settings, add)?;
         let user = Some(user).filter(|user| !user.is_empty());
-        site.dictionary()?.log_in(user, user.map(|_| password))?;
-        Ok(Self { receiver: Receiver::new(site, arbiter), replies: VecDeque::new() })
+        let user = site.dictionary()?.log_in(user, user.map(|_| password))?;
+        Ok(Self { receiver: Receiver::new(site, &user, arbiter), replies: VecDeque::new() })
     }
 }
 

@@ -40,6 +40,7 @@ impl Files for Session {
     }
 
     fn delete_table(&mut self, path: &Path, index_files: &[PathBuf]) -> Result<()> {
+        index_files.iter().try_for_each(|file| self.require_unowned(file, None))?;
         self.in_home_of(path, |database| database.remove_table(path, index_files))
     }
 
@@ -50,6 +51,7 @@ impl Files for Session {
         if is_own || (has_any(path, &DICTIONARY_EXTENSIONS) && self.os.stat(&sibling(&*self.os, path, "add")).is_ok()) {
             fail!(DEUCE_ACCESS_REFUSED, "{} may hold committed changes, and is not deleted", path.display());
         }
+        self.require_unowned(path, None)?;
         let os = self.os.clone();
         refuse_own_file(&*os, path)?;
         if os.unconfined().is_some() {

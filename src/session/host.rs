@@ -86,7 +86,7 @@ impl Host for Session {
     }
 
     fn open_cursor(&mut self, name: &str, options: OpenOptions) -> Result<TableInfo> {
-        self.open_table(name, options)
+        self.open(name, options).inspect_err(|_| self.leave_idle_folders())
     }
 
     fn open_again(&mut self, table: &TableInfo, options: OpenOptions) -> Result<TableInfo> {
@@ -205,11 +205,7 @@ impl Administration for Session {
         let path = file_path(&*self.os, self.folder(), table, how.format.unwrap_or_default().table_extension());
         let listed = self.site.as_mut().map(Site::dictionary).transpose()?.and_then(|it| it.table(table));
         match listed.map_or_else(|| self.entry_at(&path), |entry| Ok(Some(entry)))? {
-            Some(entry) => {
-                let mut editor = self.editor()?;
-                editor.authorize()?;
-                editor.site.remove_table(&entry.name, removal != Removal::KeepFiles)
-            }
+            Some(entry) => self.editor()?.remove_table(&entry.name, removal != Removal::KeepFiles),
             None if removal == Removal::KeepFiles => fail!(AE_INVALID_OPTION, "{table} is in no dictionary to leave"),
             // Any other file must first show that it is a table.
             None if !has_extension(&path, "adt") && !has_extension(&path, "dbf") => {

@@ -8,6 +8,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
+use super::guard::Guard;
 use super::savepoints::NamedSavepoint;
 use super::statement::PreparedPrograms;
 use super::temporary::{TemporaryTables, is_temporary, missing};
@@ -16,7 +19,7 @@ use crate::codes::{
     AE_CANNOT_OPEN_DATABASE_TABLE, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INVALID_DICTIONARY_HANDLE, AE_INVALID_PATH,
     AE_INVALID_TABLE_HANDLE, AE_TRANS_OUT_OF_SEQUENCE, DEUCE_TOO_MANY_TABLES,
 };
-use crate::dictionary::{ADMINISTRATOR, TableEntry};
+use crate::dictionary::{ADMINISTRATOR, Rights, Securable, TableEntry, kind};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Binding;
@@ -48,7 +51,8 @@ pub struct Session {
     settings: Arc<Settings>,
     connector: Arc<dyn Connector>,
     path: PathBuf,
-    user: String,
+    pub(super) user: String,
+    pub(super) guards: FxHashMap<CursorId, Guard>,
     pub(super) site: Option<Site>,
     folders: Vec<Option<Folder>>,
     pub(super) temporary: Option<Box<TemporaryTables>>,
@@ -109,6 +113,7 @@ impl Session {
             connector,
             path,
             user: String::new(),
+            guards: FxHashMap::default(),
             site: None,
             folders: Vec::new(),
             temporary: None,
@@ -324,11 +329,15 @@ impl Session {
             self.temporary_tables()?.create(&table.file, &files, options)?;
             return self.open(&table.file, options);
         }
+        if self.entry_at(&path)?.is_none() {
+            self.require_unowned(&path, None)?;
+        }
         if self.is_dictionary() && !table.free {
             let name = table.object_name.clone().unwrap_or_else(|| stem_of(&path));
             let mut editor = self.editor()?;
-            editor.authorize()?;
+            editor.require(Securable::New(kind::TABLE), Rights::CREATE)?;
             editor.site.create_table(&name, &path, &files, table.oem)?;
+            editor.site.hand_table_to(&editor.user, &name)?;
             return self.open(&name, options);
         }
         if let Some(entry) = self.entry_at(&path)? {

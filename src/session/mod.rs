@@ -3,6 +3,7 @@
 mod calls;
 pub mod config;
 mod files;
+mod guard;
 mod host;
 mod interface;
 mod local;
@@ -14,6 +15,7 @@ mod statement_interface;
 mod structure;
 mod tables;
 mod temporary;
+mod upkeep_rights;
 mod views;
 mod writes;
 

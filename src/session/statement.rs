@@ -34,7 +34,8 @@ impl Session {
 
     fn cursor_of(&mut self, output: Output) -> Result<ResultCursor> {
         let result = match output {
-            Output::Live { table, layout, fields } => {
+            Output::Live { table, layout, fields, view } => {
+                view.map_or(Ok(()), |view| self.guard_view(table.cursor, view, &fields))?;
                 return Ok(ResultCursor::Live(LiveCursor { table: *table, layout, fields }));
             }
             Output::Static(result) => *result,

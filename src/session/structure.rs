@@ -3,6 +3,7 @@
 use super::local::{Located, is_in_dictionary};
 use super::{Session, TableInfo, Tables};
 use crate::codes::AE_ILLEGAL_COMMAND_DURING_TRANS;
+use crate::dictionary::{Rights, Securable};
 use crate::error::Result;
 use crate::fail;
 use crate::storage::{CursorId, OpenOptions, Progress, Rework};
@@ -19,11 +20,14 @@ impl Session {
     pub(super) fn rework_open(&mut self, cursor: CursorId, work: &Rework) -> Result<u32> {
         let Located { database, id, .. } = self.locate(cursor)?;
         if is_in_dictionary(cursor) {
-            let mut editor = self.editor()?;
-            if matches!(work, Rework::Restructure { .. } | Rework::Reindex { page_size: 1.. }) {
-                editor.authorize()?;
+            match (work, self.listed_name(cursor)?) {
+                (Rework::Restructure { .. } | Rework::Reindex { page_size: 1.. }, Some(table)) => {
+                    self.editor()?.require(Securable::table(&table), Rights::ALTER)?
+                }
+                (Rework::Zap, _) => self.require_if_verified(cursor, Rights::DELETE)?,
+                _ => self.require_if_verified(cursor, Rights::ALTER)?,
             }
-            editor.site.rework(id, work)?;
+            self.site()?.rework(id, work)?;
         } else {
             database.rework(id, work, |_| Ok(()))?;
         }
@@ -43,7 +47,8 @@ impl Session {
         if self.depth > 0 {
             fail!(AE_ILLEGAL_COMMAND_DURING_TRANS, "{name} cannot be rewritten inside a transaction");
         }
-        let table = self.open_table(name, OpenOptions { exclusive: true, read_only: false, ..how })?;
+        let table =
+            crate::sql::Host::open_cursor(self, name, OpenOptions { exclusive: true, read_only: false, ..how })?;
         let outcome = choose(&table).and_then(|work| self.rework_open(table.cursor, &work));
         outcome.and(self.close_table(table.cursor))
     }

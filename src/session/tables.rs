@@ -3,11 +3,12 @@
 use super::local::Located;
 use super::{NewTable, Session, TableInfo, Tables};
 use crate::codes::AE_TRANS_OUT_OF_SEQUENCE;
+use crate::dictionary::Rights;
 use crate::error::Result;
 use crate::fail;
 use crate::format::{Alteration, FieldLists};
 use crate::storage::{
-    CursorId, MemoEdit, Move, NewOrder, OpenOptions, OrderDefinition, OrderId, OrderInfo, Rework, Row, SeekKey,
+    CursorId, Edit, MemoEdit, Move, NewOrder, OpenOptions, OrderDefinition, OrderId, OrderInfo, Rework, Row, SeekKey,
     SeekMode,
 };
 
@@ -15,17 +16,30 @@ const NESTING_LIMIT: u32 = u16::MAX as u32;
 
 impl Session {
     fn build_order(&mut self, cursor: CursorId, file: &str, mut new: NewOrder) -> Result<OrderId> {
+        self.require_if_verified(cursor, Rights::ALTER)?;
         if !file.trim().is_empty() {
-            new.path = Some(self.index_path(cursor, file, Some(!new.definition.tag.is_empty()))?);
+            let path = self.index_path(cursor, file, Some(!new.definition.tag.is_empty()))?;
+            self.require_index_file(cursor, &path)?;
+            new.path = Some(path);
         }
         let Located { database, overseer, id } = self.locate(cursor)?;
         database.build_order(id, &new, overseer)
+    }
+
+    fn begin_append(&mut self, cursor: CursorId, row: &mut Row, is_numbered: bool) -> Result<()> {
+        if !self.is_guarded(cursor)? {
+            return self.append_record(cursor, row, is_numbered);
+        }
+        let access = self.require_readable(cursor, None)?;
+        access.iter().try_for_each(|access| access.require(Rights::INSERT))?;
+        self.with_row(cursor, access, row, |session, row| session.append_record(cursor, row, is_numbered))
     }
 }
 
 impl Tables for Session {
     fn open_table(&mut self, name: &str, options: OpenOptions) -> Result<TableInfo> {
-        self.open(name, options).inspect_err(|_| self.leave_idle_folders())
+        let table = self.open(name, options).inspect_err(|_| self.leave_idle_folders())?;
+        self.require_direct_access(&table).inspect_err(|_| drop(self.close_table(table.cursor))).map(|()| table)
     }
 
     fn create_table(&mut self, table: &NewTable) -> Result<TableInfo> {
@@ -33,6 +47,7 @@ impl Tables for Session {
     }
 
     fn close_table(&mut self, cursor: CursorId) -> Result<()> {
+        self.guards.remove(&cursor);
         let closed = self.locate(cursor).and_then(|at| at.database.close(at.id));
         self.leave_idle_folders();
         closed
@@ -43,19 +58,19 @@ impl Tables for Session {
     }
 
     fn count(&mut self, cursor: CursorId, order: Option<OrderId>) -> Result<u32> {
-        self.locate(cursor).and_then(|at| at.database.count(at.id, order))
+        self.readable(cursor, order).and_then(|at| at.database.count(at.id, order))
     }
 
     fn last_number(&mut self, cursor: CursorId) -> Result<u32> {
-        self.locate(cursor).and_then(|at| at.database.last_number(at.id))
+        self.readable(cursor, None).and_then(|at| at.database.last_number(at.id))
     }
 
     fn next_auto_inc(&mut self, cursor: CursorId) -> Result<u32> {
-        self.locate(cursor).and_then(|at| at.database.next_auto_inc(at.id))
+        self.readable(cursor, None).and_then(|at| at.database.next_auto_inc(at.id))
     }
 
     fn last_update(&mut self, cursor: CursorId) -> Result<i32> {
-        self.locate(cursor).and_then(|at| at.database.last_update(at.id))
+        self.readable(cursor, None).and_then(|at| at.database.last_update(at.id))
     }
 
     fn flush(&mut self, cursor: CursorId) -> Result<()> {
@@ -74,23 +89,27 @@ impl Tables for Session {
 
     #[inline]
     fn go(&mut self, cursor: CursorId, order: Option<OrderId>, to: Move, row: &mut Row) -> Result<()> {
-        self.locate(cursor).and_then(|at| at.database.go(at.id, order, to, row))
+        self.navigate(cursor, order, row, |at, row| at.database.go(at.id, order, to, row))
     }
 
     fn seek(&mut self, cursor: CursorId, order: OrderId, key: SeekKey, mode: SeekMode, row: &mut Row) -> Result<()> {
-        self.locate(cursor).and_then(|at| at.database.seek(at.id, order, key, mode, row))
+        self.navigate(cursor, Some(order), row, |at, row| at.database.seek(at.id, order, key, mode, row))
     }
 
     fn read_memo(&mut self, cursor: CursorId, field: usize, row: &Row) -> Result<Vec<u8>> {
+        if self.require_readable(cursor, None)?.is_some_and(|access| access.is_hidden(field)) {
+            return Ok(Vec::new());
+        }
+        self.require_in_view(cursor, if row.is_new { 0 } else { row.number })?;
         self.locate(cursor).and_then(|at| at.database.read_memo(at.id, field, row))
     }
 
     fn append(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
-        self.append_record(cursor, row, true)
+        self.begin_append(cursor, row, true)
     }
 
     fn append_unnumbered(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
-        self.append_record(cursor, row, false)
+        self.begin_append(cursor, row, false)
     }
 
     fn reserve(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
@@ -98,23 +117,61 @@ impl Tables for Session {
     }
 
     fn edit(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
-        self.locate_to_write(cursor).and_then(|at| at.database.edit(at.id, row))
+        let edit = |session: &mut Self, row: &mut Row| {
+            session.locate_to_write(cursor).and_then(|at| at.database.edit(at.id, row))
+        };
+        if !self.is_guarded(cursor)? || self.true_edit(cursor, row)? != Edit::None {
+            return edit(self, row);
+        }
+        let access = self.require_readable(cursor, None)?;
+        // In a DBF the deletion mark is set by an edit.
+        let mut checked = access.iter().filter(|it| !it.layout().format.is_dbf() || !it.rights().has(Rights::DELETE));
+        checked.try_for_each(|access| access.require(Rights::UPDATE))?;
+        self.require_in_view(cursor, row.number)?;
+        self.with_row(cursor, access, row, |session, row| {
+            edit(session, row)?;
+            // Another user may have moved it out of the view before it was locked.
+            let is_in_view = session.require_in_view(cursor, row.number);
+            is_in_view.inspect_err(|_| drop(session.locate(cursor).and_then(|at| at.database.cancel(at.id, row))))
+        })
     }
 
     fn write(&mut self, cursor: CursorId, row: &mut Row, memos: &[MemoEdit]) -> Result<()> {
-        self.write_edit(cursor, row, memos)
+        if self.is_guarded(cursor)? {
+            self.write_guarded(cursor, row, memos)
+        } else {
+            self.write_edit(cursor, row, memos)
+        }
     }
 
     fn cancel(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
-        self.locate(cursor).and_then(|at| at.database.cancel(at.id, row))
+        // It must work even for a user who has lost every right, and then shows no column.
+        let access = self.access(cursor)?;
+        self.with_row(cursor, access, row, |session, row| {
+            session.locate(cursor).and_then(|at| at.database.cancel(at.id, row))
+        })
     }
 
     fn delete(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
-        self.delete_record(cursor, row)
+        if !self.is_guarded(cursor)? {
+            return self.delete_record(cursor, row);
+        }
+        let access = self.require_readable(cursor, None)?;
+        // To delete a record that is not yet written only drops it.
+        if !matches!(self.true_edit(cursor, row)?, Edit::Append { .. }) {
+            access.iter().try_for_each(|access| access.require(Rights::DELETE))?;
+            self.require_in_view(cursor, row.number)?;
+        }
+        self.with_row(cursor, access, row, |session, row| session.delete_record(cursor, row))
     }
 
     fn lock_record(&mut self, cursor: CursorId, number: u32, row: &mut Row) -> Result<()> {
-        self.locate(cursor).and_then(|at| at.database.lock_record(at.id, number, row))
+        let lock = |at: Located, row: &mut Row| at.database.lock_record(at.id, number, row);
+        // A row that is being edited is not read again, and keeps what its user has put in hidden fields.
+        if self.is_guarded(cursor)? && self.true_edit(cursor, row)? != Edit::None {
+            return lock(self.readable(cursor, None)?, row);
+        }
+        self.navigate(cursor, None, row, lock)
     }
 
     fn unlock_record(&mut self, cursor: CursorId, number: u32) -> Result<()> {
@@ -122,7 +179,7 @@ impl Tables for Session {
     }
 
     fn lock_table(&mut self, cursor: CursorId) -> Result<()> {
-        self.locate(cursor).and_then(|at| at.database.lock_table(at.id))
+        self.readable(cursor, None).and_then(|at| at.database.lock_table(at.id))
     }
 
     fn unlock_table(&mut self, cursor: CursorId) -> Result<()> {
@@ -166,15 +223,18 @@ impl Tables for Session {
     }
 
     fn set_custom_key(&mut self, cursor: CursorId, order: OrderId, number: u32, is_wanted: bool) -> Result<()> {
-        self.locate(cursor).and_then(|at| at.database.set_custom_key(at.id, order, number, is_wanted))
+        self.require_if_verified(cursor, Rights::UPDATE)?;
+        self.readable(cursor, Some(order)).and_then(|at| at.database.set_custom_key(at.id, order, number, is_wanted))
     }
 
     fn delete_order(&mut self, cursor: CursorId, order: OrderId) -> Result<()> {
+        self.require_if_verified(cursor, Rights::ALTER)?;
         self.locate(cursor).and_then(|at| at.database.delete_order(at.id, order))
     }
 
     fn open_index_file(&mut self, cursor: CursorId, file: &str) -> Result<Vec<OrderId>> {
         let path = self.index_path(cursor, file, None)?;
+        self.require_index_file(cursor, &path)?;
         self.locate(cursor).and_then(|at| at.database.open_index_file(at.id, path))
     }
 

@@ -1,8 +1,12 @@
 //! What a cursor sees of its table, and where it stands in that.
 
+use std::borrow::Cow;
+
 use super::Session;
+use crate::codes::DEUCE_NOT_PERMITTED;
 use crate::error::Result;
 use crate::expr::{GivenField, Reach};
+use crate::fail;
 use crate::storage::{AofChange, AofKind, AofReport, Condition, CursorId, OrderId, Respect, Row, ScopeEnd, SeekKey};
 
 /// Filters and scopes bind the moves and seeks of [`super::Tables`], all but the move to a record number.
@@ -49,33 +53,69 @@ pub trait Views {
     fn has_key(&mut self, cursor: CursorId, order: OrderId, key: SeekKey) -> Result<bool>;
 }
 
-/// Each call goes to the method of its name in the table's home.
+/// Each call goes to the method of its name in the table's home, once the guard that follows it has let it by.
 macro_rules! handed_to_home {
-    ($(fn $name:ident($($argument:ident: $kind:ty),*) -> $result:ty;)*) => {$(
+    ($(fn $name:ident($($argument:ident: $kind:ty),*) -> $result:ty, $guard:ident($used:expr);)*) => {$(
         fn $name(&mut self, cursor: CursorId, $($argument: $kind),*) -> Result<$result> {
-            self.locate(cursor).and_then(|at| at.database.$name(at.id, $($argument),*))
+            self.$guard(cursor, $used).and_then(|at| at.database.$name(at.id, $($argument),*))
         }
     )*};
 }
 
+impl Session {
+    /// For a call that places a row by its values.
+    fn whole_row<'r>(&mut self, cursor: CursorId, row: &'r Row) -> Result<Cow<'r, Row>> {
+        let mut row = Cow::Borrowed(row);
+        if self.is_guarded(cursor)? {
+            self.make_whole(cursor, row.to_mut())?;
+        }
+        Ok(row)
+    }
+}
+
 impl Views for Session {
     handed_to_home! {
-        fn set_filter(condition: Option<&Condition>) -> ();
-        fn set_aof(aof: Option<(&Condition, AofKind)>) -> ();
-        fn change_aof(change: AofChange) -> ();
-        fn is_in_aof(number: u32) -> bool;
-        fn explain_aof(condition: &Condition) -> AofReport;
-        fn set_scope(order: OrderId, end: ScopeEnd, key: Option<SeekKey>) -> ();
-        fn scope(order: OrderId, end: ScopeEnd) -> Option<Vec<u8>>;
-        fn reverse_order(order: OrderId, is_reversed: bool) -> ();
-        fn is_visible(order: Option<OrderId>, row: &Row) -> bool;
-        fn count_seen(order: Option<OrderId>, respect: Respect) -> u32;
-        fn numbers_seen(order: Option<OrderId>, respect: Respect) -> Vec<u32>;
-        fn position(order: Option<OrderId>, respect: Respect, number: u32) -> Option<u32>;
-        fn relative_position(order: OrderId, row: &Row) -> f64;
-        fn go_to_fraction(order: OrderId, fraction: f64, row: &mut Row) -> ();
-        fn key_of(order: OrderId, row: &Row) -> Vec<u8>;
-        fn leading_key(order: OrderId, record: &[u8], given: &[GivenField], reach: Reach) -> Vec<u8>;
-        fn has_key(order: OrderId, key: SeekKey) -> bool;
+        fn set_filter(condition: Option<&Condition>) -> (), filterable(condition);
+        fn set_aof(aof: Option<(&Condition, AofKind)>) -> (), filterable(aof.map(|(condition, _)| condition));
+        fn change_aof(change: AofChange) -> (), readable(None);
+        fn explain_aof(condition: &Condition) -> AofReport, filterable(Some(condition));
+        fn set_scope(order: OrderId, end: ScopeEnd, key: Option<SeekKey>) -> (), readable(key.map(|_| order));
+        fn scope(order: OrderId, end: ScopeEnd) -> Option<Vec<u8>>, readable(None);
+        fn reverse_order(order: OrderId, is_reversed: bool) -> (), readable(None);
+        fn count_seen(order: Option<OrderId>, respect: Respect) -> u32, readable(order);
+        fn numbers_seen(order: Option<OrderId>, respect: Respect) -> Vec<u32>, readable(order);
+        fn position(order: Option<OrderId>, respect: Respect, number: u32) -> Option<u32>, readable(order);
+        fn leading_key(order: OrderId, record: &[u8], given: &[GivenField], reach: Reach) -> Vec<u8>, readable(None);
+    }
+
+    fn is_in_aof(&mut self, cursor: CursorId, number: u32) -> Result<bool> {
+        self.require_in_view(cursor, number)?;
+        self.readable(cursor, None).and_then(|at| at.database.is_in_aof(at.id, number))
+    }
+
+    fn is_visible(&mut self, cursor: CursorId, order: Option<OrderId>, row: &Row) -> Result<bool> {
+        let row = self.whole_row(cursor, row)?;
+        self.readable(cursor, order).and_then(|at| at.database.is_visible(at.id, order, &row))
+    }
+
+    fn relative_position(&mut self, cursor: CursorId, order: OrderId, row: &Row) -> Result<f64> {
+        let row = self.whole_row(cursor, row)?;
+        self.readable(cursor, Some(order)).and_then(|at| at.database.relative_position(at.id, order, &row))
+    }
+
+    fn go_to_fraction(&mut self, cursor: CursorId, order: OrderId, fraction: f64, row: &mut Row) -> Result<()> {
+        self.navigate(cursor, Some(order), row, |at, row| at.database.go_to_fraction(at.id, order, fraction, row))
+    }
+
+    fn key_of(&mut self, cursor: CursorId, order: OrderId, row: &Row) -> Result<Vec<u8>> {
+        self.require_plain_key(cursor, order)?;
+        self.locate(cursor).and_then(|at| at.database.key_of(at.id, order, row))
+    }
+
+    fn has_key(&mut self, cursor: CursorId, order: OrderId, key: SeekKey) -> Result<bool> {
+        if self.is_view(cursor) {
+            fail!(DEUCE_NOT_PERMITTED, "the keys of a view's table include those of rows that the view does not show");
+        }
+        self.readable(cursor, Some(order)).and_then(|at| at.database.has_key(at.id, order, key))
     }
 }

@@ -11,7 +11,7 @@ use crate::replication::{Errand, Report};
 use crate::value::Value;
 
 fn errand(context: &mut Context, arguments: Arguments) -> Result<Errand> {
-    context.editor.authorize()?;
+    context.editor.require_subscribed_rows(arguments.name(0)?)?;
     Errand::begin(context.editor.site, &context.connector, arguments.name(0)?)
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Context;
 use super::script::ConnectionState;
 use super::syntax::{CreateDatabase, TransactionStatement};
+use crate::dictionary::Authority;
 use crate::error::Result;
 use crate::format::{Layout, TableFormat};
 use crate::os::Os;
@@ -97,9 +98,25 @@ pub trait Host {
     fn folder(&self) -> &Path;
     fn user(&self) -> &str;
     fn dictionary_site(&mut self) -> Option<&mut Site>;
+
+    /// Whose rights count: the user's, or those of the definer whose code is running.
+    fn acting_user(&self) -> &str {
+        self.state().actor.as_deref().unwrap_or_else(|| self.user())
+    }
+
+    /// `None` if that user may read and write everything.
+    fn restriction(&mut self) -> Result<Option<Arc<Authority>>> {
+        if !self.dictionary_site().map_or(Ok(false), Site::verifies_rights)? {
+            return Ok(None);
+        }
+        let user = self.acting_user().to_owned();
+        self.dictionary_site().map_or(Ok(None), |site| Ok(site.restriction(&user)?.cloned()))
+    }
+
     /// False for an applier, which never waits for a lock, and whose writes fire no trigger.
     fn is_program(&self) -> bool;
 
+    /// It checks no rights.
     fn open_cursor(&mut self, name: &str, options: OpenOptions) -> Result<TableInfo>;
     /// Another cursor on a table that is open, which needs no look at its files.
     fn open_again(&mut self, table: &TableInfo, options: OpenOptions) -> Result<TableInfo>;

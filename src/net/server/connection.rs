@@ -130,7 +130,7 @@ impl Connection {
             }
             Entry::Replication(site) => {
                 self.gate.context.serve_dictionary(site.path());
-                let receiver = Box::new(Receiver::new(*site, ConflictTriggers::boxed(user)));
+                let receiver = Box::new(Receiver::new(*site, user, ConflictTriggers::boxed(user)));
                 Ok(Phase::Streaming { receiver, is_rested: false })
             }
         }

@@ -8,7 +8,7 @@ use super::batch::{Stream, Work};
 use super::finder::maker_of;
 use super::table::TargetTable;
 use crate::codes::{AE_INVALID_OBJECT_NAME, DEUCE_CANNOT_CREATE, DEUCE_DUPLICATES_BLOCK_INDEX};
-use crate::dictionary::same_name;
+use crate::dictionary::{Rights, Securable, kind, same_name};
 use crate::error::Result;
 use crate::expr::KeyMaker;
 use crate::fail;
@@ -66,6 +66,7 @@ impl Inquiry {
 
 fn create_table(site: &mut Site, plan: &Plan, structure: &Structure) -> Result<()> {
     let name = &plan.table;
+    site.require_of_sender(Securable::New(kind::TABLE), Rights::CREATE)?;
     if !is_file_name(name) {
         fail!(
             AE_INVALID_OBJECT_NAME,
@@ -86,7 +87,9 @@ fn create_table(site: &mut Site, plan: &Plan, structure: &Structure) -> Result<(
             path.display()
         );
     }
-    site.create_table(name, &path, &files, structure.oem)
+    site.create_table(name, &path, &files, structure.oem)?;
+    let sender = site.sender.clone();
+    if site.restriction(&sender)?.is_none() { Ok(()) } else { site.hand_table_to(&sender, name) }
 }
 
 /// Programs open an NTX by its file, after which its tag is usually named.
@@ -132,6 +135,14 @@ fn create_orders(site: &mut Site, plan: &Plan, structure: &Structure) -> Result<
             wanted.suits(&layout) && present.iter().all(|own| !same_name(&own.definition.tag, &wanted.tag))
         };
         let mut missing = structure.orders.iter().filter(is_missing);
+        // The rows do not depend on these, and the user needs rights on the rows alone.
+        if let (Some(_), Err(refusal)) =
+            (missing.clone().next(), site.require_of_sender(Securable::table(table), Rights::ALTER))
+        {
+            let cause = refusal.found_in_content()?;
+            site.log().record("repl_indexes_not_created", serde_json::json!({ "table": table, "cause": cause }));
+            return Ok(());
+        }
         let is_new_key = |key: &&String| missing.clone().any(|order| same_name(&order.tag, key));
         let primary_key = structure.primary_key.as_ref().filter(is_new_key);
         missing.try_for_each(|order| create_order(site, cursor, order, &plan.layout))?;
@@ -202,6 +213,7 @@ impl Stream {
         (extras, is_fed): (Extras, bool),
     ) -> Result<Reply> {
         let (table, source) = (self.plans.table(site, number)?, self.applied.source);
+        table.require_comparable(site)?;
         let (head, mut outgoing) = site.read_ledger(|am, head| Ok((head, head.all::<Progress>(am)?)))?;
         outgoing.retain(|(.., own)| own.target_site == source);
         let view = site.view()?;
@@ -254,6 +266,7 @@ impl Stream {
 
 impl TargetTable {
     fn survey(&mut self, site: &mut Site, inquiry: &mut Inquiry, pass: Pass) -> Result<()> {
+        self.require_comparable(site)?;
         let database = &mut site.database;
         inquiry.survey = Survey::default();
         database.go(self.cursor, None, Move::Top, &mut self.row)?;
@@ -272,6 +285,7 @@ impl TargetTable {
 
     /// The stream has come exactly as far as the source had when it made the probe.
     pub fn probe(&mut self, work: &mut Work, id: u64, sum: u64) -> Result<()> {
+        self.require_comparable(work.site)?;
         let inquiry = work.inquiry.as_mut().ok_or_else(|| malformed("probe"))?;
         let (database, entry) = (&mut work.site.database, inquiry.survey.find(id));
         let is_live = entry.map_or(Ok(false), |entry| database.fetch(self.cursor, entry.number, &mut self.row))?;

@@ -10,6 +10,7 @@ mod finder;
 mod inquiry;
 mod latest;
 mod resolve;
+mod rights;
 mod structure;
 mod table;
 
@@ -39,8 +40,9 @@ pub struct Receiver {
 }
 
 impl Receiver {
-    /// The caller has logged the sender in.
-    pub fn new(mut site: Site, arbiter: Box<dyn Arbiter>) -> Self {
+    /// The caller has logged the sender in, as `user`.
+    pub fn new(mut site: Site, user: &str, arbiter: Box<dyn Arbiter>) -> Self {
+        site.sender = user.into();
         site.database.escalation_threshold = ESCALATION_THRESHOLD;
         Self { spool: Spool::new(site.store()), site, stream: None, arbiter }
     }
@@ -102,6 +104,7 @@ impl Receiver {
         if site.store().is_claimed(hello.claim)? {
             return Ok(Reply::Mirror);
         }
+        site.require_any_of_sender(None)?;
         let (head, is_known) = site.read_ledger(|am, head| Ok((head, head.find::<Applied>(am, id)?.is_some())))?;
         if head.site == hello.site && hello.is_moved && !head.is_moved {
             return Ok(Reply::Original);

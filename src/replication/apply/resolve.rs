@@ -67,6 +67,7 @@ impl TargetTable {
         if item.before.len() != length_if(has_before) || item.after.len() != length_if(item.action != Action::Delete) {
             return Err(malformed("row"));
         }
+        self.require_for(work.site, item.action)?;
         if let Some(origin) = item.lineage.origin
             && !work.delivery.arrivals.admit(&work.site.keeper.register, &mut work.site.database.store, origin)?
         {

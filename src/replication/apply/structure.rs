@@ -10,6 +10,7 @@ use serde_json::json;
 use super::batch::{Plans, Work};
 use super::table::TargetTable;
 use crate::codes::{AE_RESTRUCTURE_FAILED, DEUCE_REPLICATION_FAILED};
+use crate::dictionary::{Rights, Securable};
 use crate::error::Result;
 use crate::replication::Site;
 use crate::replication::capture::{ArrivedZap, Tombstone};
@@ -64,6 +65,7 @@ impl Plans {
         if let Some(zap) = zap {
             let table = self.table(work.site, item.plan)?;
             table.used_at = now;
+            table.require_for(work.site, Action::Zap)?;
             return table.zap(work, item, &zap).map(|()| None);
         }
         let plan = self.plan(item.plan)?;
@@ -76,6 +78,7 @@ impl Plans {
                 needs.steps.join(", ")
             );
         }
+        work.site.require_of_sender(Securable::table(&plan.table), Rights::ALTER)?;
         let cause =
             Cause { path: [item.path, &work.delivery.to.source.to_le_bytes()].concat(), origin: item.lineage.origin };
         Ok(Some(Errand { item: (item.lsn, item.plan), table: plan.table.clone(), needs, cause }))

@@ -10,14 +10,14 @@ use crate::codes::{AE_INVALID_REPLICATION_IDENT, AE_LOCK_FAILED};
 use crate::dictionary::same_name;
 use crate::error::Result;
 use crate::fail;
-use crate::replication::Site;
 use crate::replication::catalog::OnConflict;
 use crate::replication::columns::Columns;
 use crate::replication::conflicts::{FORMAT, row_json};
 use crate::replication::lineage::Lineage;
-use crate::replication::queue::memos_in;
+use crate::replication::queue::{Action, memos_in};
 use crate::replication::register::{RowKey, row_key};
 use crate::replication::stream::{Plan, RowItem, identity_text};
+use crate::replication::{KnownAccess, Site};
 use crate::storage::{CursorId, MemoEdit, OpenOptions, Row};
 
 pub type KeyOf = Box<dyn Fn(&[u8]) -> RowKey + Send>;
@@ -35,7 +35,8 @@ pub struct TargetTable {
     /// The row that was found.
     pub row: Row,
     scratch: Vec<u8>,
-    memos: Vec<MemoEdit>,
+    pub(super) memos: Vec<MemoEdit>,
+    pub(super) known_access: Option<KnownAccess>,
 }
 
 /// From now on every write to the table gets a version, whoever makes it.
@@ -65,6 +66,7 @@ impl TargetTable {
     }
 
     fn over(site: &mut Site, cursor: CursorId, plan: &Plan) -> Result<Self> {
+        site.require_any_of_sender(Some(&plan.table))?;
         let layout = site.database.facts(cursor)?.layout;
         let columns = Columns::new(plan, &layout)?;
         let mut key_of = None;
@@ -83,6 +85,7 @@ impl TargetTable {
             row: Row::default(),
             scratch: layout.blank_record(),
             memos: Vec::new(),
+            known_access: None,
         })
     }
 
@@ -127,7 +130,9 @@ impl TargetTable {
 
     fn write(&mut self, work: &mut Work, path: &[u8], lineage: Lineage) -> Result<()> {
         Self::attribute(work, path, lineage);
-        let written = work.site.database.write(self.cursor, &mut self.row, &self.memos, &mut work.site.keeper);
+        let written = self
+            .require_write(work.site)
+            .and_then(|()| work.site.database.write(self.cursor, &mut self.row, &self.memos, &mut work.site.keeper));
         self.memos.clear();
         written
     }
@@ -180,6 +185,7 @@ impl TargetTable {
     }
 
     pub fn delete(&mut self, work: &mut Work, path: &[u8], lineage: Lineage) -> Result<()> {
+        self.require_for(work.site, Action::Delete)?;
         Self::attribute(work, path, lineage);
         work.delivery.to.counts.deletes += 1;
         work.site.database.delete(self.cursor, &mut self.row, &mut work.site.keeper)

@@ -11,7 +11,7 @@ use crate::codes::{
     AE_SUBSCRIPTION_QUEUE_NOT_EMPTY,
 };
 use crate::dictionary::{
-    Dictionary, Given, Property, PropertyValue, TableEntry, check_name, check_text, kind, same_name,
+    Dictionary, Given, Property, PropertyValue, Rights, Securable, TableEntry, check_name, check_text, kind, same_name,
 };
 use crate::error::{Error, Result};
 use crate::expr::{Filter, KeyMaker};
@@ -84,11 +84,15 @@ impl Article {
 
 impl Editor<'_> {
     pub fn create_article(&mut self, new: NewArticle) -> Result<()> {
-        self.authorize()?;
+        let needed = (Securable::Object(kind::PUBLICATION, new.publication), Rights::ALTER);
+        self.require(needed.0, needed.1)?;
         check_name(kind::ARTICLE, new.name)?;
         check_options(kind::ARTICLE, new.options, IDENTIFY_BY_PRIMARY | IDENTIFY_BY_ALL)?;
         self.site.catalog()?.require_publication(new.publication)?;
         let table = self.source_table(new.source_table)?;
+        self.site
+            .restriction(&self.user)?
+            .map_or(Ok(()), |authority| authority.require_whole_rows(new.source_table))?;
         let mut article = Article {
             id: random_id(&*self.os())?,
             name: new.name.to_owned(),
@@ -100,7 +104,7 @@ impl Editor<'_> {
             rules: new.rules,
             ..Article::default()
         };
-        self.change_catalog(|dictionary, catalog| {
+        self.change_catalog(needed, |dictionary, catalog| {
             table.check_current(dictionary)?;
             article.publication.clone_from(&catalog.require_publication(new.publication)?.name);
             if catalog.require_article(new.publication, new.name).is_ok() {
@@ -113,7 +117,8 @@ impl Editor<'_> {
     }
 
     pub fn drop_article(&mut self, publication: &str, name: &str) -> Result<()> {
-        self.authorize()?;
+        let needed = (Securable::Object(kind::PUBLICATION, publication), Rights::ALTER);
+        self.require(needed.0, needed.1)?;
         let article = self.site.catalog()?.require_article(publication, name)?.clone();
         let backlog = self.site.article_backlog(article.id)?;
         if backlog > 0 && article.rules == Rules::Vendor {
@@ -123,7 +128,7 @@ impl Editor<'_> {
                  or set its RULES to DEUCE to drop it all the same"
             );
         }
-        self.change_catalog(|dictionary, catalog| {
+        self.change_catalog(needed, |dictionary, catalog| {
             let article = catalog.require_article(publication, name)?;
             dictionary.remove(|object| article.is_stored_in(object));
             Ok(())
@@ -136,7 +141,11 @@ impl Editor<'_> {
     }
 
     pub fn set_article(&mut self, publication: &str, name: &str, property: Property, value: &dyn Given) -> Result<()> {
-        self.authorize()?;
+        let needed = (Securable::Object(kind::PUBLICATION, publication), Rights::ALTER);
+        self.require(needed.0, needed.1)?;
+        if !matches!(property, Property::Comment | Property::Enabled) {
+            self.require_published_rows(publication)?;
+        }
         // Only these need the table's file, so an article whose file is lost can still be disabled.
         let table = match property {
             Property::Filter | Property::Identity | Property::IncludeColumns | Property::ExcludeColumns => {
@@ -145,7 +154,7 @@ impl Editor<'_> {
             }
             _ => None,
         };
-        self.change_catalog(|dictionary, catalog| {
+        self.change_catalog(needed, |dictionary, catalog| {
             let mut article = catalog.require_article(publication, name)?.clone();
             table.iter().try_for_each(|table| table.check_current(dictionary))?;
             match (property, &table) {

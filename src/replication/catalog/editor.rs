@@ -37,6 +37,16 @@ impl Editor<'_> {
         self.site.dictionary()?.require_right(&self.user, on, rights)
     }
 
+    /// Anyone can read the files that a table leaves behind, so to keep them also takes the right to read it.
+    pub fn remove_table(&mut self, name: &str, deletes_files: bool) -> Result<()> {
+        let authority = self.site.dictionary()?.authority(&self.user);
+        authority.require(Securable::table(name), Rights::DROP)?;
+        if !deletes_files {
+            authority.require_whole_rows(name)?;
+        }
+        self.site.remove_table(name, deletes_files)
+    }
+
     /// Like `change`, which is for administrators, but for any user who has `rights` on `on`.
     pub fn change_with<T>(
         &mut self,
@@ -54,8 +64,33 @@ impl Editor<'_> {
     }
 
     /// `edit` sees the catalog as it is under the commit lock.
-    pub(super) fn change_catalog(&mut self, edit: impl FnOnce(&mut Dictionary, &Catalog) -> Result<()>) -> Result<()> {
-        self.change(|dictionary| edit(dictionary, &Catalog::read(dictionary)?))
+    pub(super) fn change_catalog(
+        &mut self,
+        (on, rights): (Securable, Rights),
+        edit: impl FnOnce(&mut Dictionary, &Catalog) -> Result<()>,
+    ) -> Result<()> {
+        self.change_with(on, rights, |dictionary| {
+            edit(dictionary, &Catalog::read(dictionary)?)?;
+            if let (Securable::Object(kind, name), Rights::DROP) = (on, rights) {
+                dictionary.forget_grants(kind, name);
+            }
+            Ok(())
+        })
+    }
+
+    /// Whoever says where a table's rows go, or sees them on their way, must be allowed to read them.
+    pub fn require_published_rows(&mut self, publication: &str) -> Result<()> {
+        let catalog = self.site.catalog()?;
+        let Some(authority) = self.site.restriction(&self.user)? else { return Ok(()) };
+        let publication = &catalog.require_publication(publication)?.name;
+        catalog.articles_of(publication).try_for_each(|article| authority.require_whole_rows(&article.source_table))
+    }
+
+    /// For work on a subscription that shows its rows, or sends them elsewhere.
+    pub fn require_subscribed_rows(&mut self, subscription: &str) -> Result<()> {
+        self.require(Securable::Object(kind::SUBSCRIPTION, subscription), Rights::ALTER)?;
+        let catalog = self.site.catalog()?;
+        self.require_published_rows(&catalog.require_subscription(subscription)?.publication)
     }
 }
 

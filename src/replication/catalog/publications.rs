@@ -3,7 +3,7 @@
 use super::editor::check_options;
 use super::{Editor, Publication, Stored};
 use crate::codes::AE_INVALID_OBJECT_NAME;
-use crate::dictionary::{Given, Property, PropertyValue, check_name, check_text, kind, same_name};
+use crate::dictionary::{Given, Property, PropertyValue, Rights, Securable, check_name, check_text, kind, same_name};
 use crate::error::Result;
 use crate::fail;
 use crate::os::random_id;
@@ -26,7 +26,7 @@ impl Publication {
 impl Editor<'_> {
     pub fn create_publication(&mut self, name: &str, comment: &str, options: u32) -> Result<()> {
         let id = random_id(&*self.os())?;
-        self.change_catalog(|dictionary, catalog| {
+        self.change_catalog((Securable::New(kind::PUBLICATION), Rights::CREATE), |dictionary, catalog| {
             check_name(kind::PUBLICATION, name)?;
             check_text("comment", comment)?;
             check_options(kind::PUBLICATION, options, KNOWN_OPTIONS)?;
@@ -41,7 +41,7 @@ impl Editor<'_> {
 
     /// Drops its articles too.
     pub fn drop_publication(&mut self, name: &str) -> Result<()> {
-        self.change_catalog(|dictionary, catalog| {
+        self.change_catalog((Securable::Object(kind::PUBLICATION, name), Rights::DROP), |dictionary, catalog| {
             let publication = catalog.require_publication(name)?;
             if let Some(user) = catalog.subscriptions.iter().find(|other| same_name(&other.publication, name)) {
                 fail!(AE_INVALID_OBJECT_NAME, "publication \"{name}\" is in use by subscription \"{}\"", user.name);
@@ -54,7 +54,7 @@ impl Editor<'_> {
     }
 
     pub fn set_publication(&mut self, name: &str, property: Property, value: &dyn Given) -> Result<()> {
-        self.change_catalog(|dictionary, catalog| {
+        self.change_catalog((Securable::Object(kind::PUBLICATION, name), Rights::ALTER), |dictionary, catalog| {
             let mut publication = catalog.require_publication(name)?.clone();
             match property {
                 Property::Comment => publication.comment = value.text()?,

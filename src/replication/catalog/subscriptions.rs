@@ -11,7 +11,7 @@ use crate::codes::{
     AE_INVALID_OBJECT_NAME, AE_INVALID_PROPERTY, AE_NOT_IMPLEMENTED, AE_SUBSCRIPTION_QUEUE_NOT_EMPTY,
     DEUCE_BAD_ADDRESS, DEUCE_REPLICATION_FAILED,
 };
-use crate::dictionary::{Given, Property, PropertyValue, check_name, check_text, kind, same_name};
+use crate::dictionary::{Given, Property, PropertyValue, Rights, Securable, check_name, check_text, kind, same_name};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::paths::{folder_of, resolve};
@@ -114,8 +114,10 @@ impl Site {
 
 impl Editor<'_> {
     pub fn create_subscription(&mut self, new: NewSubscription) -> Result<()> {
+        self.require(Securable::New(kind::SUBSCRIPTION), Rights::CREATE)?;
+        self.require_published_rows(new.publication)?;
         let (os, add_path) = (self.os(), self.site.path().to_owned());
-        self.change_catalog(|dictionary, catalog| {
+        self.change_catalog((Securable::New(kind::SUBSCRIPTION), Rights::CREATE), |dictionary, catalog| {
             check_name(kind::SUBSCRIPTION, new.name)?;
             check_text("comment", new.comment)?;
             check_text("queue name", new.queue_name)?;
@@ -150,12 +152,13 @@ impl Editor<'_> {
     }
 
     pub fn drop_subscription(&mut self, name: &str) -> Result<()> {
-        self.authorize()?;
+        let needed = (Securable::Object(kind::SUBSCRIPTION, name), Rights::DROP);
+        self.require(needed.0, needed.1)?;
         if self.site.catalog()?.require_subscription(name)?.rules == Rules::Vendor {
             self.require_no_backlog(name, "wait for them, or set its RULES to DEUCE to drop it all the same")?;
         }
         let backlog = self.backlog(name)?;
-        self.change_catalog(|dictionary, catalog| {
+        self.change_catalog(needed, |dictionary, catalog| {
             let subscription = catalog.require_subscription(name)?;
             dictionary.remove(|object| subscription.is_stored_in(object));
             Ok(())
@@ -167,8 +170,13 @@ impl Editor<'_> {
     }
 
     pub fn set_subscription(&mut self, name: &str, property: Property, value: &dyn Given) -> Result<()> {
-        self.authorize()?;
+        let needed = (Securable::Object(kind::SUBSCRIPTION, name), Rights::ALTER);
+        self.require(needed.0, needed.1)?;
+        if matches!(property, Property::Target | Property::User | Property::ConnectionString) {
+            self.require_subscribed_rows(name)?;
+        }
         if property == Property::Publication {
+            self.require_published_rows(value.text()?.trim())?;
             let catalog = self.site.catalog()?;
             let wanted = catalog.require_publication(value.text()?.trim())?;
             if !same_name(&catalog.require_subscription(name)?.publication, &wanted.name) {
@@ -176,7 +184,7 @@ impl Editor<'_> {
             }
         }
         let (os, add_path) = (self.os(), self.site.path().to_owned());
-        self.change_catalog(|dictionary, catalog| {
+        self.change_catalog(needed, |dictionary, catalog| {
             let mut edited = catalog.require_subscription(name)?.clone();
             match property {
                 Property::Comment => edited.comment = value.text()?,

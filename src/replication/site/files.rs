@@ -42,6 +42,7 @@ pub struct View {
     pub has_versions: bool,
     /// Whether any table has field rules or triggers.
     pub has_rules: bool,
+    verifies_rights: bool,
     by_path: FxHashMap<PathBuf, usize>,
 }
 
@@ -62,7 +63,15 @@ impl View {
         let by_path = tables.iter().enumerate().map(|(index, table)| (table.path.clone(), index)).collect();
         let has_versions = tables.iter().any(|table| !table.versioned_by.is_empty());
         let has_rules = tables.iter().any(|table| !table.field_rules.is_empty() || !table.triggers.is_empty());
-        Ok(Self { dictionary: dictionary.into(), catalog: catalog.into(), tables, has_versions, has_rules, by_path })
+        Ok(Self {
+            verifies_rights: dictionary.verifies_rights(),
+            dictionary: dictionary.into(),
+            catalog: catalog.into(),
+            tables,
+            has_versions,
+            has_rules,
+            by_path,
+        })
     }
 
     pub fn table_at(&self, path: &Path) -> Option<&Listed> {
@@ -154,6 +163,16 @@ impl Files {
 
     pub fn forget_view(&mut self) {
         self.view = None;
+    }
+
+    /// The dictionary, if it verifies rights. Every move of a cursor asks.
+    #[inline]
+    pub fn verifying(&mut self, store: &mut Store) -> Result<Option<&Arc<Dictionary>>> {
+        let version = store.note(self.unit, Note::Shape)?;
+        if self.view.as_ref().is_none_or(|(seen, _)| *seen != version) {
+            self.view(store)?;
+        }
+        Ok(self.known_view().filter(|view| view.verifies_rights).map(|view| &view.dictionary))
     }
 
     pub fn view(&mut self, store: &mut Store) -> Result<Arc<View>> {

@@ -6,6 +6,7 @@ mod files;
 mod identity;
 mod keeper;
 mod numbering;
+mod permits;
 mod repair;
 mod rework;
 mod rules;
@@ -19,6 +20,7 @@ use files::Files;
 pub use files::{Listed, View};
 pub use keeper::Delivery;
 use keeper::{Keeper, delivered_lsn};
+pub use permits::KnownAccess;
 pub use rework::Cause;
 pub use rules::WriteRules;
 
@@ -38,6 +40,9 @@ pub struct Site {
     pub(super) database: Database,
     pub(super) keeper: Keeper,
     path: PathBuf,
+    permits: permits::Permits,
+    /// At a target, the user as whom the subscription logged in.
+    pub(super) sender: Arc<str>,
 }
 
 impl Site {
@@ -70,7 +75,13 @@ impl Site {
     fn over(mut store: Store, add: &Path) -> Result<Self> {
         let segments = Segments::new(store.os().clone(), &add.with_extension(""), store.settings().queue_keys.clone());
         let keeper = Keeper::new(Files::open(&mut store, add)?, segments, add);
-        let mut site = Self { database: Database::new(store), keeper, path: add.to_owned() };
+        let mut site = Self {
+            database: Database::new(store),
+            keeper,
+            path: add.to_owned(),
+            permits: Default::default(),
+            sender: Arc::default(),
+        };
         site.view()?;
         site.notice_what_happened()?;
         Ok(site)

@@ -24,6 +24,7 @@ use crate::codes::AE_DD_REQUEST_NOT_COMPLETED;
 use crate::dictionary::PropertyValue;
 use crate::error::{Error, Result};
 use crate::replication::catalog::Editor;
+use crate::sql::Host;
 use crate::sql::script::Execution;
 
 macro_rules! areas {
@@ -115,7 +116,7 @@ impl Reply {
 impl Session {
     /// 5125 on a connection without a dictionary.
     pub fn editor(&mut self) -> Result<Editor<'_>> {
-        let user = self.user().to_owned();
+        let user = Host::acting_user(self).to_owned();
         Ok(Editor { site: self.site()?, user })
     }
 

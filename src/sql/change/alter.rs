@@ -284,7 +284,7 @@ impl Execution<'_> {
         if !table.in_dictionary {
             return Ok(());
         }
-        self.edit_dictionary(|dictionary| {
+        self.edit_table(&table.name, |dictionary| {
             remainder.rules.iter().try_for_each(|(field, rule)| dictionary.set_field_rule(&table.name, field, rule))?;
             match &remainder.key {
                 Some(key) => dictionary.set_primary_key(&table.name, &key.tag),

@@ -7,6 +7,7 @@ use super::record_writes::Operation;
 use crate::codes::{
     AE_INVALID_RECORD_NUMBER, AE_INVALID_TABLETYPE, AE_LOCK_FAILED, AE_NOT_IMPLEMENTED, AE_VALUE_OVERFLOW,
 };
+use crate::dictionary::{Rights, TableAccess};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Layout;
@@ -32,6 +33,8 @@ pub struct Destination {
     pub row: Row,
     memos: Vec<MemoEdit>,
     pub rules: WriteRules,
+    /// `None` if all of it may be written.
+    access: Option<Arc<TableAccess>>,
     /// The rows of a pseudo-table as they were, each with its index.
     replaced: Vec<(usize, Vec<Value>)>,
 }
@@ -58,6 +61,10 @@ impl Destination {
             }
         }
         Ok(fields)
+    }
+
+    pub fn require(&self, right: Rights, fields: &[usize]) -> Result<()> {
+        self.access.as_ref().map_or(Ok(()), |access| access.require_on(right, fields.iter().copied()))
     }
 
     pub fn require_marks(&self) -> Result<()> {
@@ -94,7 +101,10 @@ impl Execution<'_> {
         if let Place::Stored(table) = &destination.place {
             self.close(table.cursor);
         }
-        outcome
+        outcome.map_err(|error| match &destination.access {
+            Some(access) => access.discreet(error),
+            None => error,
+        })
     }
 
     /// Makes the work one unit. Its cursor has no open edit afterwards.
@@ -135,7 +145,16 @@ impl Execution<'_> {
                 (table.layout.clone(), Place::Stored(table))
             }
         };
-        Ok(Box::new(Destination { layout, place, row: Row::default(), memos: Vec::new(), rules, replaced: Vec::new() }))
+        let access = if let Place::Stored(table) = &place { self.access_to(table)? } else { None };
+        Ok(Box::new(Destination {
+            access,
+            layout,
+            place,
+            row: Row::default(),
+            memos: Vec::new(),
+            rules,
+            replaced: Vec::new(),
+        }))
     }
 
     fn fitted(&self, destination: &Destination, field: usize, given: Given) -> Result<Value> {

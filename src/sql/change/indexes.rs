@@ -115,7 +115,7 @@ impl Execution<'_> {
             let order = execution.order_named(table, &index.text)?.ok_or_else(missing)?;
             execution.host.locate(table.cursor).and_then(|at| at.database.delete_order(at.id, order.id))?;
             if execution.primary_key(table)?.is_some_and(|tag| index.is(&tag)) {
-                execution.edit_dictionary(|dictionary| dictionary.set_primary_key(&table.name, ""))?;
+                execution.edit_table(&table.name, |dictionary| dictionary.set_primary_key(&table.name, ""))?;
             }
             Ok(())
         })

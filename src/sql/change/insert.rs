@@ -2,6 +2,7 @@
 
 use super::destination::{Destination, Given};
 use crate::codes::AE_INVALID_FIELDDEF;
+use crate::dictionary::Rights;
 use crate::error::Result;
 use crate::fail;
 use crate::format::{TableFormat, dbf};
@@ -42,7 +43,7 @@ impl Destination {
         if let RowSource::Values(lists) = &rows.source {
             lists.iter().try_for_each(|list| require_count(&fields, list.len()))?;
         }
-        Ok(fields)
+        self.require(Rights::INSERT, &fields).map(|()| fields)
     }
 }
 

@@ -9,6 +9,7 @@ use super::destination::{Destination, Place};
 use super::insert::placed;
 use super::record_writes::Operation;
 use crate::codes::AE_LOCK_FAILED;
+use crate::dictionary::Rights;
 use crate::error::Result;
 use crate::fail;
 use crate::sql::codes::UNKNOWN_COLUMN;
@@ -79,7 +80,15 @@ impl<'s> Change<'s> {
             destination.require_marks()?;
         }
         let inserted = self.insert.map_or(Ok(Vec::new()), |rows| destination.fields_for(rows))?;
-        Ok([destination.fields(columns.iter().map(|column| &column.name))?, inserted])
+        let updated = destination.fields(columns.iter().map(|column| &column.name))?;
+        // In a DBF, to set or clear the mark is to delete.
+        if self.deletes || self.set.is_some_and(|set| set.is_deleted.is_some()) {
+            destination.require(Rights::DELETE, &[])?;
+        }
+        if self.set.is_some_and(|set| !updated.is_empty() || set.is_deleted.is_none()) {
+            destination.require(Rights::UPDATE, &updated)?;
+        }
+        Ok([updated, inserted])
     }
 }
 

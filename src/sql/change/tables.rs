@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::columns::column_field;
 use super::indexes::key_definition;
 use crate::codes::{AE_INVALID_CONSTRAINT, AE_NOT_IMPLEMENTED};
-use crate::dictionary::{Dictionary, FieldRule, FieldRules};
+use crate::dictionary::{Dictionary, FieldRule, FieldRules, Rights, Securable};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{Layout, TableFormat};
@@ -76,6 +76,12 @@ impl Execution<'_> {
         self.host.administration()?.context()?.editor.change(edit)
     }
 
+    /// For a user who may alter the table.
+    pub(super) fn edit_table(&mut self, table: &str, edit: impl FnOnce(&mut Dictionary) -> Result<()>) -> Result<()> {
+        self.require_no_unit("")?;
+        self.editor()?.change_with(Securable::table(table), Rights::ALTER, edit)
+    }
+
     pub(super) fn require_new_table(&mut self, name: &str, format: TableFormat) -> Result<()> {
         self.require_no_unit(name)?;
         if self.host.administration()?.has_table(name, format)? || self.view(name)?.is_some() {
@@ -90,7 +96,7 @@ impl Execution<'_> {
         self.host.administration()?.drop_table(name, how, removal)
     }
 
-    /// Opens a table to change its definition, which in a dictionary only the administrator may.
+    /// Opens a table to change its definition, which in a dictionary takes the right ALTER.
     pub(super) fn with_table<T>(
         &mut self,
         name: &str,
@@ -99,7 +105,8 @@ impl Execution<'_> {
     ) -> Result<T> {
         self.require_no_unit(name)?;
         let table = self.host.open_cursor(name, OpenOptions { exclusive, ..self.open_options() })?;
-        let authorize = |execution: &mut Self| execution.host.administration()?.context()?.editor.authorize();
+        let authorize =
+            |execution: &mut Self| execution.editor()?.require(Securable::table(&table.name), Rights::ALTER);
         let outcome = if table.in_dictionary { authorize(self) } else { Ok(()) }.and_then(|()| work(self, &table));
         let closed = self.host.close_cursor(table.cursor);
         outcome.and_then(|value| closed.map(|()| value))
@@ -167,7 +174,7 @@ impl Execution<'_> {
         if !table.in_dictionary || (key.is_none() && rules.is_empty()) {
             return Ok(());
         }
-        self.edit_dictionary(|dictionary| {
+        self.edit_table(&table.name, |dictionary| {
             rules.iter().try_for_each(|(field, rule)| dictionary.set_field_rule(&table.name, field, rule))?;
             key.map_or(Ok(()), |key| dictionary.set_primary_key(&table.name, &key.tag))
         })

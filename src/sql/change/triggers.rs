@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::record_writes::Operation;
 use crate::codes::AE_TRIGGER_FAILED;
-use crate::dictionary::{Event, Timing, Trigger, same_name};
+use crate::dictionary::{Event, Timing, Trigger, kind, same_name};
 use crate::error::{Error, Result};
 use crate::format::Layout;
 use crate::sql::query::row_id;
@@ -139,7 +139,9 @@ impl Execution<'_> {
             number,
             row_id,
         });
-        let outcome = self.run_trigger(trigger, images);
+        let outcome = self.as_definer((kind::TRIGGER, &format!("{table}::{name}")), |execution| {
+            execution.run_trigger(trigger, images)
+        });
         self.firing.pop();
         let place = format!("trigger \"{name}\" of table \"{table}\"");
         match outcome {

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::Body::{Command, Query, Setter};
 use super::{Context, Procedure, modify};
 use crate::codes::{AE_INVALID_OBJECT_NAME, AE_INVALID_OBJECT_TYPE, AE_INVALID_OPTION, AE_NOT_IMPLEMENTED};
-use crate::dictionary::{Given, Property, kind, missing, same_name};
+use crate::dictionary::{Authority, Given, Property, Rights, Securable, kind, missing, same_name};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Layout;
@@ -199,15 +199,27 @@ fn entry_details(context: &mut Context, arguments: Arguments) -> Result<Option<R
             subscriptions.iter_mut().filter(|own| own.name == state.name).for_each(|own| own.last_lsn = state.last_lsn);
         }
     }
+    let authority = context.editor.site.dictionary()?.authority(&context.editor.user);
     let rows = [
-        entry_rows(&catalog.publications, kind, name),
-        entry_rows(&catalog.articles, kind, name),
-        entry_rows(&subscriptions, kind, name),
+        entry_rows(&catalog.publications, kind, name, &authority),
+        entry_rows(&catalog.articles, kind, name, &authority),
+        entry_rows(&subscriptions, kind, name, &authority),
     ];
     Ok(Some(ResultSet { layout: Arc::new(Layout::parse(COLUMNS, context.code_page)?), rows: rows.concat() }))
 }
 
-fn entry_rows<T: Stored>(objects: &[T], kind: Option<&str>, name: Option<&str>) -> Vec<Vec<Value>> {
+fn entry_rows<T: Stored>(
+    objects: &[T],
+    kind: Option<&str>,
+    name: Option<&str>,
+    authority: &Authority,
+) -> Vec<Vec<Value>> {
+    let is_shown = |object: &&T| {
+        authority.may_inspect(match T::KIND {
+            kind::ARTICLE => Securable::Object(kind::PUBLICATION, object.publication()),
+            own => Securable::Object(own, object.name()),
+        })
+    };
     let is_wanted =
         |object: &&T| kind.is_none_or(|kind| kind == T::KIND) && name.is_none_or(|name| same_name(name, object.name()));
     let row = |object: &T| {
@@ -223,7 +235,7 @@ fn entry_rows<T: Stored>(objects: &[T], kind: Option<&str>, name: Option<&str>) 
             Value::Text(Json::Object(extra).to_string()),
         ]
     };
-    objects.iter().filter(is_wanted).map(row).collect()
+    objects.iter().filter(is_wanted).filter(is_shown).map(row).collect()
 }
 
 /// The vendor's option 2 means every known dictionary, and a connection knows only its own.
@@ -231,13 +243,21 @@ fn process_queues(context: &mut Context, arguments: Arguments) -> Result<()> {
     if arguments.count() == 1 && !matches!(arguments.at(0).number()?, 1 | 2) {
         fail!(AE_INVALID_OPTION, "the option is 1 or 2");
     }
+    let catalog = context.editor.site.catalog()?;
+    if let Some(authority) = context.editor.site.restriction(&context.editor.user)? {
+        let mut all = catalog.subscriptions.iter().map(|own| Securable::Object(kind::SUBSCRIPTION, &own.name));
+        all.try_for_each(|subscription| authority.require(subscription, Rights::ALTER))?;
+    }
     crate::replication::process_queues(context.editor.site, &context.connector)
 }
 
 /// The vendor's form reports a failure in its one row. The short form fails.
 fn test_connection(context: &mut Context, arguments: Arguments) -> Result<Option<ResultSet>> {
-    context.editor.authorize()?;
     let (catalog, first) = (context.editor.site.catalog()?, arguments.name(0)?);
+    match catalog.subscription(first).filter(|_| arguments.count() == 1) {
+        Some(_) => context.editor.require(Securable::Object(kind::SUBSCRIPTION, first), Rights::ALTER)?,
+        None => context.editor.require(Securable::New(kind::SUBSCRIPTION), Rights::CREATE)?,
+    }
     let connect = |subscription| context.connector.connect(context.editor.site.path(), subscription).map(drop);
     if let Some(subscription) = catalog.subscription(first).filter(|_| arguments.count() == 1) {
         let code_page = context.code_page;

@@ -18,7 +18,8 @@ use crate::value::Value;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CursorOptions {
-    pub allows_live: bool,
+    /// The cursor may be live, if it reads its table through at most this many views.
+    pub live_view_limit: Option<usize>,
     /// A write through a live cursor must leave its record within the WHERE clause.
     pub constrains_updates: bool,
 }
@@ -33,6 +34,8 @@ pub enum Opened {
         layout: Arc<Layout>,
         /// For each column, its position in the table.
         fields: Vec<usize>,
+        /// The outermost one through which it reads the table.
+        view: Option<String>,
     },
 }
 
@@ -43,11 +46,18 @@ pub fn open_cursor(
     options: CursorOptions,
 ) -> Result<Opened> {
     execute(environment, cache, Request::Query(query), |machine, plan| {
-        if let Some(live) = plan.root.live.as_deref().filter(|_| options.allows_live)
+        if let Some(live) = plan.root.live.as_deref()
+            && let views = &plan.sources[live.source].views
+            && options.live_view_limit.is_some_and(|limit| views.len() <= limit)
             && let Some(cursor) = select(machine, plan, live, options.constrains_updates)?
         {
             machine.state.sources[live.source] = OpenSource::Nothing;
-            return Ok(Opened::Live { cursor, layout: live.layout.clone(), fields: live.fields.clone() });
+            return Ok(Opened::Live {
+                cursor,
+                layout: live.layout.clone(),
+                fields: live.fields.clone(),
+                view: views.first().cloned(),
+            });
         }
         populate(machine, plan).map(Opened::Static)
     })

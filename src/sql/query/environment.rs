@@ -3,8 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::dictionary::TableAccess;
 use crate::error::Result;
 use crate::os::Os;
+use crate::sql::script::Actor;
 use crate::sql::syntax::{Name, QualifiedName, Query};
 use crate::sql::types::SqlType;
 use crate::sql::{ResultSet, functions};
@@ -30,6 +32,11 @@ pub struct View {
 pub trait Environment {
     /// Each execution asks again for each of its tables. `system.iota` is never asked for.
     fn open_source(&mut self, name: &QualifiedName) -> Result<Source>;
+    /// What the statement may do with a table that it has opened. `None` if everything.
+    fn access(&mut self, cursor: CursorId) -> Result<Option<Arc<TableAccess>>>;
+    /// Until `leave_view`, names are looked up with the rights of the view's definer.
+    fn enter_view(&mut self, name: &str) -> Result<Actor>;
+    fn leave_view(&mut self, outer: Actor);
     fn close_table(&mut self, cursor: CursorId) -> Result<()>;
     /// The home of an open table, and the cursor's id there. It is called for each row.
     fn storage(&mut self, cursor: CursorId) -> Result<(&mut Database, CursorId)>;
@@ -43,6 +50,7 @@ pub trait Environment {
     fn system_variable(&mut self, name: &QualifiedName) -> Result<(Value, SqlType)>;
 
     /// The result type of a user's function. `None` if there is no such function.
+    /// It fails if the function may not be called.
     fn function_type(&mut self, name: &QualifiedName) -> Result<Option<SqlType>>;
     fn call_function(&mut self, name: &QualifiedName, arguments: Vec<Value>) -> Result<Value>;
 

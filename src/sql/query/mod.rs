@@ -88,7 +88,8 @@ impl Plan {
             }
         }
         for source in &self.sources {
-            if machine.open_source(&source.name, source.arguments.as_deref())? != source.shape {
+            let open = |machine: &mut Machine| machine.open_source(&source.name, source.arguments.as_deref());
+            if machine.within(source.views.last().map(String::as_str), open)? != source.shape {
                 return Ok(false);
             }
         }

@@ -77,6 +77,8 @@ pub enum Node {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
     Field(usize),
+    /// A field that the user may not read. It is always NULL.
+    Hidden(usize),
     Number,
     RowId,
     IsDeleted,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::bound::{Bound, Slot};
 use super::run::Machine;
 use super::{Environment, Source, View, row_id};
+use crate::dictionary::TableAccess;
 use crate::error::Result;
 use crate::format::Layout;
 use crate::sql::ResultSet;
@@ -37,18 +38,28 @@ impl InputName {
 }
 
 pub enum Input {
-    Value { name: InputName, of: SqlType, slot: Slot },
-    Function { name: QualifiedName, of: SqlType },
+    Value {
+        name: InputName,
+        of: SqlType,
+        slot: Slot,
+    },
+    /// `view` is the innermost one that calls it.
+    Function {
+        name: QualifiedName,
+        of: SqlType,
+        view: Option<String>,
+    },
 }
 
 impl Input {
     /// False if its type has changed.
     pub fn load(&self, machine: &mut Machine) -> Result<bool> {
-        let environment = machine.environment()?;
         match self {
-            Self::Function { name, of } => Ok(environment.function_type(name)? == Some(*of)),
+            Self::Function { name, of, view } => {
+                machine.within(view.as_deref(), |machine| Ok(machine.environment()?.function_type(name)? == Some(*of)))
+            }
             Self::Value { name, of, slot } => {
-                let found = name.read(environment)?.filter(|(_, now)| now == of);
+                let found = name.read(machine.environment()?)?.filter(|(_, now)| now == of);
                 Ok(found.map(|(value, _)| machine.state.slots[*slot] = value).is_some())
             }
         }
@@ -57,7 +68,7 @@ impl Input {
 
 #[derive(Clone)]
 pub enum Shape {
-    Table { layout: Arc<Layout>, orders: Vec<OrderInfo> },
+    Table { layout: Arc<Layout>, orders: Vec<OrderInfo>, access: Option<Arc<TableAccess>> },
     View(Arc<View>),
     Rows(Arc<Layout>),
 }
@@ -69,8 +80,12 @@ impl PartialEq for Shape {
                 == (other.id, &other.definition, &other.spec, &other.segments)
         };
         match (self, other) {
-            (Self::Table { layout, orders }, Self::Table { layout: other_layout, orders: other_orders }) => {
+            (
+                Self::Table { layout, orders, access },
+                Self::Table { layout: other_layout, orders: other_orders, access: other_access },
+            ) => {
                 layout == other_layout
+                    && access == other_access
                     && orders.len() == other_orders.len()
                     && orders.iter().zip(other_orders).all(is_same)
             }
@@ -86,6 +101,8 @@ pub struct SourceUse {
     /// Of a procedure.
     pub arguments: Option<Vec<Bound>>,
     pub shape: Shape,
+    /// Those within which it is named, the outermost first.
+    pub views: Vec<String>,
 }
 
 /// A source during one execution.
@@ -101,6 +118,15 @@ pub enum OpenSource {
 }
 
 impl Machine<'_> {
+    /// Does `work` with the rights that hold inside a view, or else with the statement's own.
+    pub fn within<T>(&mut self, view: Option<&str>, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let Some(view) = view else { return work(self) };
+        let outer = self.environment()?.enter_view(view)?;
+        let outcome = work(self);
+        self.environment()?.leave_view(outer);
+        outcome
+    }
+
     /// Adds it to the sources of this execution, which closes it.
     pub fn open_source(&mut self, name: &QualifiedName, arguments: Option<&[Bound]>) -> Result<Shape> {
         let source = match arguments {
@@ -115,8 +141,9 @@ impl Machine<'_> {
                 let described = environment
                     .storage(cursor)
                     .and_then(|(database, id)| Ok((database.facts(id)?.layout, database.orders(id)?)));
-                let (layout, orders) = described.inspect_err(|_| drop(environment.close_table(cursor)))?;
-                (OpenSource::Table { cursor, layout: layout.clone() }, Shape::Table { layout, orders })
+                let described = described.and_then(|described| Ok((described, environment.access(cursor)?)));
+                let ((layout, orders), access) = described.inspect_err(|_| drop(environment.close_table(cursor)))?;
+                (OpenSource::Table { cursor, layout: layout.clone() }, Shape::Table { layout, orders, access })
             }
         };
         self.state.sources.push(open);

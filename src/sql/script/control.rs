@@ -281,11 +281,12 @@ impl Execution<'_> {
         self.set_output(None);
         let is_last = is_last && !self.frame.is_followed;
         let allows_live = is_last && self.frame.wants_output && !self.options.is_always_static && self.unit_depth == 0;
-        let options = CursorOptions { allows_live, constrains_updates: self.options.constrains_updates };
+        let live_view_limit = if allows_live { self.live_view_limit()? } else { None };
+        let options = CursorOptions { live_view_limit, constrains_updates: self.options.constrains_updates };
         let output = match query::open_cursor(self, plan, query, options)? {
             Opened::Static(result) => Output::Static(Box::new(result)),
-            Opened::Live { cursor, layout, fields } => {
-                Output::Live { table: Box::new(self.opened(cursor)?.clone()), layout, fields }
+            Opened::Live { cursor, layout, fields, view } => {
+                Output::Live { table: Box::new(self.opened(cursor)?.clone()), layout, fields, view }
             }
         };
         self.set_output(self.frame.wants_output.then_some(output));

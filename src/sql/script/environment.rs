@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::routines::Use;
-use super::{Execution, Output, table_name};
+use super::{Actor, Execution, Output, table_name};
+use crate::dictionary::{Rights, Securable, TableAccess, kind};
 use crate::error::Result;
 use crate::os::Os;
 use crate::sql::codes::{BAD_CURSOR_COLUMN, CURSOR_WITHOUT_ROW, NO_FIXED_OUTPUT};
@@ -52,9 +53,27 @@ impl Environment for Execution<'_> {
             return Ok(Source::Rows(self.frame.tables[position].content.clone()));
         }
         match self.view(&text)? {
-            Some(view) => Ok(Source::View(view)),
+            Some(view) => {
+                self.require_use(Securable::Object(kind::VIEW, &text), Rights::SELECT).map(|()| Source::View(view))
+            }
             None => self.open(&text, self.options.read_only).map(|table| Source::Table(table.cursor)),
         }
+    }
+
+    fn access(&mut self, cursor: CursorId) -> Result<Option<Arc<TableAccess>>> {
+        if self.host.restriction()?.is_none() {
+            return Ok(None);
+        }
+        let table = self.opened(cursor)?.clone();
+        self.access_to(&table)
+    }
+
+    fn enter_view(&mut self, name: &str) -> Result<Actor> {
+        self.act_as_definer(kind::VIEW, name)
+    }
+
+    fn leave_view(&mut self, outer: Actor) {
+        self.host.state_mut().actor = outer;
     }
 
     fn close_table(&mut self, cursor: CursorId) -> Result<()> {
@@ -93,8 +112,10 @@ impl Environment for Execution<'_> {
     }
 
     fn function_type(&mut self, name: &QualifiedName) -> Result<Option<SqlType>> {
-        let code_page = self.code_page();
-        self.function(&name.to_string())?.map(|function| Ok(function.result(code_page)?.declared)).transpose()
+        let name = name.to_string();
+        let Some(function) = self.function(&name)? else { return Ok(None) };
+        self.require_callable(&name)?;
+        Ok(Some(function.result(self.code_page())?.declared))
     }
 
     fn call_function(&mut self, name: &QualifiedName, arguments: Vec<Value>) -> Result<Value> {

@@ -4,6 +4,7 @@
 //! 2. A script is no unit: it stops at the first failure, and the statements before it stand.
 //! 3. An execution closes every cursor that it opened, apart from the one that it returns.
 
+mod acting;
 mod control;
 mod cursors;
 mod environment;
@@ -16,6 +17,7 @@ mod tables;
 
 use std::time::Duration;
 
+pub(super) use acting::Actor;
 pub(super) use frame::{Firing, Frame};
 pub use program::Program;
 use program::Programs;
@@ -53,6 +55,7 @@ pub struct ConnectionState {
     pub progress: Progress,
     /// For the triggers that record writes fire.
     pub record_options: StatementOptions,
+    pub(super) actor: Actor,
     pub(super) skips_triggers: bool,
     pub(super) application_id: String,
     /// The table and number of the last row that was inserted.
@@ -67,7 +70,13 @@ pub struct ConnectionState {
 pub enum Output {
     Rows(ResultSet),
     Static(Box<StaticResult>),
-    Live { table: Box<TableInfo>, layout: std::sync::Arc<Layout>, fields: Vec<usize> },
+    /// `view` is the outermost one through which it reads its table.
+    Live {
+        table: Box<TableInfo>,
+        layout: std::sync::Arc<Layout>,
+        fields: Vec<usize>,
+        view: Option<String>,
+    },
 }
 
 #[derive(Default)]
@@ -101,6 +110,8 @@ pub struct Execution<'e> {
     raised: Option<Exception>,
     parameters: &'e [Value],
     open: Vec<TableInfo>,
+    /// The connection gets it back, however the execution ends.
+    outer_actor: Actor,
     depth: usize,
     stack_start: usize,
     started: Duration,
@@ -118,6 +129,7 @@ impl<'e> Execution<'e> {
             formats.epoch = options.epoch;
         }
         Self {
+            outer_actor: host.state().actor.clone(),
             host,
             options,
             formats,
@@ -210,6 +222,7 @@ impl Drop for Execution<'_> {
             let _ = self.host.close_cursor(table.cursor);
         }
         release_tables(self.host);
+        self.host.state_mut().actor = self.outer_actor.take();
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::frame::Variable;
 use super::{Execution, Frame, Output, Program, within};
 use crate::codes::{AE_INVALID_OBJECT_NAME, AE_NOT_IMPLEMENTED};
-use crate::dictionary::Object;
+use crate::dictionary::{Object, Rights, Securable, kind};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{Layout, TableFormat};
@@ -151,6 +151,8 @@ impl Execution<'_> {
             let values: Vec<_> = arguments.iter().map(|(value, _)| value).collect();
             return Ok(crate::sql::dispatch_sp_builtin(self, &name.to_string(), &values)?.map(Output::Rows));
         };
+        let own_name = name.to_string();
+        self.require_use(Securable::Object(kind::PROCEDURE, &own_name), Rights::EXECUTE)?;
         if procedure.has_varying_output && purpose == Use::Rows {
             return Err(name
                 .at()
@@ -158,7 +160,8 @@ impl Execution<'_> {
         }
         let is_followed = self.frame.is_followed || purpose != Use::Statement { is_last: true };
         let frame = self.procedure_frame(&procedure, arguments);
-        let frame = frame.and_then(|frame| self.run_nested(&procedure.program, Frame { is_followed, ..frame }));
+        let run = |execution: &mut Self| execution.run_nested(&procedure.program, Frame { is_followed, ..frame? });
+        let frame = self.as_definer((kind::PROCEDURE, &own_name), run);
         let mut frame = frame.map_err(|error| within(format_args!("procedure \"{name}\""), error))?;
         self.frame.last_auto_inc = frame.last_auto_inc.or(self.frame.last_auto_inc);
         Ok(frame.take_table("__output").map(Output::Rows).or(frame.output))
@@ -189,11 +192,13 @@ impl Execution<'_> {
     }
 
     pub(super) fn run_function(&mut self, name: &QualifiedName, arguments: Vec<Value>) -> Result<Value> {
-        let function = self.function(&name.to_string())?;
+        let own_name = name.to_string();
+        let function = self.function(&own_name)?;
         let function =
             function.ok_or_else(|| Error::new(SQL_UNKNOWN_FUNCTION, format!("function {name} was dropped")))?;
+        let frame = self.function_frame(&function, arguments);
         let frame =
-            self.function_frame(&function, arguments).and_then(|frame| self.run_nested(&function.program, frame));
+            self.as_definer((kind::FUNCTION, &own_name), |execution| execution.run_nested(&function.program, frame?));
         let frame = frame.map_err(|error| within(format_args!("function \"{name}\""), error))?;
         Ok(frame.result.map_or(Value::Null, |result| result.value))
     }

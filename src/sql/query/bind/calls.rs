@@ -114,10 +114,12 @@ impl Binder<'_, '_> {
 
     fn call_user_function(&mut self, call: &FunctionCall, arguments: Vec<Bound>) -> Result<(Bound, SqlType)> {
         let name = &call.name;
-        let Some(of) = self.machine.environment()?.function_type(name).map_err(|error| name.at().mark(error))? else {
+        let view = self.views.last().cloned();
+        let found = self.machine.within(view.as_deref(), |machine| machine.environment()?.function_type(name));
+        let Some(of) = found.map_err(|error| name.at().mark(error))? else {
             return Err(name.at().error(SQL_UNKNOWN_FUNCTION, format!("there is no function {name}")));
         };
-        self.inputs.push(Input::Function { name: name.clone(), of });
+        self.inputs.push(Input::Function { name: name.clone(), of, view });
         (self.reads.is_volatile, self.needs_static) = (true, true);
         Ok((Bound::UserFunction(Arc::new((name.clone(), arguments))), of))
     }

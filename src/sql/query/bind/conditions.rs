@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Binder;
 use super::expression::is_parameter;
+use super::rights::Purpose;
 use crate::codes::DEUCE_INTERNAL;
 use crate::error::Result;
 use crate::sql::query::bound::{Bound, Compare, InList, LikeTest, Reads, Subquery, Typed, Usage, negated};
@@ -40,7 +41,9 @@ impl Binder<'_, '_> {
             Some(Expression { kind: ExpressionKind::And(operands), .. }) => &operands[..],
             other => other.map_or(&[][..], std::slice::from_ref),
         };
-        operands.iter().map(|operand| self.condition(operand)).collect()
+        self.for_purpose(Purpose::Condition, |binder| {
+            operands.iter().map(|operand| binder.condition(operand)).collect()
+        })
     }
 
     pub(super) fn predicate(&mut self, expression: &Expression) -> Result<Bound> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Binder;
 use super::names::{Scope, ScopeColumn, ScopeTable};
 use super::select::{is_plain, unique_names};
+use crate::dictionary::{Rights, TableAccess};
 use crate::error::Result;
 use crate::format::Layout;
 use crate::sql::query::Column;
@@ -15,6 +16,7 @@ use crate::sql::query::codes::{DUPLICATE_ALIAS, STACK_EXCEEDED, UNUSABLE_VIEW};
 use crate::sql::query::plan::{Node, Origin, Output};
 use crate::sql::query::planner::{Computing, Item, ItemInput, Region, Relation, RelationColumn, TableFacts, tags_of};
 use crate::sql::query::row_id::ROW_ID_LENGTH;
+use crate::sql::query::run::Machine;
 use crate::sql::query::sources::{Shape, SourceUse};
 use crate::sql::syntax::{
     Join, JoinKind, JoinedTables, Name, ProcedureCall, QualifiedName, Query, QueryTerm, Select, TableReference,
@@ -152,16 +154,23 @@ impl Binder<'_, '_> {
             let text = format!("with its views, the statement reads over {SOURCE_LIMIT} tables");
             return Err(name.at().error(STACK_EXCEEDED, text));
         }
-        let (source, shape) = (self.sources.len(), self.machine.open_source(name, arguments.as_deref())?);
-        self.sources.push(SourceUse { name: name.clone(), arguments, shape: shape.clone() });
+        let (source, views) = (self.sources.len(), self.views.clone());
+        let open = |machine: &mut Machine| machine.open_source(name, arguments.as_deref());
+        let shape = self.machine.within(views.last().map(String::as_str), open)?;
+        let is_target = views.is_empty() && self.target.take_if(|target| target == name).is_some();
+        self.sources.push(SourceUse { name: name.clone(), arguments, shape: shape.clone(), views });
         let label = whole.alias.as_ref().map_or_else(|| name.to_string(), |alias| format!("{name} {alias}"));
         match shape {
-            Shape::View(view) => self.view(&view).map_err(|error| match error.code {
+            Shape::View(view) => self.view(name, &view).map_err(|error| match error.code {
                 STACK_EXCEEDED => error,
                 _ => name.at().mark(error.within(format_args!("view {name}"))),
             }),
-            Shape::Table { layout, orders } => self.of_layout(source, label, layout, Some(&orders)),
-            Shape::Rows(layout) => self.of_layout(source, label, layout, None),
+            Shape::Table { layout, orders, access } => {
+                let mut checked = access.iter().filter(|_| !is_target);
+                checked.try_for_each(|access| access.require(Rights::SELECT)).map_err(|error| name.at().mark(error))?;
+                self.of_layout(source, label, layout, Some(&orders), access)
+            }
+            Shape::Rows(layout) => self.of_layout(source, label, layout, None, None),
         }
     }
 
@@ -172,15 +181,24 @@ impl Binder<'_, '_> {
         name: String,
         layout: Arc<Layout>,
         orders: Option<&[OrderInfo]>,
+        access: Option<Arc<TableAccess>>,
     ) -> Result<Table> {
         let types = layout.fields.iter().map(|field| SqlType::of_field(field, layout.code_page));
-        let fields = types.enumerate().map(|(position, of)| (Origin::Field(position), of));
+        let is_hidden = |field| access.as_ref().is_some_and(|access| access.is_hidden(field));
+        let origin_of = |field| if is_hidden(field) { Origin::Hidden(field) } else { Origin::Field(field) };
+        let fields = types.clone().enumerate().map(|(field, of)| (origin_of(field), of));
+        // No name leads to these. A condition gets them in place of the hidden ones.
+        let is_searched = |field| is_hidden(field) && access.as_ref().is_some_and(|it| it.is_searchable(field));
+        let searched = types.enumerate().filter(|(field, _)| is_searched(*field));
+        let fields = fields.chain(searched.map(|(field, of)| (Origin::Field(field), of)));
         let others = [(Origin::Number, SqlType::INTEGER), (Origin::IsDeleted, SqlType::LOGICAL)];
         let row_id = orders.map(|_| (Origin::RowId, SqlType::character(ROW_ID_LENGTH)));
         let columns = fields.chain(others).chain(row_id).map(|(origin, of)| RelationColumn { origin, of, slot: None });
+        let columns = columns.collect();
         let (tags, size) = (tags_of(&layout, orders.unwrap_or_default()), self.machine.size_of(source)?);
-        let table = TableFacts { source, name, layout: layout.clone(), is_stored: orders.is_some(), tags, size };
-        let relation = self.add_relation(Relation { columns: columns.collect(), table: Some(table) });
+        let table =
+            TableFacts { access, source, name, layout: layout.clone(), is_stored: orders.is_some(), tags, size };
+        let relation = self.add_relation(Relation { columns, table: Some(table) });
         let columns = scope_columns(relation, layout.fields.iter().map(|field| field.name.clone()));
         let item = Item { input: ItemInput::Table(relation), relations: vec![relation], on: None };
         Ok((Region::of(item), ScopeTable { names: Vec::new(), columns, base: Some(relation) }))
@@ -199,10 +217,12 @@ impl Binder<'_, '_> {
         (Region::of(item), ScopeTable { names: Vec::new(), columns, base: None })
     }
 
-    fn view(&mut self, view: &View) -> Result<Table> {
-        let (scopes, was_in_view) = (std::mem::take(&mut self.scopes), std::mem::replace(&mut self.is_in_view, true));
+    fn view(&mut self, name: &QualifiedName, view: &View) -> Result<Table> {
+        let scopes = std::mem::take(&mut self.scopes);
+        self.views.push(name.to_string());
         let (region, mut table) = self.derived(&view.query)?;
-        (self.scopes, self.is_in_view) = (scopes, was_in_view);
+        self.views.pop();
+        self.scopes = scopes;
         let (named, given) = (view.columns.len(), table.columns.len());
         if named != 0 && named != given {
             crate::fail!(UNUSABLE_VIEW, "it names {named} columns, and its query gives {given}");

@@ -25,7 +25,8 @@ impl Binder<'_, '_> {
         let (layout, mut fields) = (&table.layout, Vec::new());
         for slot in slots {
             match relation.origin_of(&Bound::Slot(*slot))? {
-                Origin::Field(field) if !fields.contains(&field) => fields.push(field),
+                // The session blanks a hidden field of a live cursor.
+                Origin::Field(field) | Origin::Hidden(field) if !fields.contains(&field) => fields.push(field),
                 _ => return None,
             }
         }

@@ -2,6 +2,7 @@
 
 use super::from::names_of;
 use super::names::Scope;
+use super::rights::Purpose;
 use super::{Binder, project};
 use crate::error::Result;
 use crate::sql::query::bound::{Bound, RelationId, Typed};
@@ -54,6 +55,8 @@ impl Binder<'_, '_> {
         self.scopes.push(Scope::default());
         let (target, at) = (request.target, request.target.name.at());
         let table = TableReference { source: TableSource::Named(target.name.clone()), alias: target.alias.clone(), at };
+        let from = if let MatchScope::Filter { from, .. } = request.scope { from } else { &[] };
+        self.target = Some(target_table(target, from).clone());
         let mut called = target.alias.as_ref().unwrap_or(&target.name.name);
         let region = match request.scope {
             MatchScope::Filter { from, filter } => {
@@ -101,6 +104,8 @@ impl Binder<'_, '_> {
     }
 
     fn bounds(&mut self, expressions: &[&Expression]) -> Result<Vec<Bound>> {
-        expressions.iter().map(|expression| self.expression(expression).map(|typed| typed.bound)).collect()
+        self.for_purpose(Purpose::Assignment, |binder| {
+            expressions.iter().map(|expression| binder.expression(expression).map(|typed| typed.bound)).collect()
+        })
     }
 }

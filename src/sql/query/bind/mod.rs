@@ -10,12 +10,14 @@ mod grouping;
 mod live;
 mod matches;
 mod names;
+mod rights;
 mod select;
 
 use std::sync::Arc;
 
 pub use matches::target_table;
 use names::Scope;
+use rights::Purpose;
 
 use super::bound::{Bound, Reads, RelationId, Slot, Subquery, Typed};
 use super::codes::STACK_EXCEEDED;
@@ -26,7 +28,7 @@ use super::sources::{Input, SourceUse};
 use super::{Column, Request};
 use crate::error::Result;
 use crate::fail;
-use crate::sql::syntax::Expression;
+use crate::sql::syntax::{Expression, QualifiedName};
 use crate::sql::types::SqlType;
 
 /// Of a statement, with its views and aliases written out.
@@ -42,8 +44,11 @@ struct Binder<'b, 'm> {
     scopes: Vec<Scope>,
     /// Of what is being bound.
     reads: Reads,
-    /// A view sees no variables.
-    is_in_view: bool,
+    /// Those whose queries are being bound, the outermost first. A view sees no variables.
+    views: Vec<String>,
+    purpose: Purpose,
+    /// The table that UPDATE, DELETE or MERGE changes, until it is met. It needs no right to be read.
+    target: Option<QualifiedName>,
     /// Something was met that keeps the cursor from being live.
     needs_static: bool,
     expression_count: usize,
@@ -58,7 +63,9 @@ pub fn plan(machine: &mut Machine, request: Request) -> Result<Plan> {
         relations: Vec::new(),
         scopes: Vec::new(),
         reads: Reads::default(),
-        is_in_view: false,
+        views: Vec::new(),
+        purpose: Purpose::Result,
+        target: None,
         needs_static: false,
         expression_count: 0,
     };

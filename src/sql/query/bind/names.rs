@@ -99,6 +99,7 @@ impl Binder<'_, '_> {
     }
 
     pub(super) fn read_column(&mut self, (depth, column): &Found) -> Result<(Bound, SqlType)> {
+        let column = &self.permitted(column)?;
         if self.scopes[*depth].grouping.as_ref().is_some_and(|grouping| !grouping.has_column(column)) {
             let name = &column.name;
             crate::fail!(COLUMN_NOT_GROUPED, "column {name} is neither in GROUP BY nor inside an aggregate");
@@ -115,7 +116,7 @@ impl Binder<'_, '_> {
             return Ok(aliased);
         }
         let Some(found) = found else {
-            let variable = if self.is_in_view { None } else { self.input(InputName::Variable(name.clone()))? };
+            let variable = if self.views.is_empty() { self.input(InputName::Variable(name.clone()))? } else { None };
             return variable.ok_or_else(|| name.at().error(UNKNOWN_COLUMN, format!("there is no column {name}")));
         };
         self.refuse_variable(name)?;
@@ -124,7 +125,7 @@ impl Binder<'_, '_> {
 
     /// Of a column's name.
     pub(super) fn refuse_variable(&mut self, name: &QualifiedName) -> Result<()> {
-        if name.qualifier.is_none() && !self.is_in_view && self.machine.environment()?.variable(name)?.is_some() {
+        if name.qualifier.is_none() && self.views.is_empty() && self.machine.environment()?.variable(name)?.is_some() {
             let text = format!("{name} is both a column and a variable; write the column with its table");
             return Err(name.at().error(AMBIGUOUS_VARIABLE, text));
         }

@@ -163,8 +163,10 @@ impl Binder<'_, '_> {
     pub(super) fn wanted(&mut self, wanted: &Wanted) -> Result<Typed> {
         match wanted {
             Wanted::Expression(expression, _) => self.expression(expression),
-            Wanted::Column(found, at) => self
-                .typed(|binder| binder.read_column(found).map_err(|error| at.error(STAR_WITH_GROUP_BY, error.message))),
+            Wanted::Column(found, at) => self.typed(|binder| {
+                binder.permitted(&found.1).map_err(|error| at.mark(error))?;
+                binder.read_column(found).map_err(|error| at.error(STAR_WITH_GROUP_BY, error.message))
+            }),
         }
     }
 

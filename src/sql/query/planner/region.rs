@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::dictionary::TableAccess;
 use crate::format::Layout;
 use crate::sql::query::bound::{Bound, RelationId, Slot, Typed};
 use crate::sql::query::plan::{Node, Origin, ScanColumn, Tag};
@@ -23,6 +24,8 @@ pub struct RelationColumn {
 }
 
 pub struct TableFacts {
+    /// `None` if all of it may be read.
+    pub access: Option<Arc<TableAccess>>,
     pub source: usize,
     pub name: String,
     pub layout: Arc<Layout>,

@@ -49,7 +49,7 @@ impl Machine<'_> {
                     Origin::Field(field) => values.get(*field).cloned().unwrap_or(Value::Null),
                     Origin::Number => Value::Integer(number),
                     Origin::IsDeleted => Value::Logical(false),
-                    Origin::RowId => Value::Null,
+                    Origin::RowId | Origin::Hidden(_) => Value::Null,
                 };
             }
             if self.all_hold(&scan.conditions)? && !emit(self)? {
@@ -170,7 +170,7 @@ fn decode(origin: Origin, layout: &Layout, (number, record): (u32, &[u8]), value
         Origin::Field(field) => layout.get(record, field)?,
         Origin::Number => Value::Integer(number.into()),
         Origin::IsDeleted => Value::Logical(layout.is_deleted(record)),
-        Origin::RowId => Value::Null,
+        Origin::RowId | Origin::Hidden(_) => Value::Null,
     };
     Ok(())
 }
