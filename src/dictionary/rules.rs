@@ -5,6 +5,8 @@ use super::field_rules::has_unsure_nullability;
 use super::triggers::is_enabled;
 use super::{Dictionary, Object, Trigger, check_text, kind, relations, same_name};
 use crate::error::Result;
+use crate::expr;
+use crate::format::Alteration;
 
 const EXPRESSION: &str = "validation_expr";
 const MESSAGE: &str = "validation_msg";
@@ -14,6 +16,17 @@ const MESSAGE: &str = "validation_msg";
 pub struct Validation {
     pub expression: String,
     pub message: String,
+}
+
+impl Validation {
+    /// In the names that the columns have afterwards. It fails if one of them goes.
+    pub fn altered(&self, alteration: &Alteration) -> Result<Self> {
+        let stored = expr::altered(&expr::to_stored(&self.expression, &alteration.old)?, alteration)?;
+        if expr::to_stored(&self.expression, &alteration.new).as_ref() == Ok(&stored) {
+            return Ok(self.clone());
+        }
+        Ok(Self { expression: expr::from_stored(&stored, &alteration.new)?, ..self.clone() })
+    }
 }
 
 /// OpenADS keeps a table's property either with the table, or under this name with the database's.

@@ -229,7 +229,7 @@ impl Tables for Session {
 
     fn delete_order(&mut self, cursor: CursorId, order: OrderId) -> Result<()> {
         self.require_if_verified(cursor, Rights::ALTER)?;
-        self.locate(cursor).and_then(|at| at.database.delete_order(at.id, order))
+        self.locate(cursor).and_then(|at| at.database.delete_order(at.id, order, at.overseer))
     }
 
     fn open_index_file(&mut self, cursor: CursorId, file: &str) -> Result<Vec<OrderId>> {

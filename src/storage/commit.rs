@@ -8,6 +8,7 @@ use super::Durability;
 use super::changes::{ChangeLog, Changes};
 use super::clock::today;
 use super::database::{Database, Edit};
+use super::integrity::{Referee, first_violation};
 use super::order::Order;
 use super::overlay::{Overlay, UNPLACED};
 use super::rebuild::Description;
@@ -22,10 +23,14 @@ use crate::format::btree::Entries;
 use crate::format::index::Walker;
 use crate::format::{Layout, Sink, Source, dbf};
 
-/// What a dictionary adds to the commits of its tables. All but the first and the last are called under the lock.
+/// What a dictionary adds to the commits of its tables. All but the first two and the last are called under the lock.
 pub trait Overseer {
     /// Refuses a record that is about to be written.
     fn check_record(&mut self, store: &mut Store, table: &Path, layout: &Arc<Layout>, record: &[u8]) -> Result<()>;
+    /// `None` when there are no integrity rules.
+    fn referee(&mut self) -> Option<&mut dyn Referee> {
+        None
+    }
     /// Comes first, so that the answers below are current.
     fn prepare(&mut self, draft: &mut Draft) -> Result<()>;
     /// The index files that must be maintained with a table.
@@ -169,6 +174,7 @@ impl Database {
         overseer: &mut dyn Overseer,
     ) -> Result<()> {
         let is_written = |table: &&mut Table| !table.overlay.rows.is_empty();
+        let has_relations = self.prepare_bonds(overseer)?;
         let mut draft = self.store.draft()?;
         overseer.prepare(&mut draft)?;
         let is_captured =
@@ -183,6 +189,11 @@ impl Database {
                 table.overlay.rows = [(number, row)].into();
             }
             table.draft_keys(&mut draft, &mut self.log)?;
+        }
+        if has_relations
+            && let Some(found) = first_violation(&mut draft, &mut self.tables, &self.log, self.enforcement)?
+        {
+            return Err(found.error);
         }
         let mut durability = durability.unwrap_or(if is_captured { Durability::Full } else { Durability::Normal });
         for table in self.tables.iter_mut().flatten().filter(is_written) {

@@ -8,7 +8,7 @@ use super::sight::Sight;
 use super::store::{Store, insert_in_gap};
 use super::table::Table;
 use super::walk::{Place, Walk};
-use super::{CursorId, OpenOptions, OrderId, OrderInfo, Progress, Settings};
+use super::{CursorId, Enforcement, OpenOptions, OrderId, OrderInfo, Progress, Settings};
 use crate::codes::{AE_INVALID_TABLE_HANDLE, AE_TABLE_READONLY, DEUCE_OPEN_MODE_CONFLICT, DEUCE_TOO_MANY_TABLES};
 use crate::error::{Error, Result};
 use crate::fail;
@@ -76,6 +76,7 @@ pub struct Database {
     pub escalation_threshold: usize,
     /// Hears of the indexes that are built.
     pub progress: Progress,
+    pub enforcement: Enforcement,
 }
 
 /// A cursor with all that it works on.
@@ -107,6 +108,7 @@ impl Database {
             in_transaction: false,
             scratch: Default::default(),
             progress: Progress::default(),
+            enforcement: Enforcement::default(),
             escalation_threshold: ESCALATION_THRESHOLD,
         }
     }
@@ -130,7 +132,11 @@ impl Database {
     }
 
     pub fn is_open(&self, path: &Path) -> bool {
-        self.tables.iter().flatten().any(|table| table.path == path)
+        self.place_of(path).is_some()
+    }
+
+    pub(super) fn place_of(&self, path: &Path) -> Option<usize> {
+        self.tables.iter().position(|table| table.as_ref().is_some_and(|table| table.path == path))
     }
 
     /// One of this connection's cursors on the table.
@@ -150,8 +156,10 @@ impl Database {
         if self.cursors.len() >= CURSOR_LIMIT && self.cursors.iter().all(Option::is_some) {
             fail!(DEUCE_TOO_MANY_TABLES, "a connection may have {CURSOR_LIMIT} tables open");
         }
-        let known = self.tables.iter().position(|table| table.as_ref().is_some_and(|table| table.path == path));
-        let index = match known {
+        if options.exclusive {
+            self.release_relatives();
+        }
+        let index = match self.place_of(path) {
             Some(index) => index,
             None => insert_in_gap(&mut self.tables, Table::open(&mut self.store, path, options)?),
         };
@@ -172,11 +180,16 @@ impl Database {
                 );
             }
             table.is_exclusive = options.exclusive;
-            table.cursor_count += 1;
         }
+        self.add_cursor(index, options.read_only)
+    }
+
+    /// On a table that is open, even exclusively.
+    pub(super) fn add_cursor(&mut self, place: usize, is_read_only: bool) -> Result<CursorId> {
+        self.tables[place].iter_mut().for_each(|table| table.cursor_count += 1);
         let cursor = Cursor {
-            table: index,
-            is_read_only: options.read_only,
+            table: place,
+            is_read_only,
             edit: Edit::None,
             walked: None,
             walk: Walk::default(),
@@ -201,9 +214,24 @@ impl Database {
         Ok(())
     }
 
+    /// A table stays open for the integrity rules of one that does, unless it would keep others out.
     pub(super) fn close_unused(&mut self) {
-        for place in &mut self.tables {
-            if let Some(table) = place.take_if(|table| table.cursor_count == 0 && table.overlay.rows.is_empty()) {
+        let is_used = |table: &Table| table.cursor_count > 0 || !table.overlay.rows.is_empty();
+        if self.tables.iter().flatten().all(is_used) {
+            return;
+        }
+        let mut is_kept: Vec<_> = self.tables.iter().map(|table| table.as_ref().is_some_and(is_used)).collect();
+        let mut unvisited: Vec<_> = (0..is_kept.len()).filter(|place| is_kept[*place]).collect();
+        while let Some(place) = unvisited.pop() {
+            for other in self.tables[place].iter().flat_map(|table| table.relatives(&self.tables)) {
+                if !is_kept[other] && self.tables[other].as_ref().is_some_and(|table| !table.keeps_others_out) {
+                    is_kept[other] = true;
+                    unvisited.push(other);
+                }
+            }
+        }
+        for (place, is_kept) in self.tables.iter_mut().zip(is_kept) {
+            if let Some(table) = place.take_if(|_| !is_kept) {
                 self.store.close_unit(table.unit);
             }
         }

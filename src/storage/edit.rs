@@ -258,6 +258,18 @@ impl Database {
         memos: &[MemoEdit],
         overseer: &mut dyn Overseer,
     ) -> Result<()> {
+        self.with_integrity(id, row, overseer, &|database, row, overseer| {
+            database.write_record(id, row, memos, overseer)
+        })
+    }
+
+    pub(super) fn write_record(
+        &mut self,
+        id: CursorId,
+        row: &mut Row,
+        memos: &[MemoEdit],
+        overseer: &mut dyn Overseer,
+    ) -> Result<()> {
         let in_transaction = self.in_transaction;
         if in_transaction {
             self.reserve(id, row)?;
@@ -311,16 +323,21 @@ impl Database {
         if self.parts(id)?.table.layout.format.is_dbf() {
             return self.mark_deleted(id, row, overseer);
         }
-        let (mut parts, number) = (self.parts(id)?, row.number);
-        let table = parts.cursor.table;
-        parts.scratch[1].clear();
-        let staged = parts.begin_write(Edit::Update(number), id).and_then(|()| parts.record_write(number));
-        let finished = self.finish_write(id, number, staged, overseer);
+        let (table, number) = (self.parts(id)?.cursor.table, row.number);
+        let finished = self.with_integrity(id, row, overseer, &|database, row, it| database.free_record(id, row, it));
         self.abandon_edit(id)?;
         finished?;
         // The vendor releases even an explicit lock, since the slot is free for reuse.
         self.let_go(table, number, true);
         self.parts(id).map(|parts| parts.table.layout.set_deleted(&mut row.record, true))
+    }
+
+    /// Deletes the record of an ADT that is being edited. The edit stays open.
+    pub(super) fn free_record(&mut self, id: CursorId, row: &Row, overseer: &mut dyn Overseer) -> Result<()> {
+        let (mut parts, number) = (self.parts(id)?, row.number);
+        parts.scratch[1].clear();
+        let staged = parts.begin_write(Edit::Update(number), id).and_then(|()| parts.record_write(number));
+        self.finish_write(id, number, staged, overseer).map(drop)
     }
 
     /// In a DBF the mark is part of the record, and any edit can set or clear it.

@@ -155,6 +155,12 @@ impl Database {
         let mut draft = store.draft()?;
         draft.settle()?;
         overseer.prepare(&mut draft)?;
+        table.require_unrelated_tag(
+            &mut draft,
+            overseer,
+            &name,
+            Some(new.definition).filter(|_| new.records.is_none()),
+        )?;
         overseer.check_index_file(&mut draft, &table.path, &path)?;
         let entries = table.entries_for(&mut draft, new, &rule, &progress)?;
         let exists = draft.os().stat(&path).is_ok();
@@ -183,11 +189,12 @@ impl Database {
     }
 
     /// The index file of a DBF goes with its last tag.
-    pub fn delete_order(&mut self, id: CursorId, order: OrderId) -> Result<()> {
+    pub fn delete_order(&mut self, id: CursorId, order: OrderId, overseer: &mut dyn Overseer) -> Result<()> {
         let Parts { store, table, .. } = self.parts_for_indexing(id)?;
         let mut draft = store.draft()?;
         table.refresh(&mut draft)?;
         let order = table.order(order)?;
+        table.require_unrelated_tag(&mut draft, overseer, &order.compiled.definition.tag, None)?;
         let sink = &mut draft.pages(table.unit)?.file(order.file);
         let mut index = IndexFile::read(sink, table.layout.format)?;
         if index.format != Format::Adi && index.tags.len() == 1 {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::compatible::{MEMO_LATCH, announce_opening};
 use super::dbf_indexes::lock_index;
+use super::integrity::Bonds;
 use super::locks::Locks;
 use super::marker::{namesake_of, read_marker};
 use super::order::{CompiledTag, Order};
@@ -62,6 +63,7 @@ pub struct Table {
     pub reservations: Reservations,
     /// Stands for the open index files, as a dirty mark lists them.
     pub mark_kind: u64,
+    pub(super) bonds: Option<Bonds>,
     /// Why its dictionary does not let the table be written.
     pub restriction: Option<Error>,
     /// Why its files do not.
@@ -141,6 +143,7 @@ impl Table {
             overlay: Overlay::default(),
             reservations: Reservations::default(),
             mark_kind: 0,
+            bonds: None,
             restriction: None,
             refusal: None,
             eviction: None,

@@ -77,7 +77,7 @@ fn a_removed_table_takes_only_its_own_objects() {
 }
 
 #[test]
-fn its_tables_are_read_only_under_a_rule_and_replicate_without() {
+fn its_integrity_rule_is_enforced_and_its_tables_replicate() {
     let Some(shared) = shared() else { return };
     let folder = TempDir::new().unwrap();
     let dictionary = |site: &str| folder.path().join(site).join("shop.add");
@@ -88,10 +88,18 @@ fn its_tables_are_read_only_under_a_rule_and_replicate_without() {
             free.create_table(table, "LandlordID,Integer", &[("LANDLORDID", "LandlordID", true)]);
         }
         let connection = Connection::open(&dictionary(site));
-        for table in ["landlords", "leases"].map(|name| connection.table(name)) {
-            assert_eq!(table.count(), 0);
-            assert!(table.append_fails(5042).contains("integrity rule \"lease_landlord\""));
-        }
+        // It sets a column that this table lacks.
+        connection.run("DROP TRIGGER leases.after_insert");
+        let leases = connection.table("leases");
+        leases.append(&[Cell::Integer(7)]);
+        leases.write_fails(7076);
+        connection.run("INSERT INTO landlords VALUES (7)");
+        leases.write();
+        drop(leases);
+        connection.run("UPDATE landlords SET LandlordID = 8");
+        assert_eq!(connection.rows("SELECT * FROM leases"), ["8"]);
+        connection.fails("DELETE FROM landlords", 5141);
+        connection.run("DELETE FROM leases; DELETE FROM landlords");
         drop(connection);
         let connection = Connection::open(&dictionary(site));
         connection.remove_table("leases");

@@ -27,7 +27,6 @@ macro_rules! missing {
 }
 
 mod connections;
-mod constraints;
 mod dictionary;
 mod indexes;
 mod links;

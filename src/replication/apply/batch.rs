@@ -8,6 +8,7 @@ use super::resolve::Arbiter;
 use super::structure::Errand;
 use super::table::TargetTable;
 use crate::codes::{AE_ALLOCATION_FAILED, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_LOCK_FAILED, AE_RESTRUCTURE_FAILED};
+use crate::dictionary::same_name;
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Unpacker;
@@ -19,7 +20,7 @@ use crate::replication::site::{Delivery, Site};
 use crate::replication::stream::{
     Culprit, Findings, Hello, Item, PLAN_LIMIT, Plan, Reply, RowItem, Turn, identity_text, malformed,
 };
-use crate::storage::{Durability, Spool};
+use crate::storage::{Durability, Enforcement, Overseer, Spool};
 
 /// For one transaction of the source, as it travels.
 const BATCH_LIMIT_BYTES: u64 = 16 << 30;
@@ -94,10 +95,27 @@ impl Plans {
     fn write_rows(&mut self, work: &mut Work, spool: &Spool, range: Range<u64>) -> Result<(), Box<Setback>> {
         let (mut at, mut bytes, mut boundary) = (range.start, Vec::new(), None);
         let now = work.site.os().elapsed();
+        // For each item of the source's transaction: the index of its first write, and its place in the spool.
+        let mut starts = Vec::new();
         while at < range.end {
+            if starts.is_empty() || work.site.keeper.referee().is_some() {
+                starts.push((work.site.database.change_count(), at));
+            }
             let row = match read_item(spool, &mut at, range.end, &mut bytes)? {
                 Item::Row(row) => row,
                 Item::Commit(position) => {
+                    let Site { database, keeper, .. } = &mut *work.site;
+                    if let Some(found) = database.check_integrity(starts[0].0, keeper).transpose() {
+                        let change = found.as_ref().map_or(starts[0].0, |found| found.change);
+                        let mut start = starts.iter().rfind(|(first, _)| *first <= change).unwrap_or(&starts[0]).1;
+                        let culprit = match read_item(spool, &mut start, range.end, &mut bytes)? {
+                            Item::Row(row) => self.plan(row.plan).ok().map(|plan| culprit(plan, &row)),
+                            _ => None,
+                        };
+                        let error = found.map_or_else(|error| error, |found| found.error);
+                        return Err(Box::new(Setback { error, culprit, boundary, unopened: None, errand: None }));
+                    }
+                    starts.clear();
                     boundary = Some((at, position));
                     continue;
                 }
@@ -240,6 +258,10 @@ impl Stream {
             arrived: Default::default(),
             conflicts: Spool::new(site.store()),
         };
+        // A snapshot or repair fills one table after the other, so the rules can only hold at its end.
+        let (was_seeding, is_seeding) = (delivery.from.is_seeding, delivery.to.is_seeding);
+        site.database.enforcement =
+            if was_seeding || is_seeding { Enforcement::Suspended } else { Enforcement::Deferred };
         site.database.begin();
         let (subscription, inquiry) = (&*self.hello.name, self.inquiry.as_mut());
         let mut work = Work {
@@ -251,8 +273,12 @@ impl Stream {
             inquiry,
             findings: Findings::default(),
         };
-        let written = self.plans.write_rows(&mut work, spool, range);
+        let mut written = self.plans.write_rows(&mut work, spool, range);
         let Work { delivery, findings, .. } = work;
+        if written.is_ok() && was_seeding && !is_seeding {
+            let is_filled = |table: &str| self.plans.all.iter().any(|(plan, _)| same_name(&plan.table, table));
+            written = site.require_no_orphans(&is_filled).map_err(Into::into);
+        }
         if written.is_err() {
             site.database.rollback();
             return written;

@@ -4,6 +4,7 @@
 //! 2. Its rows and its position are one commit, which fails if the stored position is not the expected one.
 //! 3. When a row cannot be applied, the source transactions before its own are committed, and no more.
 //! 4. A row that is overwritten, deleted or left out, other than as the source did to the same row, is logged.
+//! 5. Integrity rules never cascade here. They are checked at the end of each source transaction.
 
 mod batch;
 mod finder;

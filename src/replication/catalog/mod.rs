@@ -15,7 +15,7 @@ pub use address::{DEFAULT_PORT, ServerPlace, TargetAddress, Trust};
 pub use articles::{NewArticle, unfit_for_identity};
 pub use editor::Editor;
 pub use objects::{Article, OnConflict, OnZap, Publication, Removed, Rules, Stored, Subscription};
-pub use seal::{Secret, password, seal};
+pub use seal::{Secret, link_password, password, seal, seal_link_password};
 pub use subscriptions::NewSubscription;
 
 use crate::dictionary::{Dictionary, same_name};

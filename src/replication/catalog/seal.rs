@@ -1,7 +1,7 @@
-//! Subscription passwords, sealed with a key that only the dictionary's owner can read.
+//! The passwords of subscriptions and links, sealed with a key that only the dictionary's owner can read.
 //!
 //! `<stem>.key` holds a signature, a format version and a ChaCha20-Poly1305 key. A sealed password is
-//! its nonce, text and tag in hexadecimal. It opens only for the subscription that it was sealed for.
+//! its nonce, text and tag in hexadecimal. It opens only for the subscription, or the link's user and path, that it was sealed for.
 
 use std::fmt;
 use std::path::Path;
@@ -11,9 +11,11 @@ use zeroize::Zeroizing;
 
 use super::Subscription;
 use crate::codes::{AE_CRYPTO_ERROR, DEUCE_NO_SUCH_FILE};
+use crate::dictionary::Link;
 use crate::dictionary::verifier::{check_password, random_bytes};
 use crate::error::{Error, Result};
 use crate::fail;
+use crate::format::fingerprint;
 use crate::os::paths::sibling;
 use crate::os::{Access, Os, read_file, replace_file};
 
@@ -37,25 +39,42 @@ pub fn password(os: &dyn Os, add_path: &Path, subscription: &Subscription) -> Re
     if subscription.sealed_password.is_empty() {
         return Ok(subscription.trial_password.0.clone());
     }
-    let path = sibling(os, add_path, "key");
-    let opened = read_key(os, &path).and_then(|key| {
-        unseal(&key, subscription).ok_or_else(|| {
-            Error::new(AE_CRYPTO_ERROR, format!("it was not sealed with {}; set it again", path.display()))
-        })
-    });
+    let opened = open(os, add_path, subscription.id, &subscription.sealed_password);
     opened.map_err(|error| error.within(format_args!("the password of subscription \"{}\"", subscription.name)))
 }
 
-fn unseal(key: &LessSafeKey, subscription: &Subscription) -> Option<Zeroizing<String>> {
-    let mut sealed = Zeroizing::new(hex::decode(&subscription.sealed_password).ok()?);
+fn owner_of(link: &Link) -> u64 {
+    fingerprint(format!("{}\0{}", link.user, link.path).as_bytes())
+}
+
+pub fn link_password(os: &dyn Os, add_path: &Path, link: &Link) -> Result<Zeroizing<String>> {
+    if link.sealed_password.is_empty() {
+        return Ok(Zeroizing::default());
+    }
+    open(os, add_path, owner_of(link), &link.sealed_password).map_err(|error| error.within("its password"))
+}
+
+/// The caller holds the commit lock.
+pub fn seal_link_password(os: &dyn Os, add_path: &Path, link: &Link, password: &str) -> Result<String> {
+    seal(os, add_path, owner_of(link), password)
+}
+
+fn open(os: &dyn Os, add_path: &Path, owner: u64, sealed: &str) -> Result<Zeroizing<String>> {
+    let path = sibling(os, add_path, "key");
+    let foreign = || Error::new(AE_CRYPTO_ERROR, format!("it was not sealed with {}; set it again", path.display()));
+    unseal(&read_key(os, &path)?, owner, sealed).ok_or_else(foreign)
+}
+
+fn unseal(key: &LessSafeKey, owner: u64, sealed: &str) -> Option<Zeroizing<String>> {
+    let mut sealed = Zeroizing::new(hex::decode(sealed).ok()?);
     let (nonce, rest) = sealed.split_first_chunk_mut()?;
-    let owner = Aad::from(subscription.id.to_le_bytes());
+    let owner = Aad::from(owner.to_le_bytes());
     let plain = key.open_in_place(Nonce::assume_unique_for_key(*nonce), owner, rest).ok()?;
     Some(Zeroizing::new(str::from_utf8(plain).ok()?.to_owned()))
 }
 
 /// Makes the key file when it is first needed. The caller holds the commit lock, so that only one is made.
-pub fn seal(os: &dyn Os, add_path: &Path, subscription_id: u64, password: &str) -> Result<String> {
+pub fn seal(os: &dyn Os, add_path: &Path, owner: u64, password: &str) -> Result<String> {
     check_password(password)?;
     if password.is_empty() {
         return Ok(String::new());
@@ -67,7 +86,7 @@ pub fn seal(os: &dyn Os, add_path: &Path, subscription_id: u64, password: &str) 
     };
     let nonce: [u8; NONCE_LEN] = random_bytes(os)?;
     let mut text = Zeroizing::new(password.as_bytes().to_vec());
-    let owner = Aad::from(subscription_id.to_le_bytes());
+    let owner = Aad::from(owner.to_le_bytes());
     let tag = key.seal_in_place_separate_tag(Nonce::assume_unique_for_key(nonce), owner, &mut text);
     let tag = tag.map_err(|_| Error::new(AE_CRYPTO_ERROR, "the password cannot be sealed"))?;
     Ok(hex::encode([&nonce, &text[..], tag.as_ref()].concat()))

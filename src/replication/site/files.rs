@@ -8,18 +8,18 @@ use rustc_hash::FxHashMap;
 use crate::codes::{
     AE_DD_REQUEST_NOT_COMPLETED, AE_INVALID_DICTIONARY_FILE, DEUCE_CANNOT_OPEN_DICTIONARY, DEUCE_NO_SUCH_FILE,
 };
-use crate::dictionary::{Dictionary, FILE_LIMIT_BYTES, FieldRule, TableEntry, Trigger, same_name};
+use crate::dictionary::{Dictionary, FILE_LIMIT_BYTES, FieldRule, TableEntry, Trigger, Validation, same_name};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{MemoryFile, Sink, Source};
 use crate::os::paths::{resolve, sibling};
 use crate::os::{Access, DiskFile, Os, random_id};
-use crate::replication::catalog::{Catalog, Stored};
+use crate::replication::catalog::{Catalog, Stored, seal_link_password};
 use crate::replication::ledger::{HEAD_OFFSET, Head, RECORD_LIMIT};
 use crate::replication::queue::Segments;
 use crate::replication::records::{Extras, Progress};
-use crate::storage::open_existing;
 use crate::storage::store::{Draft, FileId, FileView, Note, Store, UnitId};
+use crate::storage::{Reference, open_existing};
 
 const FIRST_CAPACITY: u32 = 4;
 
@@ -31,7 +31,16 @@ pub struct Listed {
     /// The identity under which its rows get versions. Empty if they get none.
     pub versioned_by: Vec<String>,
     pub field_rules: Vec<(String, FieldRule)>,
+    pub validation: Validation,
     pub triggers: Arc<[Trigger]>,
+    /// The integrity rules in which it has a part.
+    pub references: Option<Arc<[Reference]>>,
+}
+
+impl Listed {
+    pub fn has_record_rules(&self) -> bool {
+        !self.field_rules.is_empty() || !self.validation.expression.is_empty()
+    }
 }
 
 /// The dictionary as one commit left it.
@@ -40,9 +49,11 @@ pub struct View {
     pub catalog: Arc<Catalog>,
     pub tables: Vec<Listed>,
     pub has_versions: bool,
-    /// Whether any table has field rules or triggers.
+    /// Whether any table has field rules, a validation or triggers.
     pub has_rules: bool,
     verifies_rights: bool,
+    /// The integrity rules that are enforced.
+    pub references: Vec<Reference>,
     by_path: FxHashMap<PathBuf, usize>,
 }
 
@@ -56,13 +67,16 @@ impl View {
             is_published: !catalog.live_articles(&entry.name).is_empty(),
             versioned_by: catalog.versioned_identity(&entry.name).unwrap_or_else(|| entry.versioned_by.clone()),
             field_rules: dictionary.field_rules(&entry.name),
+            validation: dictionary.validation(&entry.name),
+            references: None,
             triggers: dictionary.active_triggers(&entry.name).into(),
             entry,
         };
-        let tables: Vec<_> = dictionary.tables().into_iter().map(list).collect();
+        let mut tables: Vec<_> = dictionary.tables().into_iter().map(list).collect();
+        let references = super::relations::relate(&dictionary, &mut tables);
         let by_path = tables.iter().enumerate().map(|(index, table)| (table.path.clone(), index)).collect();
         let has_versions = tables.iter().any(|table| !table.versioned_by.is_empty());
-        let has_rules = tables.iter().any(|table| !table.field_rules.is_empty() || !table.triggers.is_empty());
+        let has_rules = tables.iter().any(|table| table.has_record_rules() || !table.triggers.is_empty());
         Ok(Self {
             verifies_rights: dictionary.verifies_rights(),
             dictionary: dictionary.into(),
@@ -70,6 +84,7 @@ impl View {
             tables,
             has_versions,
             has_rules,
+            references,
             by_path,
         })
     }
@@ -222,6 +237,7 @@ impl Files {
         spare: usize,
     ) -> Result<()> {
         let (os, home, loss) = (draft.os().clone(), self.home(draft)?, draft.loss()?);
+        let add_path = draft.disk(self.add)?.path().to_owned();
         let (before, catalog) = (self.view(draft)?, Catalog::read(&dictionary)?);
         let am = &mut self.ledger(draft)?;
         let mut head =
@@ -249,6 +265,7 @@ impl Files {
             head.capacity = (old_capacity + missing).next_power_of_two().max(FIRST_CAPACITY);
         }
         dictionary.hash_plain_passwords(&*os)?;
+        dictionary.seal_plain_link_passwords(|link, plain| seal_link_password(&*os, &add_path, link, plain))?;
         let reserved = head.reserved_bytes();
         let (new_add, new_am) = dictionary.encode_after(reserved)?;
         am.write(0, &new_am[..if old_capacity == 0 { reserved } else { HEAD_OFFSET }])?;

@@ -21,7 +21,7 @@ use crate::replication::queue::{Segments, Stamp};
 use crate::replication::records::{Applied, Progress, State};
 use crate::replication::register::{Arrivals, Register, Versions};
 use crate::storage::store::{Draft, Mark, Store};
-use crate::storage::{Changes, Durability, Overseer, QueueFailure, Spool};
+use crate::storage::{Changes, Durability, Overseer, QueueFailure, Referee, Spool};
 
 /// All that an applier commits with its rows.
 pub struct Delivery {
@@ -45,6 +45,8 @@ pub struct Keeper {
     pub delivery: Option<Delivery>,
     pub(super) capture: Capture,
     pub(super) rules: CompiledRules,
+    /// The `.add`.
+    pub(super) path: PathBuf,
     conflict_log: PathBuf,
     /// Of the commit in progress: whether it is captured, and why its queue cannot be written.
     pub(super) readiness: Option<Result<()>>,
@@ -62,6 +64,7 @@ impl Keeper {
     pub fn new(files: Files, segments: Segments, add: &Path) -> Self {
         Self {
             register: Register::new(add, files.unit),
+            path: add.to_owned(),
             conflict_log: add.with_extension("conflicts.log"),
             files,
             segments,
@@ -168,6 +171,11 @@ impl Keeper {
 impl Overseer for Keeper {
     fn check_record(&mut self, store: &mut Store, table: &Path, layout: &Arc<Layout>, record: &[u8]) -> Result<()> {
         self.field_rules(store, table, layout)?.map_or(Ok(()), |rules| rules.check(record))
+    }
+
+    /// A rule cannot appear for a table that is open, so the view need not be the latest.
+    fn referee(&mut self) -> Option<&mut dyn Referee> {
+        if self.files.known_view().is_some_and(|view| view.references.is_empty()) { None } else { Some(self) }
     }
 
     fn prepare(&mut self, draft: &mut Draft) -> Result<()> {

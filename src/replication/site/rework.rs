@@ -37,13 +37,15 @@ impl Site {
         };
         let refused =
             |error: Error| work.refusal(error).within(format_args!("{} cannot be restructured", path.display()));
+        self.require_relations_to_survive(cursor, work)?;
         if let Rework::Restructure { alteration, .. } = work {
             // Also asked before the files are built, which takes long.
             let view = self.view()?;
             let table = view.table_at(&path).ok_or_else(lost)?;
-            let rules = alter_dictionary(&view, table, alteration, 0).map_err(refused)?.field_rules(&table.entry.name);
+            let (altered, name) = (alter_dictionary(&view, table, alteration, 0).map_err(refused)?, &table.entry.name);
             // A rule that did not suit the new columns would refuse every write.
-            FieldRules::compile(&rules, &alteration.new, self.os()).map_err(refused)?;
+            let rules = FieldRules::compile(&altered.field_rules(name), &alteration.new, self.os()).map_err(refused)?;
+            rules.with_validation(&altered.validation(name), self.os()).map_err(refused)?;
         }
         let keeper = &mut self.keeper;
         self.database.rework(cursor, work, |draft| {

@@ -30,14 +30,15 @@ impl Keeper {
     ) -> Result<Option<Arc<FieldRules>>> {
         let view = self.files.view(store)?;
         let table = view.has_rules.then(|| view.table_at(path)).flatten();
-        let Some(table) = table.filter(|table| !table.field_rules.is_empty()) else { return Ok(None) };
+        let Some(table) = table.filter(|table| table.has_record_rules()) else { return Ok(None) };
         if !self.rules.view.as_ref().is_some_and(|known| Arc::ptr_eq(known, &view)) {
             self.rules = CompiledRules { view: Some(view.clone()), ..CompiledRules::default() };
         }
         if let Some(rules) = self.rules.tables.get(path).filter(|rules| rules.layout() == layout) {
             return Ok(Some(rules.clone()));
         }
-        let rules = Arc::new(FieldRules::compile(&table.field_rules, layout, store.os())?);
+        let rules = FieldRules::compile(&table.field_rules, layout, store.os())?;
+        let rules = Arc::new(rules.with_validation(&table.validation, store.os())?);
         self.rules.tables.insert(path.to_owned(), rules.clone());
         Ok(Some(rules))
     }

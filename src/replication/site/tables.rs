@@ -1,34 +1,20 @@
-//! The dictionary's tables: opening them, and binding them to it so that no write goes around capture.
+//! The dictionary's tables: adding, removing and checking them.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::Site;
 use super::files::Listed;
+use super::opening::{free_tables_beside, seize};
 use crate::codes::{
-    AE_CANNOT_OPEN_DATABASE_TABLE, AE_DD_REQUEST_NOT_COMPLETED, AE_NOT_IMPLEMENTED, DEUCE_CANNOT_OPEN,
-    DEUCE_OPEN_MODE_CONFLICT, DEUCE_WRONG_DICTIONARY,
+    AE_CANNOT_OPEN_DATABASE_TABLE, AE_DD_REQUEST_NOT_COMPLETED, DEUCE_CANNOT_OPEN, DEUCE_WRONG_DICTIONARY,
 };
 use crate::dictionary::Dictionary;
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{Binding, Layout};
-use crate::os::paths::{folder_of, relative, resolve, resolve_given, sibling};
-use crate::storage::{CursorId, Database, Finding, NewFiles, OpenOptions, OrderInfo, Seized, claim_on, read_binding};
-
-/// Another connection may be binding the same table, which takes a moment.
-const BINDING_TRIES: usize = 20;
-const BINDING_PAUSE: Duration = Duration::from_millis(10);
-
-fn restriction_of(dictionary: &Dictionary, table: &str) -> Option<Error> {
-    let rule = dictionary.unenforced_rule(table)?;
-    let advice = "to write without it, remove the table from the dictionary and add it again";
-    Some(Error::new(
-        AE_NOT_IMPLEMENTED,
-        format!("table \"{table}\" is read-only, because Deuce does not enforce {rule}; {advice}"),
-    ))
-}
+use crate::os::paths::{folder_of, resolve, resolve_given, sibling};
+use crate::storage::{CursorId, Finding, NewFiles, OpenOptions, OrderInfo, Seized, claim_on};
 
 impl Site {
     /// The name of the table in this file.
@@ -37,28 +23,7 @@ impl Site {
     }
 
     pub fn open_table(&mut self, name: &str, options: OpenOptions) -> Result<CursorId> {
-        let mut view = self.view()?;
-        if self.os().stat(&view.table(name)?.path).is_err() {
-            // The file may have arrived since, in another letter case.
-            self.keeper.files.forget_view();
-            view = self.view()?;
-        }
-        let table = view.table(name)?;
-        if !self.database.is_open(&table.path) {
-            self.claim_table(table)?;
-        }
-        let cursor = self.database.open(&table.path, table.entry.options(options))?;
-        let mut complete = || {
-            self.database.open_listed_indexes(cursor, &table.index_files)?;
-            self.database.restrict(cursor, restriction_of(&view.dictionary, &table.entry.name))?;
-            // Now that it is open, nobody can remove it from the dictionary.
-            let view = self.view()?;
-            if view.table_at(&table.path).is_none_or(|now| now.entry.object_id != table.entry.object_id) {
-                fail!(DEUCE_WRONG_DICTIONARY, "table \"{name}\" was removed from the dictionary meanwhile");
-            }
-            self.database.number_within(cursor, view.auto_inc_range()?).map(|()| cursor)
-        };
-        complete().inspect_err(|_| drop(self.database.close(cursor)))
+        self.keeper.open_table(&mut self.database, name, options)
     }
 
     pub fn describe_table(&mut self, name: &str) -> Result<(Arc<Layout>, Vec<OrderInfo>)> {
@@ -71,70 +36,15 @@ impl Site {
     }
 
     fn binding_for(&self, table: &Path, object_id: u32) -> Binding {
-        let way = relative(folder_of(table), &self.path, "\\");
-        let is_plain = Path::new(&way).is_relative() && !way.starts_with("..");
-        Binding { dictionary: if is_plain { format!(".\\{way}") } else { way }, object_id }
+        self.keeper.binding_for(table, object_id)
     }
 
-    /// The object id under which the table's header, or its marker, gives it to this dictionary. A dictionary that no longer
-    /// exists has no claim.
     pub(super) fn bound_id(&self, table: &Path) -> Result<Option<u32>> {
-        let os = &**self.os();
-        let Some(binding) = read_binding(os, table)? else { return Ok(None) };
-        let owner = resolve(os, folder_of(table), &binding.dictionary);
-        if owner != self.path && os.stat(&owner).is_ok() {
-            fail!(DEUCE_WRONG_DICTIONARY, "{} belongs to the dictionary {}", table.display(), owner.display());
-        }
-        Ok((owner == self.path).then_some(binding.object_id))
+        self.keeper.bound_id(&**self.os(), table)
     }
 
-    /// Binds a table that is listed but not bound: one of another program's dictionary, or of a renamed one.
-    fn claim_table(&mut self, table: &Listed) -> Result<()> {
-        let Listed { path, entry, .. } = table;
-        for tries_left in (0..BINDING_TRIES).rev() {
-            match self.bound_id(path)? {
-                Some(id) if id == entry.object_id => break,
-                Some(_) => fail!(
-                    DEUCE_WRONG_DICTIONARY,
-                    "{} is not the file that was added as table \"{}\"; remove the table and add it again",
-                    path.display(),
-                    entry.name
-                ),
-                None if !self.store().is_writable() => break,
-                None => match self.seize(path) {
-                    Err(error) if error.code == DEUCE_OPEN_MODE_CONFLICT && tries_left > 0 => {
-                        self.os().sleep(BINDING_PAUSE)
-                    }
-                    seized => {
-                        let seized = seized?;
-                        if self.view()?.table_at(path).is_none_or(|now| now.entry.object_id != entry.object_id) {
-                            fail!(
-                                DEUCE_WRONG_DICTIONARY,
-                                "table \"{}\" was removed from the dictionary meanwhile",
-                                entry.name
-                            );
-                        }
-                        return self.store().bypass(|| seized.bind(Some(&self.binding_for(path, entry.object_id))));
-                    }
-                },
-            }
-        }
-        Ok(())
-    }
-
-    /// The journal of its folder's free tables, if they have one. Attaching to it recovers them.
-    fn free_tables_beside(&self, table: &Path) -> Result<Option<Database>> {
-        let (os, folder) = (self.os(), folder_of(table));
-        let attach = || Database::for_folder(os.clone(), self.store().settings().clone(), folder);
-        Database::exists_for_folder(&**os, folder).then(attach).transpose()
-    }
-
-    /// Afterwards neither our journal nor that of the free tables has anything to say about the file.
     pub(super) fn seize(&mut self, table: &Path) -> Result<Seized> {
-        let free = self.free_tables_beside(table)?;
-        let seized = self.database.seize(table)?;
-        free.map_or(Ok(()), |mut free| free.flush())?;
-        Ok(seized)
+        seize(&mut self.database, table)
     }
 
     /// A relative `file` starts at the dictionary's folder, and the index files at the table's. Of `how`, the format and
@@ -165,7 +75,7 @@ impl Site {
         };
         list(&mut Dictionary::clone(&*self.dictionary()?))?;
         self.require_unlisted(&path)?;
-        self.free_tables_beside(&path)?.map_or(Ok(()), |mut free| free.flush())?;
+        free_tables_beside(self.store(), &path)?.map_or(Ok(()), |mut free| free.flush())?;
         self.bound_id(&path)?;
         let trial = self.database.open(&path, OpenOptions { read_only: true, exclusive: false, ..how })?;
         let opened = self.database.open_listed_indexes(trial, &indexes);
@@ -231,7 +141,7 @@ impl Site {
         if self.bound_id(path).is_ok() { seized.bind(None) } else { Ok(()) }
     }
 
-    /// Holds each table against its indexes and memos, and reads the whole queue.
+    /// Holds each table against its indexes and memos and its integrity rules, and reads the whole queue.
     pub fn check(&mut self) -> Result<Vec<Finding>> {
         let (mut findings, range) = (Vec::new(), self.view()?.auto_inc_range()?);
         for Listed { entry, path, index_files, .. } in &self.view()?.tables {
@@ -247,6 +157,9 @@ impl Site {
                     range,
                 )),
             }
+        }
+        if findings.is_empty() {
+            findings = self.check_relations()?;
         }
         findings.extend(self.check_queue()?);
         Ok(findings)

@@ -111,6 +111,10 @@ pub fn alter_dictionary(view: &View, table: &Listed, alteration: &Alteration, ls
     if !table.entry.versioned_by.is_empty() {
         dictionary.set_versioned_by(name, &follow_identity(&table.entry.versioned_by, &step, alteration)?)?;
     }
+    if !table.validation.expression.is_empty() {
+        let followed = table.validation.altered(alteration).map_err(|error| error.within("its validation"))?;
+        dictionary.set_validation(name, &followed)?;
+    }
     dictionary.follow_fields(name, |field| step.follow(field).map(str::to_owned));
     Ok(dictionary)
 }

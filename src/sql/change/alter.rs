@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 use super::columns::column_field;
 use super::tables::{primary_key_definition, rule_of, rules_need_dictionary};
 use crate::codes::{
-    AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INDEX_EXISTS, AE_INVALID_CONSTRAINT, AE_INVALID_OBJECT_NAME,
-    AE_NOT_IMPLEMENTED, DEUCE_DUPLICATES_BLOCK_INDEX,
+    AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INDEX_EXISTS, AE_INVALID_CONSTRAINT, AE_NOT_IMPLEMENTED,
+    DEUCE_DUPLICATES_BLOCK_INDEX,
 };
 use crate::dictionary::{FieldRule, FieldRules, same_name};
 use crate::error::Result;
@@ -122,44 +122,7 @@ struct Remainder {
     drops_key: bool,
 }
 
-/// What becomes of a new constraint that existing rows break.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Validation {
-    None,
-    Refuse,
-}
-
-/// As the table spells it.
-pub fn field_named<'t>(table: &'t TableInfo, name: &str) -> Result<&'t str> {
-    match table.layout.find(name) {
-        _ if !table.in_dictionary => Err(rules_need_dictionary(name)),
-        Some(position) => Ok(&table.layout.fields[position].name),
-        None => fail!(AE_INVALID_OBJECT_NAME, "table \"{}\" has no field \"{name}\"", table.name),
-    }
-}
-
 impl Execution<'_> {
-    pub(super) fn change_rule(
-        &mut self,
-        table: &str,
-        field: &str,
-        validation: Validation,
-        change: impl FnOnce(&mut FieldRule) -> Result<()>,
-    ) -> Result<()> {
-        self.with_table(table, validation == Validation::Refuse, |execution, table| {
-            let (field, stored) = (field_named(table, field)?, execution.stored_rules(table)?);
-            let mut rule = stored.into_iter().find(|(name, _)| same_name(name, field)).unwrap_or_default().1;
-            change(&mut rule)?;
-            let rules = vec![(field.to_owned(), rule)];
-            let compiled = FieldRules::compile(&rules, &table.layout, execution.host.os())?;
-            let remainder = Remainder { rules, compiled, filled: Vec::new(), key: None, drops_key: false };
-            if validation == Validation::Refuse {
-                execution.try_on_rows(table, &Alteration::none(&table.layout), &remainder)?;
-            }
-            execution.finish_alteration(table, &remainder)
-        })
-    }
-
     fn stored_rules(&mut self, table: &TableInfo) -> Result<Vec<(String, FieldRule)>> {
         let site = self.host.dictionary_site().filter(|_| table.in_dictionary);
         site.map_or(Ok(Vec::new()), |site| Ok(site.dictionary()?.field_rules(&table.name)))
@@ -198,6 +161,9 @@ impl Execution<'_> {
         let rules: Vec<_> = changed.map(|column| (column.field.name.clone(), column.rule.clone())).collect();
         if let (false, Some((column, _))) = (table.in_dictionary, rules.first()) {
             return Err(rules_need_dictionary(column));
+        }
+        if let Some(site) = self.host.dictionary_site().filter(|_| drops_key && table.in_dictionary) {
+            site.dictionary()?.require_unrelated_key(&table.name)?;
         }
         let key = new_key.map(|key| primary_key_definition(key, &table.name, &alteration.new)).transpose()?;
         if let Some(key) = &key {

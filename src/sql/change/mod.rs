@@ -3,7 +3,9 @@
 mod alter;
 pub(super) mod columns;
 mod conflicts;
+mod constraints;
 mod destination;
+mod fail_table;
 mod indexes;
 mod insert;
 mod matching;
@@ -14,6 +16,7 @@ mod tables;
 mod triggers;
 
 pub use conflicts::ConflictTriggers;
+pub use constraints::Existing;
 pub use record_writes::{Operation, write_record};
 
 use super::script::Execution;

@@ -1,8 +1,7 @@
 //! The built-in procedures that share their work with statements, or act on the connection.
 
-use super::alter::Validation;
-use crate::codes::{AE_INVALID_OPTION, AE_INVALID_PROPERTY_ID, AE_NOT_IMPLEMENTED};
-use crate::dictionary::{FieldRule, Given};
+use crate::codes::{AE_INVALID_OPTION, AE_NOT_IMPLEMENTED};
+use crate::dictionary::Given;
 use crate::error::Result;
 use crate::expr::collated;
 use crate::fail;
@@ -72,48 +71,4 @@ pub fn create_index(execution: &mut Execution, arguments: Arguments) -> Result<O
         let page_size = arguments.at(6).number()? as usize;
         execution.host.administration()?.add_order(table.cursor, file, &definition, page_size).map(|()| None)
     })
-}
-
-pub fn modify_field(execution: &mut Execution, arguments: Arguments) -> Result<Option<ResultSet>> {
-    let (table, field, given) = (arguments.name(0)?, arguments.name(1)?, arguments.at(3));
-    let text = || match given.value {
-        Value::Integer(_) | Value::Decimal(_) | Value::Double(_) => Ok(given.value.to_string()),
-        _ => given.text(),
-    };
-    let validation = match arguments.name(4)?.to_ascii_uppercase().as_str() {
-        "NO_VALIDATE" => Validation::None,
-        "" | "RETURN_ERROR" | "APPEND_FAIL" | "WRITE_FAIL" | "NO_SAVE" => Validation::Refuse,
-        _ => {
-            fail!(AE_INVALID_OPTION, "argument 5 must be RETURN_ERROR, NO_VALIDATE, APPEND_FAIL, WRITE_FAIL or NO_SAVE")
-        }
-    };
-    let property = arguments.name(2)?.to_ascii_uppercase();
-    if property == "COMMENT" {
-        let comment = text()?;
-        return execution.with_table(table, false, |execution, table| {
-            let field = super::alter::field_named(table, field)?;
-            execution
-                .edit_dictionary(|dictionary| dictionary.set_field_comment(&table.name, field, &comment))
-                .map(|()| None)
-        });
-    }
-    let change = |rule: &mut FieldRule| {
-        match property.as_str() {
-            "FIELD_DEFAULT_VALUE" => rule.default = text()?,
-            "FIELD_CAN_BE_NULL" => rule.is_required = !given.flag()?,
-            "FIELD_MIN_VALUE" => rule.minimum = text()?,
-            "FIELD_MAX_VALUE" => rule.maximum = text()?,
-            "FIELD_VALIDATION_MSG" => rule.message = text()?,
-            _ => fail!(
-                AE_INVALID_PROPERTY_ID,
-                "argument 3 must name a property: COMMENT, FIELD_DEFAULT_VALUE, FIELD_CAN_BE_NULL, FIELD_MIN_VALUE, \
-                 FIELD_MAX_VALUE, FIELD_VALIDATION_MSG"
-            ),
-        }
-        Ok(())
-    };
-    let is_constraint = !matches!(property.as_str(), "FIELD_DEFAULT_VALUE" | "FIELD_VALIDATION_MSG");
-    execution
-        .change_rule(table, field, if is_constraint { validation } else { Validation::None }, change)
-        .map(|()| None)
 }

@@ -13,7 +13,7 @@ use ace::os::Os;
 use ace::replication::process_queues;
 use ace::session::{Session, Tables};
 use ace::storage::store::{Draft, Store};
-use ace::storage::{Changes, Database, Durability, Overseer, QueueFailure};
+use ace::storage::{Changes, Database, Durability, Overseer, QueueFailure, Referee};
 
 use super::cluster::{Site, is_injected};
 use super::model::{Model, Transaction, Write};
@@ -271,6 +271,10 @@ impl Overseer for Witness<'_> {
 
     fn check_record(&mut self, store: &mut Store, table: &Path, layout: &Arc<Layout>, record: &[u8]) -> Result<()> {
         self.overseer.check_record(store, table, layout, record)
+    }
+
+    fn referee(&mut self) -> Option<&mut dyn Referee> {
+        self.overseer.referee()
     }
 
     fn prepare(&mut self, draft: &mut Draft) -> Result<()> {

@@ -101,10 +101,7 @@ fn alter_table_keeps_rows_and_tries_constraints_first() {
         ("ALTER TABLE items DROP absent", 2121),
         ("ALTER TABLE items ADD extra INTEGER CONSTRAINT other PRIMARY KEY", 5160),
         ("ALTER TABLE items DROP PRIMARY KEY ADD extra INTEGER CONSTRAINT other PRIMARY KEY", 7059),
-        (
-            "EXECUTE PROCEDURE sp_ModifyFieldProperty('items', 'name', 'FIELD_CAN_BE_NULL', 'False', 'APPEND_FAIL', 'f')",
-            5147,
-        ),
+        ("EXECUTE PROCEDURE sp_ModifyFieldProperty('items', 'name', 'FIELD_CAN_BE_NULL', 'False', NULL, NULL)", 5135),
     ] {
         database.fails(sql, code);
         assert_eq!(database.columns("SELECT * FROM items"), ["id Integer", "name Char(8)", "stock Integer"], "{sql}");

@@ -1,11 +1,13 @@
 //! A rule of referential integrity, as plain data.
 
+use serde::{Deserialize, Serialize};
+
 use crate::codes::AE_INVALID_OPTION;
 use crate::error::Result;
 use crate::fail;
 
 /// What becomes of the children when their parent's key goes. Each has the vendor's number.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Action {
     /// Another program stored something that Deuce cannot read. Such a rule leaves its tables read-only.
     Unknown = 0,
@@ -29,7 +31,7 @@ impl Action {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Relation {
     pub name: String,
     pub parent: String,
