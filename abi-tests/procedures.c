@@ -190,7 +190,7 @@ static void refusals_change_nothing(void) {
         {5132, "sp_CreateUser('adssys', 'hunter2', NULL)", "already"},
         {5042, "sp_PackTableOnline('orders')", "sp_PackTableOnline"},
         {5132, "absent()", "absent"},
-        {5042, "sp_CreatePublication('p'); GRANT SELECT ON orders TO clerk", "GRANT"},
+        {5042, "sp_CreatePublication('p'); DEBUG BEGIN", "DEBUG"},
         {2113, "sp_CreatePublication('p'); EXECUTE PROCEDURE sp_CreateUser('u', 'hunter2", "column"},
         {2141, "sp_CreatePublication('p'); EXECUTE PROCEDURE sp_DropPublication(:name)", ":name"},
     };
@@ -287,7 +287,7 @@ static void statement_calls(void) {
     }
     OK(AdsExecuteSQLDirect(statement, U8(format("\xEF\xBB\xBF%s", text + 1)), NULL));
     OK(AdsPrepareSQLW(statement, wide));
-    SQL_FAILS(5042, AdsPrepareSQL(statement, U8("GRANT SELECT ON orders TO clerk")));
+    SQL_FAILS(5042, AdsPrepareSQL(statement, U8("DEBUG BEGIN")));
     FAILS(AE_NOT_PREPARED, AdsExecuteSQL(statement, &cursor));
 
     SQL_FAILS(5132, call("sp_CreatePublication('one'); EXECUTE PROCEDURE sp_CreatePublication('one')"));

@@ -1,7 +1,7 @@
 //! The properties of users and groups, and the switches of the database that govern access.
 
 use super::database::COMMENT;
-use super::{ADMINISTRATOR, Dictionary, Object, check_text, kind, same_name};
+use super::{ADMINISTRATOR, Dictionary, Object, Property, check_text, kind, same_name};
 use crate::codes::{AE_ILLEGAL_USER_OPERATION, DEUCE_LOCKED_OUT, DEUCE_LOGINS_DISABLED};
 use crate::error::Result;
 use crate::fail;
@@ -14,6 +14,13 @@ const LOGINS_DISABLED_MESSAGE: &str = "deuce_logins_disabled_message";
 const USER_DEFINED: &str = "deuce_user_defined";
 const WAIVES_OLD_PASSWORD: &str = "deuce_waives_old_password";
 const INTERNET: &str = "deuce_internet";
+/// The settings of the vendor's Internet connections, each with its name and its default. They govern nothing.
+const INTERNET_SETTINGS: [(Property, &str, u16); 4] = [
+    (Property::EnableInternet, "prop_6", 0),
+    (Property::InternetSecurityLevel, "prop_7", 2),
+    (Property::MaxFailedAttempts, "prop_11", 5),
+    (Property::AllowAdministratorNetAccess, "deuce_administrator_internet", 0),
+];
 
 /// The properties of a user. A group has only the first two.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,6 +41,11 @@ fn is_on(stored: &str) -> bool {
 
 fn flag(is_on: bool) -> &'static str {
     if is_on { "1" } else { "" }
+}
+
+fn internet_setting(property: Property, action: &str) -> Result<(&'static str, u16)> {
+    let found = INTERNET_SETTINGS.into_iter().find(|(own, ..)| *own == property);
+    found.map(|(_, name, default)| (name, default)).ok_or_else(|| property.refused("database", action))
 }
 
 impl Dictionary {
@@ -91,6 +103,20 @@ impl Dictionary {
         check_text("message", message)?;
         self.set_property(LOGINS_DISABLED_MESSAGE, message);
         Ok(())
+    }
+
+    pub fn internet_setting(&self, property: Property) -> Result<u16> {
+        let (name, default) = internet_setting(property, "read")?;
+        let stored = self.property(name);
+        Ok(match stored.as_bytes() {
+            [] => default,
+            [raw @ ..b' '] => (*raw).into(),
+            _ => stored.trim().parse().unwrap_or(is_on(&stored).into()),
+        })
+    }
+
+    pub fn set_internet_setting(&mut self, property: Property, value: u16) -> Result<()> {
+        internet_setting(property, "set").map(|(name, _)| self.set_property(name, &value.to_string()))
     }
 
     /// Whether a user who gave the right password may come in now. Returns the name as the dictionary spells it.

@@ -164,6 +164,17 @@ impl Authority {
         columns.fold(self.allowed(on), |sum, held| sum | (held.rights & Rights::ON_COLUMNS))
     }
 
+    /// What the user may grant and revoke. A right on a table is one on all of its columns.
+    pub fn grantable(&self, on: Securable) -> Rights {
+        if self.is_unlimited() {
+            return on.applicable();
+        }
+        let own = self.effective(on).grantable - Rights::INHERIT;
+        let Securable::Object(kind::TABLE, table) = on else { return own };
+        let columns = self.counting(on).flat_map(|grant| grant.columns.keys());
+        columns.fold(own, |own, column| own - (Rights::ON_COLUMNS - self.grantable(Securable::Column(table, column))))
+    }
+
     pub(super) fn has_column_grants(&self, table: &str) -> bool {
         self.counting(Securable::table(table)).any(|grant| !grant.columns.is_empty())
     }

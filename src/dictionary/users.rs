@@ -4,7 +4,7 @@ use zeroize::Zeroizing;
 
 use super::database::COMMENT;
 use super::verifier::ITERATIONS;
-use super::{ADMIN_GROUP, Account, Dictionary, Object, Verifier, check_text, kind, missing, same_name};
+use super::{ADMIN_GROUP, Dictionary, Object, Verifier, check_text, kind, missing, same_name};
 use crate::codes::{AE_ILLEGAL_USER_OPERATION, AE_NOT_ADMINISTRATOR, DEUCE_LOGIN_FAILED};
 use crate::error::Result;
 use crate::fail;
@@ -110,7 +110,7 @@ impl Dictionary {
     }
 
     /// Anyone may change a dictionary that asks for no login, verifies no rights and has no administrator's password.
-    pub(super) fn is_open_to_all(&self) -> bool {
+    pub fn is_open_to_all(&self) -> bool {
         let has_no_password = matches!(self.credential(ADMINISTRATOR), Some((_, Credential::Blank)));
         has_no_password && !self.is_login_required() && !self.verifies_rights()
     }
@@ -179,15 +179,6 @@ impl Dictionary {
             }
         }
         Ok(())
-    }
-
-    pub fn user_comment(&self, user: &str) -> Result<String> {
-        Ok(self.account(&self.require_user(user)?)?.comment)
-    }
-
-    pub fn set_user_comment(&mut self, user: &str, comment: &str) -> Result<()> {
-        let account = self.account(&self.require_user(user)?)?;
-        self.set_account(user, &Account { comment: comment.to_owned(), ..account })
     }
 }
 

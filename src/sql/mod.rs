@@ -1,5 +1,6 @@
 //! Advantage SQL: its syntax, queries, changes and scripts, and the built-in procedures.
 
+pub mod accounts;
 mod arguments;
 pub mod change;
 pub mod codes;
@@ -9,6 +10,7 @@ pub mod functions;
 mod host;
 pub mod lexer;
 mod options;
+pub mod permissions;
 mod procedures;
 pub mod properties;
 pub mod query;

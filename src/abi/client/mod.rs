@@ -24,6 +24,7 @@ mod read;
 mod record_image;
 mod relations;
 mod result_set;
+mod rights;
 mod statement;
 mod structure;
 mod table;

@@ -32,6 +32,5 @@ mod indexes;
 mod links;
 mod management;
 mod other;
-mod rights;
 mod statements;
 mod tables;

@@ -53,6 +53,7 @@ impl Execution<'_> {
                 self.edit_dictionary(|dictionary| dictionary.put(kind::PACKAGE, &name.text, data, false))
             }
             DropPackage(name) => self.drop_package(name),
+            Permissions(statement) => self.change_permissions(statement),
             CreateDatabase(database) => {
                 self.require_no_unit("")?;
                 self.host.administration()?.create_database(database)

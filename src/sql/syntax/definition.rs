@@ -1,6 +1,7 @@
-//! CREATE, ALTER and DROP.
+//! CREATE, ALTER, DROP, GRANT and REVOKE.
 
 use super::{Name, QualifiedName, Query, Statement, TypeName};
+use crate::dictionary::{Rights, Securable};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Definition {
@@ -31,6 +32,27 @@ pub enum Definition {
     /// The qualifier is the table.
     DropTrigger(QualifiedName),
     DropPackage(Name),
+    Permissions(Permissions),
+}
+
+/// GRANT or REVOKE.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Permissions {
+    pub is_revoked: bool,
+    /// WITH GRANT, or GRANT OPTION FOR.
+    pub is_of_grant_option: bool,
+    pub permissions: Vec<Permission>,
+    pub object: Option<QualifiedName>,
+    pub grantee: Name,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Permission {
+    /// `None` for ALL.
+    OnObject(Option<Rights>),
+    OnColumns(Rights, Vec<Name>),
+    /// It takes no ON.
+    OnDatabase(Securable<'static>, Rights),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -24,7 +24,7 @@ pub struct Statement {
     pub span: Range<usize>,
 }
 
-/// GRANT, REVOKE and DEBUG have no tree: the parser refuses them as not implemented.
+/// DEBUG has no tree: the parser refuses it as not implemented.
 #[derive(Clone, Debug, PartialEq)]
 pub enum StatementKind {
     Query(Box<Query>),

@@ -31,7 +31,7 @@ fn a_syntax_error_gives_its_code_and_place_and_never_the_text() {
         ("LEAVE", 2219, 6),
         ("TRY RETURN; END TRY", 2219, 13),
         ("secret", 2115, 1),
-        ("GRANT ALL ON t TO secret", 5042, 1),
+        ("DEBUG BEGIN secret", 5042, 1),
     ] {
         let text = database.fails(&format!("CREATE TABLE never (a Integer); /* é\r\n*/\r{sql}"), code);
         assert!(text.contains(&format!("line 3, column {column}:")) && !text.contains("secret"), "{sql}\n{text}");

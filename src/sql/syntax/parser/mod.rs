@@ -3,6 +3,7 @@
 mod change;
 mod expression;
 mod operand;
+mod permissions;
 mod query;
 mod routine;
 mod statement;

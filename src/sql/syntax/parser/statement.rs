@@ -11,13 +11,12 @@ use crate::sql::syntax::{
 };
 
 const BLOCK_ENDS: [&str; 9] = ["END", "ELSE", "ELSEIF", "ELIF", "ENDIF", "ENDWHILE", "ENDTRY", "CATCH", "FINALLY"];
-const UNSUPPORTED: [&str; 3] = ["GRANT", "REVOKE", "DEBUG"];
 
 type Reader<'t> = fn(&mut Parser<'t>) -> Result<StatementKind>;
 
 impl<'t> Parser<'t> {
     /// Each reader begins after its phrase.
-    const READERS: [(&'static str, Reader<'t>); 27] = [
+    const READERS: [(&'static str, Reader<'t>); 29] = [
         ("INSERT", Self::insert),
         ("UPDATE", Self::update),
         ("DELETE", Self::delete),
@@ -25,6 +24,8 @@ impl<'t> Parser<'t> {
         ("CREATE", |parser| parser.create().map(StatementKind::Definition)),
         ("ALTER", |parser| parser.alter().map(StatementKind::Definition)),
         ("DROP", |parser| parser.drop_object().map(StatementKind::Definition)),
+        ("GRANT", |parser| parser.permissions(false)),
+        ("REVOKE", |parser| parser.permissions(true)),
         ("EXECUTE IMMEDIATE", |parser| parser.expression().map(Box::new).map(StatementKind::ExecuteImmediate)),
         ("BEGIN", Self::begin),
         ("COMMIT", |parser| parser.take_work().map(|()| StatementKind::Transaction(TransactionStatement::Commit))),
@@ -79,10 +80,12 @@ impl<'t> Parser<'t> {
         if self.is_at_procedure_call() {
             return Ok(|parser| parser.procedure_call().map(Box::new).map(StatementKind::Call));
         }
-        Err(match UNSUPPORTED.iter().find(|keyword| self.is_at_phrase(keyword)) {
-            Some(keyword) => self.error(AE_NOT_IMPLEMENTED, format!("{keyword} is not implemented")),
-            None if self.is_at_phrase("SHOW") => self.refusal("SHOW PLAN FOR comes only at the start of a script"),
-            None => self.expected("a statement"),
+        if self.is_at_phrase("DEBUG") {
+            return Err(self.error(AE_NOT_IMPLEMENTED, "DEBUG is not implemented"));
+        }
+        Err(match self.is_at_phrase("SHOW") {
+            true => self.refusal("SHOW PLAN FOR comes only at the start of a script"),
+            false => self.expected("a statement"),
         })
     }
 
