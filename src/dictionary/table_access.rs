@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Authority, PermissionLevel, Rights, Securable};
 use crate::codes::{
-    AE_COLUMN_PERMISSION_DENIED, AE_MAX_CONSTRAINT_VIOLATION, AE_MIN_CONSTRAINT_VIOLATION, DEUCE_DUPLICATE_KEY,
-    DEUCE_NO_READ_RIGHT, DEUCE_NOT_PERMITTED,
+    AE_COLUMN_PERMISSION_DENIED, AE_MAX_CONSTRAINT_VIOLATION, AE_MIN_CONSTRAINT_VIOLATION, AE_RI_CASCADE,
+    AE_RI_RESTRICT, DEUCE_DUPLICATE_KEY, DEUCE_NO_PARENT, DEUCE_NO_READ_RIGHT, DEUCE_NOT_PERMITTED,
 };
 use crate::error::{Error, Result};
 use crate::format::Layout;
@@ -13,7 +13,14 @@ use crate::storage::MemoEdit;
 use crate::value::FieldType;
 
 /// Their texts quote the values of a record.
-const QUOTING_CODES: [u32; 3] = [DEUCE_DUPLICATE_KEY, AE_MIN_CONSTRAINT_VIOLATION, AE_MAX_CONSTRAINT_VIOLATION];
+const QUOTING_CODES: [u32; 6] = [
+    DEUCE_DUPLICATE_KEY,
+    AE_MIN_CONSTRAINT_VIOLATION,
+    AE_MAX_CONSTRAINT_VIOLATION,
+    AE_RI_RESTRICT,
+    AE_RI_CASCADE,
+    DEUCE_NO_PARENT,
+];
 
 #[derive(Clone, PartialEq)]
 pub struct TableAccess {
@@ -159,7 +166,11 @@ impl TableAccess {
         if !self.hides_columns() || !QUOTING_CODES.contains(&error.code) {
             return error;
         }
-        let cause = if error.code == DEUCE_DUPLICATE_KEY { "would repeat a unique key" } else { "is out of range" };
+        let cause = match error.code {
+            DEUCE_DUPLICATE_KEY => "would repeat a unique key",
+            AE_MIN_CONSTRAINT_VIOLATION | AE_MAX_CONSTRAINT_VIOLATION => "is out of range",
+            _ => "would violate an integrity rule",
+        };
         Error { message: format!("a value for {} {cause}; {} may not read every column", self.what, self.who), ..error }
     }
 }

@@ -58,7 +58,7 @@ impl Verifier {
         same_secret(&hash(&*client_key), &self.stored_key).then(|| sign(&self.server_key, transcript))
     }
 
-    pub(super) fn to_stored(&self) -> String {
+    pub fn to_stored(&self) -> String {
         let [salt, stored_key, server_key] = [&self.salt[..], &self.stored_key, &self.server_key].map(hex::encode);
         format!("{SCHEME}:{}:{salt}:{stored_key}:{server_key}", self.iterations)
     }

@@ -9,6 +9,7 @@
 use std::sync::Arc;
 
 use super::Session;
+use super::links::is_linked;
 use super::local::{Located, is_in_dictionary};
 use crate::codes::{AE_INVALID_RECORD_LENGTH, DEUCE_NOT_PERMITTED};
 use crate::dictionary::{Rights, Securable, TableAccess, kind};
@@ -37,12 +38,33 @@ impl Session {
         match &mut self.site {
             Some(site) if is_in_dictionary(cursor) => Ok(site.restriction(&self.user)?.is_some()
                 || (!self.guards.is_empty() && self.guards.contains_key(&cursor))),
-            _ => Ok(false),
+            _ => Ok(is_linked(cursor)),
         }
+    }
+
+    /// The link's user has the rights on the table, and the connection's own those on a view of it.
+    #[cold]
+    fn linked_access(&mut self, cursor: CursorId) -> Result<Option<Arc<TableAccess>>> {
+        let view = self.guards.get(&cursor).and_then(|guard| guard.view.clone());
+        let own = self.site.as_mut().map(|site| site.restriction(&self.user)).transpose()?.flatten().cloned();
+        let Some((link, id)) = self.link_of(cursor) else { return Ok(None) };
+        let access = match (view, own) {
+            (Some((view, fields)), Some(own)) => {
+                let authority = link.site()?.dictionary()?.authority(link.user());
+                let whole = link.site()?.access_of(&authority, id)?;
+                Some(Arc::new(whole.through_view(&own, Securable::Object(kind::VIEW, &view), &fields)))
+            }
+            _ => link.access(id)?,
+        };
+        self.guards.entry(cursor).or_default().open_orders.clear();
+        Ok(access)
     }
 
     /// `None` if the user may read and write everything.
     pub(super) fn access(&mut self, cursor: CursorId) -> Result<Option<Arc<TableAccess>>> {
+        if is_linked(cursor) {
+            return self.linked_access(cursor);
+        }
         let Some(site) = self.site.as_mut().filter(|_| is_in_dictionary(cursor)) else { return Ok(None) };
         let Some(authority) = site.restriction(&self.user)? else { return Ok(None) };
         let guard = self.guards.get(&cursor);

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::local::{TEMPORARY_HOME, file_path, stem_of};
+use super::local::{file_path, is_temporary_home, stem_of};
 use super::temporary::{is_temporary, missing};
 use super::{NewTable, Session, TableInfo, Tables};
 use crate::codes::{AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INVALID_OPTION, AE_NOT_IMPLEMENTED};
@@ -16,7 +16,7 @@ use crate::os::paths::has_extension;
 use crate::replication::Site;
 use crate::sql::script::{ConnectionState, release_tables};
 use crate::sql::syntax::{CreateDatabase, TransactionMode, TransactionStatement};
-use crate::sql::{Administration, Context, Host, Located, Removal, Unit};
+use crate::sql::{Administration, Context, Host, LinkChange, Located, Removal, Unit};
 use crate::storage::{CursorId, OpenOptions, OrderDefinition, Rework, Savepoint, Settings};
 
 impl Session {
@@ -30,7 +30,7 @@ impl Session {
     pub(super) fn commit_homes(&mut self, is_implicit: bool) -> Result<()> {
         let mut outcome = Ok(());
         for (home, database, overseer) in self.homes() {
-            if home == TEMPORARY_HOME && outcome.is_err() {
+            if is_temporary_home(home) && outcome.is_err() {
                 database.undo_to(&Savepoint::default());
             }
             outcome = outcome.and(if is_implicit {
@@ -106,6 +106,10 @@ impl Host for Session {
         self.locate_to_write(cursor)
     }
 
+    fn linked(&mut self, cursor: CursorId) -> Option<(&mut dyn Host, CursorId)> {
+        self.link_of(cursor).map(|(session, id)| (session as _, id))
+    }
+
     fn begin_unit(&mut self) -> Unit {
         if self.depth > 0 {
             return Unit { is_transaction: false, marks: self.marks() };
@@ -178,6 +182,11 @@ impl Administration for Session {
             return Ok(());
         }
         created.editor()?.change(|dictionary| dictionary.set_password(&*os, ADMINISTRATOR, password))
+    }
+
+    fn change_link(&mut self, change: LinkChange) -> Result<()> {
+        release_tables(self);
+        self.apply_link_change(change)
     }
 
     fn has_table(&mut self, table: &str, format: TableFormat) -> Result<bool> {

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::guard::Guard;
+use super::links::{Links, is_linked, split_linked};
 use super::savepoints::NamedSavepoint;
 use super::statement::PreparedPrograms;
 use super::temporary::{TemporaryTables, is_temporary, missing};
@@ -40,6 +41,8 @@ const SITE_HOME: usize = 0;
 const FOLDER_LIMIT: usize = 1024;
 /// It comes last, also in a commit.
 pub(super) const TEMPORARY_HOME: usize = FOLDER_LIMIT + 1;
+/// The homes of each active link follow, numbered in the same way.
+pub(super) const HOMES_PER_SESSION: usize = 2048;
 
 struct Folder {
     database: Database,
@@ -56,6 +59,7 @@ pub struct Session {
     pub(super) site: Option<Site>,
     folders: Vec<Option<Folder>>,
     pub(super) temporary: Option<Box<TemporaryTables>>,
+    pub(super) links: Links,
     pub(super) depth: u32,
     /// The open transaction is that of one statement or write.
     pub(super) is_implicit: bool,
@@ -87,7 +91,9 @@ impl Session {
         }
         let mut site = Site::open(os.clone(), settings.clone(), &path)?;
         let user = site.dictionary()?.log_in(user, password)?;
-        Ok(Self::new(os, settings, connector, path).logged_in(site, user))
+        let mut session = Self::new(os, settings, connector, path).logged_in(site, user);
+        session.links.password = Some(password.unwrap_or_default().to_owned().into());
+        Ok(session)
     }
 
     /// The connection is the administrator's.
@@ -117,6 +123,7 @@ impl Session {
             site: None,
             folders: Vec::new(),
             temporary: None,
+            links: Links::default(),
             depth: 0,
             is_implicit: false,
             rollback_count: 0,
@@ -173,6 +180,9 @@ impl Session {
         let home = match home_of(cursor) {
             SITE_HOME => self.site.as_mut().map(Site::tables),
             TEMPORARY_HOME => self.temporary.as_deref_mut().map(TemporaryTables::parts),
+            HOMES_PER_SESSION.. => {
+                self.link_of(cursor).and_then(|(session, _)| session.site.as_mut().map(Site::tables))
+            }
             home => self.folders.get_mut(home - 1).and_then(Option::as_mut).map(Folder::parts),
         };
         let (database, overseer) = home.ok_or_else(|| Error::new(AE_INVALID_TABLE_HANDLE, "the table is closed"))?;
@@ -185,7 +195,7 @@ impl Session {
         if self.depth > 0 && own != TEMPORARY_HOME {
             let other = self
                 .homes()
-                .find(|(home, database, _)| ![own, TEMPORARY_HOME].contains(home) && database.change_count() > 0);
+                .find(|(home, database, _)| *home != own && !is_temporary_home(*home) && database.change_count() > 0);
             if let Some(folder) = other.map(|(_, database, _)| database.store.folder().to_owned()) {
                 let Located { database, id, .. } = self.locate(cursor)?;
                 fail!(
@@ -200,11 +210,14 @@ impl Session {
         self.locate(cursor)
     }
 
-    pub(super) fn homes(&mut self) -> impl Iterator<Item = (usize, &mut Database, &mut dyn Overseer)> {
-        let folders = self.folders.iter_mut().map(|folder| folder.as_mut().map(Folder::parts));
-        let homes = [self.site.as_mut().map(Site::tables)].into_iter().chain(folders).enumerate();
-        let homes = homes.chain([(TEMPORARY_HOME, self.temporary.as_deref_mut().map(TemporaryTables::parts))]);
-        homes.filter_map(|(home, parts)| parts.map(|(database, overseer)| (home, database, overseer)))
+    pub(super) fn homes(&mut self) -> impl Iterator<Item = Home<'_>> {
+        let links = self.links.active.iter_mut().zip(1..).filter_map(|(link, number)| Some((link.as_mut()?, number)));
+        let linked = links.flat_map(|(link, number)| {
+            let Self { site, folders, temporary, .. } = &mut link.session;
+            let homes = lasting_homes(site, folders).chain(temporary_home(temporary));
+            homes.map(move |(home, database, overseer)| (number * HOMES_PER_SESSION + home, database, overseer))
+        });
+        lasting_homes(&mut self.site, &mut self.folders).chain(linked).chain(temporary_home(&mut self.temporary))
     }
 
     pub(super) fn require_transaction(&self) -> Result<()> {
@@ -221,6 +234,7 @@ impl Session {
             place.take_if(|folder| folder.database.is_idle() && folder.database.store.folder() != own);
         }
         self.temporary.iter_mut().for_each(|tables| tables.sweep());
+        self.links.sweep();
     }
 
     /// The home of the free table at `path`, joined if need be.
@@ -262,6 +276,10 @@ impl Session {
     }
 
     pub(super) fn open_beside(&mut self, table: &TableInfo, options: OpenOptions) -> Result<TableInfo> {
+        // The link may have changed, and so may the user whose rights count.
+        if let Some((link, name)) = split_linked(&table.name).filter(|_| is_linked(table.cursor)) {
+            return self.open_linked(link, name, options);
+        }
         let id = self.locate(table.cursor)?.database.open(&table.path, options)?;
         self.describe(cursor_in(home_of(table.cursor), id), table.name.clone(), options)
     }
@@ -277,6 +295,9 @@ impl Session {
         let dictionary = self.site.as_mut().map(Site::dictionary).transpose()?;
         if let Some(entry) = dictionary.as_ref().and_then(|dictionary| dictionary.table(name)) {
             return self.open_bound(entry, options);
+        }
+        if let Some((link, table)) = split_linked(name) {
+            return self.open_linked(link, table, options);
         }
         let path = file_path(&*self.os, self.folder(), name, options.format.unwrap_or_default().table_extension());
         match self.entry_at(&path)? {
@@ -367,8 +388,24 @@ impl Folder {
     }
 }
 
+type Home<'s> = (usize, &'s mut Database, &'s mut dyn Overseer);
+
+fn lasting_homes<'s>(site: &'s mut Option<Site>, folders: &'s mut [Option<Folder>]) -> impl Iterator<Item = Home<'s>> {
+    let folders = folders.iter_mut().map(|folder| folder.as_mut().map(Folder::parts));
+    let homes = [site.as_mut().map(Site::tables)].into_iter().chain(folders).enumerate();
+    homes.filter_map(|(home, parts)| parts.map(|(database, overseer)| (home, database, overseer)))
+}
+
+fn temporary_home(tables: &mut Option<Box<TemporaryTables>>) -> Option<Home<'_>> {
+    tables.as_deref_mut().map(TemporaryTables::parts).map(|(database, overseer)| (TEMPORARY_HOME, database, overseer))
+}
+
+pub(super) fn is_temporary_home(home: usize) -> bool {
+    home % HOMES_PER_SESSION == TEMPORARY_HOME
+}
+
 #[inline]
-fn home_of(cursor: CursorId) -> usize {
+pub(super) fn home_of(cursor: CursorId) -> usize {
     (cursor.0 >> HOME_SHIFT) as usize
 }
 
@@ -376,8 +413,8 @@ pub(super) fn is_in_dictionary(cursor: CursorId) -> bool {
     home_of(cursor) == SITE_HOME
 }
 
-fn cursor_in(home: usize, id: CursorId) -> CursorId {
-    CursorId((home as u32) << HOME_SHIFT | id.0)
+pub(super) fn cursor_in(home: usize, id: CursorId) -> CursorId {
+    CursorId(((home as u32) << HOME_SHIFT) | (id.0 % (1 << HOME_SHIFT)))
 }
 
 /// A name without an extension gets `extension`.

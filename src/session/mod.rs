@@ -6,6 +6,7 @@ mod files;
 mod guard;
 mod host;
 mod interface;
+mod links;
 mod local;
 mod results;
 mod savepoints;

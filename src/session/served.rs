@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Session;
-use super::local::TEMPORARY_HOME;
+use super::local::is_temporary_home;
 use crate::codes::AE_INVALID_OPTION;
 use crate::error::Result;
 use crate::fail;
@@ -65,7 +65,7 @@ impl Session {
     }
 
     pub fn usage(&mut self) -> Usage {
-        let homes = self.homes().filter(|(home, ..)| *home != TEMPORARY_HOME);
+        let homes = self.homes().filter(|(home, ..)| !is_temporary_home(*home));
         let tables = homes.flat_map(|(_, database, _)| database.usage()).collect();
         Usage { user: self.user().to_owned(), path: self.path().to_owned(), transaction_depth: self.depth, tables }
     }

@@ -1,5 +1,6 @@
 //! A local connection's work on tables, each call handed to the table's home.
 
+use super::links::split_linked;
 use super::local::Located;
 use super::{NewTable, Session, TableInfo, Tables};
 use crate::codes::AE_TRANS_OUT_OF_SEQUENCE;
@@ -48,6 +49,7 @@ impl Tables for Session {
 
     fn close_table(&mut self, cursor: CursorId) -> Result<()> {
         self.guards.remove(&cursor);
+        self.link_of(cursor).and_then(|(link, id)| link.guards.remove(&id));
         let closed = self.locate(cursor).and_then(|at| at.database.close(at.id));
         self.leave_idle_folders();
         closed
@@ -162,7 +164,8 @@ impl Tables for Session {
             access.iter().try_for_each(|access| access.require(Rights::DELETE))?;
             self.require_in_view(cursor, row.number)?;
         }
-        self.with_row(cursor, access, row, |session, row| session.delete_record(cursor, row))
+        let deleted = self.with_row(cursor, access.clone(), row, |session, row| session.delete_record(cursor, row));
+        deleted.map_err(|error| access.iter().fold(error, |error, access| access.discreet(error)))
     }
 
     fn lock_record(&mut self, cursor: CursorId, number: u32, row: &mut Row) -> Result<()> {
@@ -199,7 +202,10 @@ impl Tables for Session {
     }
 
     fn primary_key(&mut self, table: &str) -> Result<Option<String>> {
-        Ok(self.site()?.dictionary()?.require_table(table)?.primary_key)
+        match (self.site()?.dictionary()?.require_table(table), split_linked(table)) {
+            (Err(_), Some((link, table))) => self.use_link(link)?.1.primary_key(table),
+            (entry, _) => Ok(entry?.primary_key),
+        }
     }
 
     fn create_order(

@@ -32,6 +32,7 @@ impl Session {
 
     /// For work that anyone may do while the dictionary does not verify rights.
     pub(super) fn require_if_verified(&mut self, cursor: CursorId, right: Rights) -> Result<()> {
+        self.require_unlinked(cursor)?;
         let (Some(authority), Some(table)) = (self.restriction()?, self.listed_name(cursor)?) else { return Ok(()) };
         authority.require(Securable::table(&table), right)
     }
@@ -51,6 +52,7 @@ impl Session {
     }
 
     pub(super) fn require_index_file(&mut self, cursor: CursorId, file: &Path) -> Result<()> {
+        self.require_unlinked(cursor)?;
         let table = self.locate(cursor).and_then(|at| at.database.path(at.id).map(Path::to_owned))?;
         self.require_unowned(file, Some(&table))
     }

@@ -19,6 +19,9 @@ impl Session {
     }
 
     pub(super) fn append_record(&mut self, cursor: CursorId, row: &mut Row, is_numbered: bool) -> Result<()> {
+        if let Some((link, cursor)) = self.link_to_write(cursor)? {
+            return link.append_record(cursor, row, is_numbered);
+        }
         let rules = self.write_rules(cursor)?.fields;
         let Located { database, id, .. } = self.locate_to_write(cursor)?;
         if is_numbered { database.append(id, row) } else { database.begin_record(id, row) }?;
@@ -27,6 +30,9 @@ impl Session {
     }
 
     pub(super) fn write_edit(&mut self, cursor: CursorId, row: &mut Row, memos: &[MemoEdit]) -> Result<()> {
+        if let Some((link, cursor)) = self.link_to_write(cursor)? {
+            return link.write_edit(cursor, row, memos);
+        }
         let (WriteRules { fields, triggers }, mut with_defaults) = (self.write_rules(cursor)?, Vec::new());
         if let Some(rules) = fields.filter(|_| row.is_new) {
             with_defaults = rules.default_memos(&row.record, memos, self.user())?;
@@ -45,6 +51,9 @@ impl Session {
     }
 
     pub(super) fn delete_record(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
+        if let Some((link, cursor)) = self.link_to_write(cursor)? {
+            return link.delete_record(cursor, row);
+        }
         let triggers = self.write_rules(cursor)?.triggers.filter(|_| !row.is_new);
         let Located { database, overseer, id } = self.locate_to_write(cursor)?;
         let Some(triggers) = triggers else { return database.delete(id, row, overseer) };

@@ -86,6 +86,15 @@ pub enum Removal {
     Discard,
 }
 
+/// It has no `Debug`, because it may hold a password.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub enum LinkChange {
+    /// `options` are the vendor's. Only a global link can be replaced.
+    Put { name: String, path: String, user: String, password: String, options: u32, replaces: bool },
+    /// One that is not global may also be named by its path.
+    Drop { name: String, is_global: bool },
+}
+
 /// A program's connection, or an applier's.
 pub trait Host {
     fn state(&self) -> &ConnectionState;
@@ -122,6 +131,10 @@ pub trait Host {
     fn open_again(&mut self, table: &TableInfo, options: OpenOptions) -> Result<TableInfo>;
     fn close_cursor(&mut self, cursor: CursorId) -> Result<()>;
     fn locate(&mut self, cursor: CursorId) -> Result<Located<'_>>;
+    /// For a cursor that was opened through a link: the connection to that dictionary, and the cursor's id there.
+    fn linked(&mut self, _cursor: CursorId) -> Option<(&mut dyn Host, CursorId)> {
+        None
+    }
     /// Like `locate`, for a change to a record.
     fn locate_to_write(&mut self, cursor: CursorId) -> Result<Located<'_>>;
 
@@ -143,6 +156,7 @@ pub trait Administration {
     fn context(&mut self) -> Result<Context<'_>>;
     fn control_transaction(&mut self, statement: &TransactionStatement) -> Result<()>;
     fn create_database(&mut self, database: &CreateDatabase) -> Result<()>;
+    fn change_link(&mut self, change: LinkChange) -> Result<()>;
 
     fn has_table(&mut self, table: &str, format: TableFormat) -> Result<bool>;
     /// It is returned opened exclusively.

@@ -23,7 +23,7 @@ pub mod types;
 
 use std::sync::Arc;
 
-pub use host::{Administration, Host, Located, NewTable, Removal, TableInfo, Unit};
+pub use host::{Administration, Host, LinkChange, Located, NewTable, Removal, TableInfo, Unit};
 pub use options::StatementOptions;
 pub use procedures::{Context, builtin_procedures, dispatch_sp_builtin};
 pub use syntax::parse;

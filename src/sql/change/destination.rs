@@ -14,7 +14,7 @@ use crate::format::Layout;
 use crate::os::random_id;
 use crate::replication::WriteRules;
 use crate::sql::codes::{COLUMN_LISTED_TWICE, UNKNOWN_COLUMN};
-use crate::sql::script::{Execution, table_name};
+use crate::sql::script::{Execution, source_name};
 use crate::sql::syntax::{Name, QualifiedName};
 use crate::sql::types::codes::SQL_OUT_OF_RANGE;
 use crate::sql::types::{SqlType, convert};
@@ -130,8 +130,8 @@ impl Execution<'_> {
     }
 
     fn destination(&mut self, name: &QualifiedName) -> Result<Box<Destination>> {
-        let (text, mut rules) = (table_name(name)?, WriteRules::default());
-        let (layout, place) = match self.frame.table_position(&name.name) {
+        let (text, mut rules) = (source_name(name)?, WriteRules::default());
+        let (layout, place) = match self.frame.table_position(&name.name).filter(|_| name.qualifier.is_none()) {
             Some(position) => (self.frame.tables[position].content.layout.clone(), Place::Pseudo(position)),
             None if self.view(&text)?.is_some() => {
                 let text = format!("{name} is a view, and changing rows through one is not implemented");
@@ -139,9 +139,7 @@ impl Execution<'_> {
             }
             None => {
                 let table = self.open(&text, false).map_err(|error| name.at().mark(error))?;
-                if let (true, Some(site)) = (table.in_dictionary, self.host.dictionary_site()) {
-                    rules = site.write_rules(table.cursor)?;
-                }
+                rules = self.rules_of(&table)?;
                 (table.layout.clone(), Place::Stored(table))
             }
         };
@@ -155,6 +153,14 @@ impl Execution<'_> {
             rules,
             replaced: Vec::new(),
         }))
+    }
+
+    fn rules_of(&mut self, table: &TableInfo) -> Result<WriteRules> {
+        if let Some(rules) = self.in_link(table, |linked, table| linked.rules_of(table)) {
+            return rules;
+        }
+        let site = self.host.dictionary_site().filter(|_| table.in_dictionary);
+        site.map_or(Ok(WriteRules::default()), |site| site.write_rules(table.cursor))
     }
 
     fn fitted(&self, destination: &Destination, field: usize, given: Given) -> Result<Value> {

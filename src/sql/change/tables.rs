@@ -105,8 +105,10 @@ impl Execution<'_> {
     ) -> Result<T> {
         self.require_no_unit(name)?;
         let table = self.host.open_cursor(name, OpenOptions { exclusive, ..self.open_options() })?;
-        let authorize =
-            |execution: &mut Self| execution.editor()?.require(Securable::table(&table.name), Rights::ALTER);
+        let authorize = |execution: &mut Self| match execution.host.linked(table.cursor) {
+            Some(_) => fail!(AE_NOT_IMPLEMENTED, "{name}: through a link, only rows can be read and changed"),
+            None => execution.editor()?.require(Securable::table(&table.name), Rights::ALTER),
+        };
         let outcome = if table.in_dictionary { authorize(self) } else { Ok(()) }.and_then(|()| work(self, &table));
         let closed = self.host.close_cursor(table.cursor);
         outcome.and_then(|value| closed.map(|()| value))

@@ -32,6 +32,12 @@ impl Execution<'_> {
         memos: &[MemoEdit],
         operation: Operation,
     ) -> Result<()> {
+        // A linked table's triggers run in their own dictionary, as the link's user.
+        if !triggers.is_empty() && self.host.linked(table.cursor).is_some() {
+            self.host.locate_to_write(table.cursor)?;
+            let performed = self.in_link(table, |linked, table| linked.perform(table, triggers, row, memos, operation));
+            return performed.unwrap_or(Ok(()));
+        }
         if triggers.is_empty() || self.host.state_mut().skips_triggers || !self.host.is_program() {
             return self.store(table, row, memos, operation);
         }

@@ -43,6 +43,9 @@ impl Execution<'_> {
 
     /// `None` if all of it may be read and written.
     pub(in crate::sql) fn access_to(&mut self, table: &TableInfo) -> Result<Option<Arc<TableAccess>>> {
+        if let Some(access) = self.in_link(table, |linked, table| linked.access_to(table)) {
+            return access;
+        }
         let Some(authority) = self.host.restriction()?.filter(|_| table.in_dictionary) else { return Ok(None) };
         self.host.dictionary_site().map(|site| site.access_of(&authority, table.cursor).map(Arc::new)).transpose()
     }

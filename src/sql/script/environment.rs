@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::routines::Use;
-use super::{Actor, Execution, Output, table_name};
+use super::{Actor, Execution, Output, source_name};
 use crate::dictionary::{Rights, Securable, TableAccess, kind};
 use crate::error::Result;
 use crate::os::Os;
@@ -48,8 +48,8 @@ impl Execution<'_> {
 
 impl Environment for Execution<'_> {
     fn open_source(&mut self, name: &QualifiedName) -> Result<Source> {
-        let text = table_name(name)?;
-        if let Some(position) = self.frame.table_position(&name.name) {
+        let text = source_name(name)?;
+        if let Some(position) = self.frame.table_position(&name.name).filter(|_| name.qualifier.is_none()) {
             return Ok(Source::Rows(self.frame.tables[position].content.clone()));
         }
         match self.view(&text)? {
@@ -61,7 +61,7 @@ impl Environment for Execution<'_> {
     }
 
     fn access(&mut self, cursor: CursorId) -> Result<Option<Arc<TableAccess>>> {
-        if self.host.restriction()?.is_none() {
+        if self.host.restriction()?.is_none() && self.host.linked(cursor).is_none() {
             return Ok(None);
         }
         let table = self.opened(cursor)?.clone();

@@ -24,7 +24,7 @@ use program::Programs;
 pub(super) use routines::Signature;
 use tables::Pin;
 pub use tables::release_tables;
-pub(super) use tables::table_name;
+pub(super) use tables::{source_name, table_name};
 
 use super::codes::{CANCELLED, TOO_DEEP};
 use super::functions::Random;
@@ -164,6 +164,25 @@ impl<'e> Execution<'e> {
             self.open.retain(|own| own.cursor != table.cursor);
         }
         Ok(Finished { output, rows_affected, last_auto_inc })
+    }
+
+    /// Runs `work` on the table in the linked dictionary that has it. `None` for any other table.
+    pub(super) fn in_link<T>(
+        &mut self,
+        table: &TableInfo,
+        work: impl FnOnce(&mut Execution, &TableInfo) -> Result<T>,
+    ) -> Option<Result<T>> {
+        let (host, cursor) = self.host.linked(table.cursor)?;
+        let mut inner = Box::new(Execution::new(host, self.options));
+        (inner.depth, inner.unit_depth) = (self.depth, self.unit_depth);
+        (inner.stack_start, inner.started) = (self.stack_start, self.started);
+        let outcome = work(&mut inner, &TableInfo { cursor, ..table.clone() });
+        let numbered = inner.frame.last_auto_inc;
+        drop(inner);
+        if numbered.is_some() {
+            (self.frame.last_auto_inc, self.host.state_mut().last_auto_inc) = (numbered, numbered);
+        }
+        Some(outcome)
     }
 
     /// Runs a stored body in `frame`, and returns what it made of that.

@@ -35,7 +35,15 @@ pub fn table_name(name: &QualifiedName) -> Result<String> {
         None => Ok(name.name.text.clone()),
         Some(_) if name.name.is("adt") || name.name.is("dbf") => Ok(name.to_string()),
         Some(qualifier) if qualifier.is("system") => refusal("this use of a system table is not implemented"),
-        Some(_) => refusal("links to other dictionaries are not implemented"),
+        Some(_) => refusal("through a link, only rows can be read and changed"),
+    }
+}
+
+/// Like [`table_name`], where the table may be a linked dictionary's.
+pub fn source_name(name: &QualifiedName) -> Result<String> {
+    match (table_name(name), &name.qualifier) {
+        (Err(_), Some(link)) if !link.is("system") => Ok(format!("{}::{}", link.text, name.name.text)),
+        (plain, _) => plain,
     }
 }
 
