@@ -35,7 +35,7 @@ static const char *found(UNSIGNED16 type, const char *parent) {
     length = sizeof buffer;
     UNSIGNED32 code = AdsDDFindFirstObject(head, type, U8(parent), U8(buffer.text), &length, &search);
     while (code == AE_SUCCESS) {
-        CHECK_NUMBER(strlen(buffer.text), length);
+        CHECK_NUMBER(strlen(buffer.text) + 1, length);
         names = format("%s%s ", names, buffer.text);
         length = sizeof buffer;
         code = AdsDDFindNextObject(head, search, U8(buffer.text), &length);

@@ -1,14 +1,21 @@
-//! Making a dictionary, and adding and removing its tables.
+//! Making a dictionary, and adding, renaming, moving and removing its tables and index files.
 
+use std::path::Path;
 use std::ptr::null;
 
-use super::client::{ConnectOptions, ConnectString, create_by_string, create_dictionary, disconnect, with_connection};
+use super::client::{
+    ConnectOptions, ConnectString, connect, create_by_string, create_dictionary, disconnect, with_connection,
+};
 use super::guard::guard;
+use super::host;
 use super::pointers::{answer_handle, path_text, set_optional, text, text_or_empty, text_with_paths};
 use super::types::AdsHandle;
 use crate::codes::AE_NOT_IMPLEMENTED;
+use crate::dictionary::ADMINISTRATOR;
 use crate::error::Result;
 use crate::fail;
+use crate::os::paths::resolve;
+use crate::replication::free_table;
 use crate::session::{Dictionaries, DictionaryCall, ObjectCall, Reply};
 use crate::sql::definition::FreeTable;
 
@@ -131,4 +138,86 @@ pub unsafe extern "system" fn AdsDDAddIndexFile(
             unsafe { (text(table)?.into(), path_text(path)?.into(), text_or_empty(comment).into()) };
         command(dictionary, ObjectCall::AddIndexFile { table, file, comment })
     })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDRemoveIndexFile(
+    dictionary: AdsHandle,
+    table: *const u8,
+    file: *const u8,
+    delete_file: u16,
+) -> u32 {
+    guard(|| unsafe {
+        let (table, file) = (text(table)?.into(), text_with_paths(file)?.into());
+        command(dictionary, ObjectCall::RemoveIndexFile { table, file, deletes: delete_file != 0 })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDDeleteIndex(dictionary: AdsHandle, table: *const u8, name: *const u8) -> u32 {
+    guard(|| unsafe {
+        command(dictionary, ObjectCall::DeleteIndex { table: text(table)?.into(), name: text(name)?.into() })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDRenameObject(
+    dictionary: AdsHandle,
+    name: *const u8,
+    new_name: *const u8,
+    object_type: u16,
+    options: u32,
+) -> u32 {
+    guard(|| unsafe {
+        let (old, new) = (text(name)?.into(), text(new_name)?.into());
+        command(dictionary, ObjectCall::Rename { object_type: object_type.into(), old, new, options })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDMoveObjectFile(
+    dictionary: AdsHandle,
+    object_type: u16,
+    name: *const u8,
+    folder: *const u8,
+    index_files: *const u8,
+    parent: *const u8,
+    options: u32,
+) -> u32 {
+    guard(|| unsafe {
+        let moved = ObjectCall::Move {
+            object_type: object_type.into(),
+            name: text(name)?.into(),
+            parent: text_or_empty(parent).into(),
+            folder: path_text(folder)?.into(),
+            index_files: text_with_paths(index_files).unwrap_or_default().into(),
+            options,
+        };
+        command(dictionary, moved)
+    })
+}
+
+/// As the vendor's, it works on the file itself and through no server.
+///
+/// Partial: refused while the table's dictionary exists and lists it.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDFreeTable(path: *const u8, _password: *const u8) -> u32 {
+    guard(|| unsafe {
+        let os = host::os();
+        let path = resolve(&*os, Path::new("."), &path_text(path)?);
+        free_table(os, host::settings()?, &path)
+    })
+}
+
+/// Connects as the administrator.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn AdsDDOpen(path: *const u8, password: *const u8, dictionary: *mut AdsHandle) -> u32 {
+    unsafe {
+        answer_handle(dictionary, || {
+            let (path, user) = (path_text(path)?.into(), ADMINISTRATOR.into());
+            let handle =
+                connect(ConnectOptions { path, user, ..ConnectOptions::default() }, Some(&text_or_empty(password)))?;
+            command(handle, ObjectCall::RequireDictionary).inspect_err(|_| drop(disconnect(handle))).map(|()| handle)
+        })
+    }
 }

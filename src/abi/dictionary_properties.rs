@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 
+use super::constants::ADS_DD_TABLE_FIELD_COUNT;
 use super::dictionary::{call, command};
 use super::dictionary_numbers::{Encoding, encoding, property};
 use super::guard::guard;
@@ -64,8 +65,9 @@ pub(super) unsafe fn get(
     let buffer = unsafe { Buffer::new(value.cast::<u8>(), length) }?;
     let read = call(handle, PropertyCall::Get(subject, property(id)?)).and_then(Reply::property);
     let put_number = |number: &[u8]| match buffer.capacity() {
-        capacity if capacity == number.len() => buffer.put(number),
-        capacity => Err(wrong_size(number.len(), capacity)),
+        // The original takes a larger buffer for this one alone.
+        capacity if capacity == number.len() || id == ADS_DD_TABLE_FIELD_COUNT => buffer.put(number),
+        capacity => buffer.set_length(number.len()).and(Err(wrong_size(number.len(), capacity))),
     };
     match read {
         // The original answers so for these calls alone.
@@ -92,7 +94,6 @@ pub(super) unsafe fn get(
     }
 }
 
-/// Partial: the comment, and whether a login is required.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsDDGetDatabaseProperty(
     dictionary: AdsHandle,
@@ -103,7 +104,7 @@ pub unsafe extern "system" fn AdsDDGetDatabaseProperty(
     guard(|| unsafe { get(dictionary, Subject::Database, id, value, length) })
 }
 
-/// Partial: the comment, the administrator's password, and whether a login is required.
+/// Partial: encryption, full-text defaults and queries through a root dictionary cannot be turned on.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsDDSetDatabaseProperty(
     dictionary: AdsHandle,
@@ -114,7 +115,6 @@ pub unsafe extern "system" fn AdsDDSetDatabaseProperty(
     guard(|| unsafe { set(dictionary, Subject::Database, id, value, length) })
 }
 
-/// Partial: the comment, primary key, paths, table type, character type and field count.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsDDGetTableProperty(
     dictionary: AdsHandle,
@@ -126,7 +126,7 @@ pub unsafe extern "system" fn AdsDDGetTableProperty(
     guard(|| unsafe { get(dictionary, Subject::Table(text(table)?.into()), id, value, length) })
 }
 
-/// Partial: the comment and the primary key.
+/// Partial: encryption, freedom from transactions and the web properties cannot be turned on.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsDDSetTableProperty(
     dictionary: AdsHandle,

@@ -3,7 +3,8 @@
 use super::client::{Find, with_connection};
 use super::constants::*;
 use super::guard::guard;
-use super::pointers::{Buffer, Out, text_or_empty};
+use super::host;
+use super::pointers::{Buffer, Out, encode_lossy, text_or_empty};
 use super::types::AdsHandle;
 use crate::codes::{AE_INVALID_OBJECT_TYPE, AE_NO_OBJECT_FOUND};
 use crate::dictionary::kind;
@@ -21,7 +22,7 @@ fn listing(object_type: u16, parent: String) -> Result<Listing> {
         ADS_DD_VIEW_OBJECT => Listing::of(&[kind::VIEW]),
         ADS_DD_VIEW_OR_TABLE_OBJECT => Listing::of(&[kind::TABLE, kind::VIEW]),
         ADS_DD_USER_OBJECT => Listing::Users(parent),
-        ADS_DD_USER_GROUP_OBJECT => Listing::of(&[kind::GROUP]),
+        ADS_DD_USER_GROUP_OBJECT => Listing::Groups,
         ADS_DD_PROCEDURE_OBJECT => Listing::of(&[kind::PROCEDURE]),
         ADS_DD_LINK_OBJECT => Listing::of(&[kind::LINK]),
         ADS_DD_TABLE_VIEW_OR_LINK_OBJECT => Listing::of(&[kind::TABLE, kind::VIEW, kind::LINK]),
@@ -30,17 +31,19 @@ fn listing(object_type: u16, parent: String) -> Result<Listing> {
         ADS_DD_PUBLICATION_OBJECT => Listing::of(&[kind::PUBLICATION]),
         ADS_DD_ARTICLE_OBJECT => Listing::Articles(parent),
         ADS_DD_SUBSCRIPTION_OBJECT => Listing::of(&[kind::SUBSCRIPTION]),
-        ADS_DD_FUNCTION_OBJECT => Listing::of(&[kind::FUNCTION]),
-        // Our dictionaries have no records of these kinds.
-        ADS_DD_PACKAGE_OBJECT | ADS_DD_DATABASE_TRIGGER_OBJ => Listing::of(&[]),
+        ADS_DD_FUNCTION_OBJECT => Listing::Functions(parent),
+        ADS_DD_PACKAGE_OBJECT => Listing::of(&[kind::PACKAGE]),
+        ADS_DD_DATABASE_TRIGGER_OBJ => Listing::DatabaseTriggers,
         _ => fail!(AE_INVALID_OBJECT_TYPE, "{object_type} is not a type of object that can be listed"),
     })
 }
 
-/// A name that does not fit stays, so that the caller can ask again.
+/// Its length counts the NUL. A name that does not fit stays, so that the caller can ask again.
 fn put_next(names: &mut Find, buffer: &Buffer<u8, u16>) -> Result<()> {
     let Some(name) = names.front() else { fail!(AE_NO_OBJECT_FOUND, "there are no more objects") };
-    buffer.put_text(name)?;
+    let name = encode_lossy(host::ansi(), name);
+    buffer.put_terminated(&name)?;
+    buffer.set_length(name.len() + 1)?;
     names.pop_front();
     Ok(())
 }

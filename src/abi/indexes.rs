@@ -1,8 +1,8 @@
 //! Creating, opening, closing, finding and describing indexes.
 
 use super::callbacks::indexing;
-use super::client::{Kind, NewIndex, OpenTable, file_name_part, key_type, with_index, with_owner};
-use super::constants::{ADS_CANDIDATE, ADS_COMPOUND, ADS_CUSTOM, ADS_DESCENDING, ADS_FTS_INDEX, ADS_UNIQUE};
+use super::client::{Kind, NewIndex, OpenTable, file_name_part, with_index, with_owner};
+use super::constants::ADS_DESCENDING;
 use super::guard::guard;
 use super::pointers::*;
 use super::types::AdsHandle;
@@ -195,18 +195,7 @@ pub unsafe extern "system" fn AdsGetIndexPageSize(index: AdsHandle, size: *mut u
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetIndexFlags(index: AdsHandle, flags: *mut u32) -> u32 {
-    let of = |open: &mut OpenTable, info: &OrderInfo| {
-        let it = &info.definition;
-        let options = [
-            (it.unique || it.skips_duplicates, ADS_UNIQUE),
-            (it.unique && open.table.layout.format.is_dbf(), ADS_CANDIDATE),
-            (it.descending, ADS_DESCENDING),
-            (it.custom, ADS_CUSTOM),
-            (info.is_compound, ADS_COMPOUND),
-            (info.is_full_text, ADS_FTS_INDEX),
-        ];
-        Ok(options.into_iter().filter(|(is_set, _)| *is_set).fold(0, |all, (_, flag)| all | flag))
-    };
+    let of = |open: &mut OpenTable, info: &OrderInfo| Ok(info.option_bits(open.table.layout.format));
     unsafe { answer(flags, || with_index(index, of)) }
 }
 
@@ -217,7 +206,7 @@ pub unsafe extern "system" fn AdsGetKeyLength(index: AdsHandle, length: *mut u16
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetKeyType(index: AdsHandle, kind: *mut u16) -> u32 {
-    unsafe { answer(kind, || about(index, key_type)) }
+    unsafe { answer(kind, || about(index, OrderInfo::key_type)) }
 }
 
 #[unsafe(no_mangle)]

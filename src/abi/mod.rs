@@ -28,7 +28,9 @@ mod daemon;
 mod desktop;
 mod dictionary;
 mod dictionary_numbers;
+mod dictionary_objects;
 mod dictionary_properties;
+mod dictionary_routines;
 mod dictionary_searches;
 mod driver;
 mod encryption;
@@ -64,6 +66,7 @@ mod switches;
 mod tables;
 mod transactions;
 pub mod types;
+mod utilities;
 
 pub use binary::*;
 pub use bookmarks::*;

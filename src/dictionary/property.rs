@@ -187,6 +187,16 @@ pub trait Given {
     fn flag(&self) -> Result<bool>;
     fn number(&self) -> Result<u32>;
 
+    /// NULL, or no bytes.
+    fn is_absent(&self) -> bool {
+        self.bytes().is_ok_and(|bytes| bytes.is_empty())
+    }
+
+    /// For a property that an absent value removes.
+    fn short_or_zero(&self) -> Result<u16> {
+        if self.is_absent() { Ok(0) } else { self.short() }
+    }
+
     /// For a property that the C interface holds in 16 bits.
     fn short(&self) -> Result<u16> {
         let too_large = |_| Error::new(AE_INVALID_PROPERTY, "the value must be a number from 0 to 65535");

@@ -145,6 +145,17 @@ impl Dictionary {
         self.remove(|object| object.is(kind::INDEX_FILE, table) && same_path(&object.key, path));
     }
 
+    /// For files that were moved. `index_files` is in the order of the table's entry, and `None` keeps a path.
+    pub fn set_table_files(&mut self, table: &str, path: Option<&str>, index_files: &[Option<String>]) -> Result<()> {
+        if let Some(path) = path {
+            path.clone_into(&mut self.require_mut(kind::TABLE, table)?.key);
+        }
+        for (object, path) in self.objects.iter_mut().filter(|it| it.is(kind::INDEX_FILE, table)).zip(index_files) {
+            path.iter().for_each(|path| object.key.clone_from(path));
+        }
+        Ok(())
+    }
+
     /// An empty `tag` leaves the table without a primary key. The caller knows that the tag exists.
     pub fn set_primary_key(&mut self, table: &str, tag: &str) -> Result<()> {
         if !same_name(&self.require(kind::TABLE, table)?.text(PRIMARY_KEY), tag) {

@@ -30,7 +30,7 @@ pub use backup::{Backup, Restored, restore};
 pub use ledger::Position;
 pub use records::{Counts, Extras};
 pub use send::{Activity, Errand, Observer, Report, Sender, Skipped, Step, TableReport, process_queues, retry};
-pub use site::{KnownAccess, NewKey, Site, WriteRules};
+pub use site::{KnownAccess, Move, NewKey, Site, WriteRules, free_table};
 pub use status::{QueueEntry, Status, SubscriptionStatus};
 pub use stream::{Difference, DifferenceKind, Reply, Request};
 pub use target::{Connector, LocalTarget, Target};

@@ -355,6 +355,7 @@ impl Session {
         }
         if self.is_dictionary() && !table.free {
             let name = table.object_name.clone().unwrap_or_else(|| stem_of(&path));
+            let path = self.place_of_new(&table.file, path)?;
             let mut editor = self.editor()?;
             editor.require(Securable::New(kind::TABLE), Rights::CREATE)?;
             editor.site.create_table(&name, &path, &files, table.oem)?;

@@ -24,7 +24,8 @@ impl Session {
             new.path = Some(path);
         }
         let Located { database, overseer, id } = self.locate(cursor)?;
-        database.build_order(id, &new, overseer)
+        let (order, path) = (database.build_order(id, &new, overseer)?, database.path(id)?.to_owned());
+        self.site.iter_mut().try_for_each(|site| site.record_structure(&path)).map(|()| order)
     }
 
     fn begin_append(&mut self, cursor: CursorId, row: &mut Row, is_numbered: bool) -> Result<()> {
@@ -235,7 +236,11 @@ impl Tables for Session {
 
     fn delete_order(&mut self, cursor: CursorId, order: OrderId) -> Result<()> {
         self.require_if_verified(cursor, Rights::ALTER)?;
-        self.locate(cursor).and_then(|at| at.database.delete_order(at.id, order, at.overseer))
+        let Located { database, id, overseer } = self.locate(cursor)?;
+        let (path, known) = (database.path(id)?.to_owned(), database.orders(id)?.into_iter().find(|it| it.id == order));
+        database.delete_order(id, order, overseer)?;
+        let Some((site, known)) = self.site.as_mut().zip(known) else { return Ok(()) };
+        site.follow_deleted_index(&path, &known.definition.tag)
     }
 
     fn open_index_file(&mut self, cursor: CursorId, file: &str) -> Result<Vec<OrderId>> {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::codes::{AE_INVALID_CHARSETTYPE, AE_INVALID_TABLETYPE};
+use crate::dictionary::{Rights, Securable, kind};
 use crate::error::Result;
 use crate::fail;
 use crate::format::TableFormat;
@@ -28,7 +29,7 @@ pub struct FreeTable {
 }
 
 pub fn add_table(editor: &mut Editor, table: &FreeTable) -> Result<()> {
-    editor.authorize()?;
+    editor.require(Securable::New(kind::TABLE), Rights::CREATE)?;
     let format = TableFormat::from_code(table.table_type);
     if format.is_none() && table.table_type != TABLE_TYPE_DEFAULT {
         fail!(AE_INVALID_TABLETYPE, "{} is not a table type", table.table_type);
@@ -48,5 +49,6 @@ pub fn add_table(editor: &mut Editor, table: &FreeTable) -> Result<()> {
         OpenOptions { oem, format, ..OpenOptions::default() },
         &index_files,
         &table.comment,
-    )
+    )?;
+    editor.site.hand_table_to(&editor.user, name)
 }

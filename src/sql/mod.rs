@@ -9,6 +9,7 @@ pub mod definition;
 pub mod functions;
 mod host;
 pub mod lexer;
+pub mod objects;
 mod options;
 pub mod permissions;
 mod procedures;

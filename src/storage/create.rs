@@ -158,6 +158,10 @@ pub struct Seized {
 }
 
 impl Seized {
+    pub fn file(&self) -> &DiskFile {
+        &self.file
+    }
+
     /// Hands the table over to another store, atomically.
     pub fn bind(&self, binding: Option<&Binding>) -> Result<()> {
         write_binding(&*self.os, &self.file, binding)

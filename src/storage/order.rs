@@ -137,6 +137,32 @@ impl Order {
 }
 
 impl OrderInfo {
+    /// The vendor's options of an index, from `ADS_UNIQUE` to `ADS_CANDIDATE`.
+    pub fn option_bits(&self, table: crate::format::TableFormat) -> u32 {
+        let it = &self.definition;
+        let options = [
+            (it.unique || it.skips_duplicates, 0x1),
+            (self.is_compound, 0x2),
+            (it.custom, 0x4),
+            (it.descending, 0x8),
+            (self.is_full_text, 0x20),
+            (it.unique && table.is_dbf(), 0x800),
+        ];
+        options.into_iter().filter_map(|(is_set, option)| is_set.then_some(option)).sum()
+    }
+
+    /// The vendor's number for a logical, numeric, date, text or raw key.
+    pub fn key_type(&self) -> u16 {
+        use crate::value::FieldType::*;
+        match self.segments[..] {
+            [Logical] => 1,
+            [Numeric | ShortInt | Integer | LongInt | AutoInc | RowVersion | Double | CurDouble | Money] => 2,
+            [Date] => 3,
+            [Character | CiCharacter | VarChar | ObsoleteVarChar | Memo | NChar | NVarChar | NMemo] => 4,
+            _ => 16,
+        }
+    }
+
     /// Whether it has a key for every record, and Deuce can make those.
     pub fn is_complete(&self) -> bool {
         self.spec.holds_every_record() && !self.segments.is_empty()

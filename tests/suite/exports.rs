@@ -163,14 +163,12 @@ fn every_export_survives_null_arguments_and_a_missing_one_names_itself() {
 }
 
 #[test]
-fn no_export_of_the_table_interface_that_a_client_calls_is_missing() {
-    const AREAS: &str =
-        "connect table record field navigate index filter lock expression transaction settings error misc encryption";
+fn no_export_that_a_client_calls_is_missing() {
+    const CLIENTS: [&str; 6] = ["harbour", "delphi_tdataset", "xsharp", "python_adsdb", "dotnet", "odbc"];
     let Some(shared) = shared() else { return };
-    let (page, mut functions) = (read("docs/compatibility.md"), known_functions(&shared));
-    functions.retain(|row| AREAS.split(' ').any(|area| area == row["area"]));
-    functions.retain(|row| ["harbour", "delphi_tdataset", "xsharp", "dotnet"].iter().any(|client| row[*client] == "y"));
-    assert!(functions.len() > 200, "only {} exports were looked at", functions.len());
+    let (page, mut functions) = (include_str!(concat!(env!("OUT_DIR"), "/exports.md")), known_functions(&shared));
+    functions.retain(|row| CLIENTS.iter().any(|client| row[*client] == "y"));
+    assert!(functions.len() > 350, "only {} exports were looked at", functions.len());
     let names = functions.iter().map(|row| &row["name"]);
     let missing: Vec<_> = names.filter(|name| page.contains(&format!("| `{name}` | missing |"))).collect();
     assert!(missing.is_empty(), "{missing:?}");

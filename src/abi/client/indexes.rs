@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::connection::{Connection, Index, Kind, Object};
-use super::read::{is_number, is_text};
 use super::table::OpenTable;
 use crate::abi::constants::*;
 use crate::abi::types::AdsHandle;
@@ -101,17 +100,6 @@ impl OpenTable<'_> {
         }
         records.sort_unstable();
         Ok(records)
-    }
-}
-
-/// The answer of `AdsGetKeyType`.
-pub fn key_type(info: &OrderInfo) -> u16 {
-    match info.segments[..] {
-        [kind] if is_text(kind) => ADS_STRING,
-        [kind] if is_number(kind) => ADS_NUMERIC,
-        [FieldType::Date] => ADS_DATE,
-        [FieldType::Logical] => ADS_LOGICAL,
-        _ => ADS_RAW,
     }
 }
 

@@ -46,7 +46,7 @@ pub use handles::{
     CONNECTION_LIMIT, HANDLE_LIMIT, disconnect, with_connection, with_each, with_each_or, with_index, with_order,
     with_owner, with_table,
 };
-pub use indexes::{NewIndex, key_type};
+pub use indexes::NewIndex;
 pub use positions::{BOOKMARK_HEAD, Bookmark};
 pub use preferences::dates_of;
 pub use read::TextForm;

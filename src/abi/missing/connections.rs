@@ -6,6 +6,4 @@ missing! {
     AdsSetCollationSequence(sequence: *mut u8);
     AdsSetFlushFlag(connection: AdsHandle, flush_every_update: u16);
     AdsSetPacketSize(connection: AdsHandle, packet_length: u16);
-    AdsSetProperty(object: AdsHandle, operation: u32, value: u32);
-    AdsSetProperty90(object: AdsHandle, operation: u32, value: u64);
 }

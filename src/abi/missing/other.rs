@@ -3,20 +3,15 @@
 missing! {
     AdsAreTriggersEnabled(connection: AdsHandle, table_id: i32, update_type: u8, enabled: *mut u32);
     AdsCloseCachedTrigStatements(connection: AdsHandle, table_id: i32);
-    AdsConvertCodePageToUnicode(connection: AdsHandle, code_page: u32, buffer: *mut u8, byte_length: i32, wide_buffer: *mut WideChar, code_units: *mut u32);
     AdsConvertKeyToDouble(key: *mut u8, value: *mut f64);
     AdsConvertMillisecondsToString(m_seconds: u32, time: *mut u8, length: *mut u16);
     AdsConvertStringToMilliseconds(time: *mut u8, length: u16, m_seconds: *mut u32);
-    AdsConvertUnicodeToCodePage(connection: AdsHandle, code_page: u32, wide_buffer: *mut WideChar, code_units: i32, buffer: *mut u8, byte_length: *mut u32);
     AdsCreateCriticalSection(object: AdsHandle, options: u32);
     AdsDBFDateToString(dbf_date: *mut u8, formatted_date: *mut u8);
     AdsDDCreateASA(connection: AdsHandle, dictionary_path: *mut u8, encrypt: u16, description: *mut u8, password: *mut u8);
-    AdsExtractPathPart(part: u16, file: *mut u8, part_out: *mut u8, part_length: *mut u16);
     AdsGetTableWAN(table: AdsHandle, wan: *mut u16);
     AdsMemCompare(connection: AdsHandle, str1: *mut u8, str1_length: u32, str2: *mut u8, str2_length: u32, char_set: u16, result: *mut i16);
-    AdsMemCompare90(connection: AdsHandle, str1: *mut u8, str1_length: u32, str2: *mut u8, str2_length: u32, char_set: u16, collation_id: u32, result: *mut i16);
     AdsMemICompare(connection: AdsHandle, str1: *mut u8, str1_length: u32, str2: *mut u8, str2_length: u32, char_set: u16, result: *mut i16);
-    AdsMemICompare90(connection: AdsHandle, str1: *mut u8, str1_length: u32, str2: *mut u8, str2_length: u32, char_set: u16, collation_id: u32, result: *mut i16);
     AdsMemLwr(connection: AdsHandle, str: *mut u8, str_length: u16, char_set: u16);
     AdsMemLwr90(connection: AdsHandle, str: *mut u8, str_length: u16, char_set: u16, collation_id: u32);
     AdsPerformRI(table: AdsHandle, record_number: u32, record_buffer: *mut u8);

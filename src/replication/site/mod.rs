@@ -1,10 +1,12 @@
 //! One connection to a dictionary: its tables, its catalog and its ledger.
 
+mod auto_create;
 pub(super) mod cap;
 mod encryption;
 mod files;
 mod identity;
 mod keeper;
+mod moving;
 mod numbering;
 mod opening;
 mod permits;
@@ -22,6 +24,7 @@ use files::Files;
 pub use files::{Listed, View};
 pub use keeper::Delivery;
 use keeper::{Keeper, delivered_lsn};
+pub use moving::{Move, free_table};
 pub use permits::KnownAccess;
 pub use rework::Cause;
 pub use rules::WriteRules;

@@ -69,7 +69,8 @@ impl Site {
             }
         })?;
         keeper.committed(&self.database.store);
-        Ok(())
+        // The work stands. A record that stays behind is made good at the next opening.
+        self.record_structure(&path).or(Ok(()))
     }
 }
 

@@ -23,6 +23,7 @@ impl Site {
     }
 
     pub fn open_table(&mut self, name: &str, options: OpenOptions) -> Result<CursorId> {
+        self.auto_create(name)?;
         self.keeper.open_table(&mut self.database, name, options)
     }
 

@@ -30,22 +30,6 @@ pub fn application_id(execution: &mut Execution, _: Arguments) -> Result<Option<
     Ok(Some(ResultSet { layout, rows: vec![vec![Value::Text(execution.host.state().application_id.clone())]] }))
 }
 
-pub fn switch_triggers<const IS_ON: bool>(
-    execution: &mut Execution,
-    arguments: Arguments,
-) -> Result<Option<ResultSet>> {
-    let (name, parent) = (arguments.name(0)?, arguments.name(1)?);
-    if arguments.at(3).number()? != 0 {
-        fail!(AE_INVALID_OPTION, "the options must be 0");
-    }
-    if name.is_empty() && !arguments.optional_flag(2)? {
-        execution.host.administration()?.context()?.editor.authorize()?;
-        execution.host.state_mut().skips_triggers = !IS_ON;
-        return Ok(None);
-    }
-    execution.edit_dictionary(|dictionary| dictionary.enable_triggers(name, parent, IS_ON)).map(|()| None)
-}
-
 /// Unlike CREATE INDEX, it replaces a tag of the same name.
 pub fn create_index(execution: &mut Execution, arguments: Arguments) -> Result<Option<ResultSet>> {
     let (file, tag, options) = (arguments.name(1)?, arguments.name(2)?, arguments.at(5).number()?);

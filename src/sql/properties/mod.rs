@@ -4,6 +4,8 @@ mod constraints;
 mod links;
 mod objects;
 mod rights;
+mod routines;
+mod tables;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,14 +19,41 @@ use crate::replication::catalog::Editor;
 pub enum Subject {
     Database,
     Table(String),
-    Field { table: String, name: String },
+    Field {
+        table: String,
+        name: String,
+    },
+    Index {
+        table: String,
+        name: String,
+    },
+    IndexFile {
+        table: String,
+        name: String,
+    },
+    /// `table::trigger`, or a name that only one table has.
+    Trigger(String),
+    /// A view, procedure, function or package.
+    Routine {
+        kind: String,
+        name: String,
+    },
     Relation(String),
     User(String),
     Group(String),
     Link(String),
     Publication(String),
-    Article { publication: String, name: String },
+    Article {
+        publication: String,
+        name: String,
+    },
     Subscription(String),
+}
+
+impl Subject {
+    pub fn routine(kind: &str, name: &str) -> Self {
+        Self::Routine { kind: kind.to_owned(), name: name.to_owned() }
+    }
 }
 
 /// A new value, with what becomes of the rows that break a new rule.

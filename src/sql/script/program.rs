@@ -7,8 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::Execution;
 use super::routines::{StoredFunction, StoredProcedure};
-use crate::dictionary::{Dictionary, Object, Trigger, kind};
+use crate::codes::AE_NOT_IMPLEMENTED;
+use crate::dictionary::{Container, Dictionary, Object, Trigger, kind};
 use crate::error::{Error, Result};
+use crate::fail;
 use crate::sql::codes::BAD_VIEW;
 use crate::sql::query::{CachedPlan, View};
 use crate::sql::syntax::{self, Statement};
@@ -105,6 +107,9 @@ impl Execution<'_> {
     }
 
     pub(in crate::sql) fn trigger_program(&mut self, trigger: &Trigger) -> Result<Arc<Program>> {
+        if trigger.container != Container::Script {
+            fail!(AE_NOT_IMPLEMENTED, "it is in {}, and only triggers in SQL can be run", trigger.script);
+        }
         let (known, key) = (&mut self.programs()?.triggers, format!("{}::{}", trigger.table, trigger.script));
         if let Some(program) = known.get(&key) {
             return Ok(program.clone());

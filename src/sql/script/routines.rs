@@ -53,7 +53,7 @@ fn read_type(text: &str) -> Result<TypeName> {
 }
 
 impl Signature {
-    fn read(text: &str, is_function: bool) -> Result<Self> {
+    pub fn read(text: &str, is_function: bool) -> Result<Self> {
         let mut is_inside = false;
         let ends_item = |letter: char| {
             is_inside = (is_inside || letter == '(') && letter != ')';
