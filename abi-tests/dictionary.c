@@ -1,23 +1,7 @@
 /* The AdsDD* functions: dictionaries, tables, users, searches and the replication objects. */
-#include "support.h"
+#include "support_properties.h"
 
 #define FIELDS "Id,Integer;Region,Character,4;Notes,Memo"
-#define TEXT_VALUE(text) (void *)(text), (UNSIGNED16)(strlen(text) + 1)
-#define FLAG_VALUE(flag) &(UNSIGNED16){flag}, 2
-
-/* These read a property into the variables below, and give its value. */
-#define GET(size, function, ...) (length = (size), function(head, __VA_ARGS__, &buffer, &length))
-#define GET_TEXT(...) (OK(GET(sizeof buffer, __VA_ARGS__)), CHECK_NUMBER(strlen(buffer.text) + 1, length), buffer.text)
-#define GET_SHORT(...) (OK(GET(2, __VA_ARGS__)), buffer.wide[0])
-#define GET_LONG(...) (OK(GET(4, __VA_ARGS__)), buffer.number)
-
-static ADSHANDLE head;
-static UNSIGNED16 length;
-static union {
-    char text[1024];
-    WCHAR wide[512];
-    UNSIGNED32 number;
-} buffer;
 
 static void set_up(void) {
     head = make_site("head");
@@ -26,23 +10,6 @@ static void set_up(void) {
 
 static UNSIGNED32 log_in(const char *user, const char *password) {
     return AdsConnect60(U8(dictionary_of("head")), ADS_LOCAL_SERVER, U8(user), U8(password), ADS_DEFAULT, &head);
-}
-
-/* What a search finds, with a space after each name. */
-static const char *found(UNSIGNED16 type, const char *parent) {
-    const char *names = "";
-    ADSHANDLE search = 0;
-    length = sizeof buffer;
-    UNSIGNED32 code = AdsDDFindFirstObject(head, type, U8(parent), U8(buffer.text), &length, &search);
-    while (code == AE_SUCCESS) {
-        CHECK_NUMBER(strlen(buffer.text) + 1, length);
-        names = format("%s%s ", names, buffer.text);
-        length = sizeof buffer;
-        code = AdsDDFindNextObject(head, search, U8(buffer.text), &length);
-    }
-    FAILS(AE_NO_OBJECT_FOUND, code);
-    OK(AdsDDFindClose(head, search));
-    return names;
 }
 
 static void creating(void) {

@@ -218,6 +218,9 @@ static void triggers(void) {
     set_text(orders, "id", "0");
     FAILS(AE_TRIGGER_FAILED, AdsWriteRecord(orders));
     OK(AdsCancelUpdate(orders));
+    SQL(head, "CREATE TRIGGER assembled ON orders BEFORE DELETE FUNCTION f IN ASSEMBLY [Shop.Rules]");
+    CHECK_NUMBER(ADS_TRIG_COM, GET_LONG(AdsDDGetTriggerProperty, U8("assembled"), ADS_DD_TRIG_CONTAINER_TYPE));
+    FAILS(AE_TRIGGER_FAILED, AdsDeleteRecord(orders));
     CHECK_TEXT("55", value_of("SELECT SUM(id) FROM orders"));
 }
 
@@ -250,6 +253,7 @@ static void needed_rights(void) {
         AdsDDRemoveTrigger(head, U8("log")),
         AdsDDDisableTriggers(head, ORDERS, NULL, 0),
         AdsDDDeleteIndex(head, ORDERS, U8("by_id")),
+        AdsDDAddIndexFile(head, U8("audit"), U8("orders.adi"), NULL),
         AdsDDRemoveIndexFile(head, ORDERS, U8("orders.adi"), 1),
         AdsDDRenameObject(head, ORDERS, U8("mine"), ADS_DD_TABLE_OBJECT, 0),
         AdsDDMoveObjectFile(head, ADS_DD_TABLE_OBJECT, ORDERS, U8("."), NULL, NULL, 0),

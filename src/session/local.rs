@@ -350,12 +350,12 @@ impl Session {
             self.temporary_tables()?.create(&table.file, &files, options)?;
             return self.open(&table.file, options);
         }
+        let path = if self.is_dictionary() && !table.free { self.place_of_new(&table.file, path)? } else { path };
         if self.entry_at(&path)?.is_none() {
             self.require_unowned(&path, None)?;
         }
         if self.is_dictionary() && !table.free {
             let name = table.object_name.clone().unwrap_or_else(|| stem_of(&path));
-            let path = self.place_of_new(&table.file, path)?;
             let mut editor = self.editor()?;
             editor.require(Securable::New(kind::TABLE), Rights::CREATE)?;
             editor.site.create_table(&name, &path, &files, table.oem)?;

@@ -7,6 +7,7 @@ use crate::dictionary::{Rights, Securable, kind};
 use crate::error::Result;
 use crate::fail;
 use crate::format::TableFormat;
+use crate::os::paths::{folder_of, resolve_given};
 use crate::replication::catalog::Editor;
 use crate::storage::OpenOptions;
 
@@ -43,6 +44,10 @@ pub fn add_table(editor: &mut Editor, table: &FreeTable) -> Result<()> {
     let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
     let name = if table.name.is_empty() { stem } else { &table.name };
     let index_files: Vec<_> = table.index_files.split(';').map(str::trim).filter(|file| !file.is_empty()).collect();
+    let path = resolve_given(&*editor.os(), folder_of(editor.site.path()), &table.path);
+    for file in &index_files {
+        editor.require_own_index(&resolve_given(&*editor.os(), folder_of(&path), file), None)?;
+    }
     editor.site.add_table(
         name,
         &table.path,

@@ -54,8 +54,11 @@ impl Site {
         let mut own = companions_of(&*os, &table.path, format);
         own.push(table.path.clone());
         let pairs = plan(&*os, table, &own, &to)?;
-        for (_, new) in &pairs {
+        for (old, new) in &pairs {
             self.require_vacant(new)?;
+            if !own.contains(old) && self.owns_file(new, Some(&table.path))? {
+                fail!(AE_DD_REQUEST_NOT_COMPLETED, "{} would be taken for a file of another table", new.display());
+            }
         }
         let placed = |old: &Path| pairs.iter().find(|(from, _)| from == old).map(|(_, new)| new.as_path());
         if let Some(new) = placed(&table.path) {

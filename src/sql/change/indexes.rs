@@ -113,7 +113,10 @@ impl Execution<'_> {
             let missing =
                 || index.at.error(AE_INVALID_INDEX_ORDER_NAME, format!("{} has no index {index}", table.name));
             let order = execution.order_named(table, &index.text)?.ok_or_else(missing)?;
-            execution.host.locate(table.cursor).and_then(|at| at.database.delete_order(at.id, order.id, at.overseer))?;
+            execution
+                .host
+                .locate(table.cursor)
+                .and_then(|at| at.database.delete_order(at.id, order.id, at.overseer))?;
             execution.host.dictionary_site().map_or(Ok(()), |site| site.follow_deleted_index(&table.path, &index.text))
         })
     }

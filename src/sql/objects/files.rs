@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::codes::{
     AE_AUTOOPEN_INDEX, AE_INDEX_ALREADY_OPEN, AE_INVALID_OBJECT_NAME, AE_INVALID_OBJECT_TYPE, AE_INVALID_OPTION,
-    AE_INVALID_PATH,
+    AE_INVALID_PATH, AE_PERMISSION_DENIED,
 };
 use crate::dictionary::{Dictionary, Rights, Securable, same_name};
 use crate::error::{Error, Result};
@@ -39,6 +39,14 @@ impl Editor<'_> {
         Ok((path, orders))
     }
 
+    /// Through an index file of another table, a user could read that table's keys, or delete them.
+    pub(in crate::sql) fn require_own_index(&mut self, file: &Path, table: Option<&Path>) -> Result<()> {
+        if !self.site.dictionary()?.authority(&self.user).is_unlimited() && self.site.owns_file(file, table)? {
+            fail!(AE_PERMISSION_DENIED, "{} belongs to the dictionary or to another of its tables", file.display());
+        }
+        Ok(())
+    }
+
     fn require_alter(&mut self, table: &str) -> Result<()> {
         self.site.dictionary()?.require_table(table)?;
         self.require(Securable::table(table), Rights::ALTER)
@@ -57,6 +65,7 @@ impl Execution<'_> {
         let table = self.host.open_cursor(name, OpenOptions { exclusive: true, ..OpenOptions::default() })?;
         let path = resolve_given(&**self.host.os(), folder_of(&table.path), file);
         let mut add = || {
+            self.editor()?.require_own_index(&path, Some(&table.path))?;
             let stored = relative(self.host.folder(), &path, "/");
             let Located { database, id, .. } = self.host.locate(table.cursor)?;
             if database.orders(id)?.iter().any(|order| order.path == path) {

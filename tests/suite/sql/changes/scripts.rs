@@ -113,7 +113,7 @@ fn procedures_take_input_and_give_output() {
     other.fails("EXECUTE PROCEDURE restock(1)", 2239);
     other.fails("EXECUTE PROCEDURE restock(1, 'long')", 2208);
     database.fails("CREATE PROCEDURE listing() BEGIN RETURN; END", 5132);
-    database.fails("CREATE PROCEDURE outside() FUNCTION f IN LIBRARY \"f.aep\"", 5042);
+    database.fails("CREATE PROCEDURE outside() FUNCTION f IN LIBRARY \"f.aep\"; EXECUTE PROCEDURE outside()", 5042);
     database.run("ALTER PROCEDURE listing(n INTEGER OUTPUT) BEGIN INSERT INTO __output VALUES (1); END");
     assert_eq!(other.row("EXECUTE PROCEDURE listing()"), "1");
     database.run("DROP PROCEDURE listing");

@@ -166,5 +166,4 @@ fn they_can_be_turned_off() {
         database.execute(&format!("sp_EnableTriggers({arguments}, 0)"));
         assert!(fires(&database) && fires(&other), "{arguments}");
     }
-    database.fails("CREATE TRIGGER outside ON items AFTER DELETE FUNCTION f IN LIBRARY [f.dll]", 5042);
 }
