@@ -13,7 +13,9 @@ use crate::fail;
 pub const FILE_LIMIT_BYTES: u64 = 64 << 20;
 
 const SIGNATURE: &[u8] = b"Advantage Table";
-const VENDOR_SIGNATURE: &[u8] = b"ADS Data Dictionary";
+pub const VENDOR_SIGNATURE: &[u8] = b"ADS Data Dictionary\0";
+/// While a dictionary is being turned from the vendor's format into ours, or back.
+pub const UNFINISHED_SIGNATURE: &[u8] = b"Deuce is converting\0";
 const COUNT_AT: usize = 0x18;
 const HEADER_LENGTH_AT: usize = 0x20;
 const RECORD_LENGTH_AT: usize = 0x24;
@@ -141,7 +143,14 @@ fn check_header(add: &[u8]) -> Result<()> {
     if add.starts_with(VENDOR_SIGNATURE) {
         fail!(
             AE_INVALID_DICTIONARY_FILE,
-            "this dictionary is in the format of Advantage Database Server, which Deuce cannot open yet"
+            "this dictionary is in the format of Advantage Database Server, which must be converted once: \
+             run `deuce import` on it"
+        );
+    }
+    if add.starts_with(UNFINISHED_SIGNATURE) {
+        fail!(
+            AE_INVALID_DICTIONARY_FILE,
+            "`deuce import` or `deuce leave` is at work on this dictionary; if it was interrupted, run it again"
         );
     }
     let is_ours = add.len() >= HEADER_LENGTH

@@ -29,7 +29,7 @@ pub mod verifier;
 
 pub use accounts::Account;
 pub use authority::Authority;
-pub use codec::FILE_LIMIT_BYTES;
+pub use codec::{FILE_LIMIT_BYTES, UNFINISHED_SIGNATURE, VENDOR_SIGNATURE};
 pub use field_rules::{FieldRule, field_options};
 pub use groups::{ADMIN_GROUP, BACKUP_GROUP, BUILT_IN_GROUPS, DEBUG_GROUP, PUBLIC_GROUP, built_in_group};
 pub use links::Link;

@@ -190,6 +190,17 @@ impl Dictionary {
         Ok(())
     }
 
+    /// For an import, whose tables keep the ids that their headers hold.
+    pub fn set_object_id(&mut self, table: &str, id: u32) -> Result<()> {
+        self.require_mut(kind::TABLE, table)?.data.insert(OBJECT_ID.to_owned(), id.into());
+        Ok(())
+    }
+
+    /// Later tables get ids above `last`.
+    pub fn reserve_object_ids(&mut self, last: u32) {
+        self.set_property(LAST_OBJECT_ID, &last.to_string());
+    }
+
     /// Gives ids to the tables that OpenADS added. Every reader of the same bytes gives the same ones.
     pub(super) fn number_tables(&mut self) -> Result<()> {
         let is_unnumbered = |object: &Object| object.kind == kind::TABLE && object_id(object) == 0;

@@ -65,7 +65,7 @@ fn newer_and_vendor_dictionaries_are_refused() {
     dictionary.set_property("deuce_format", "2");
     assert_eq!(code(saved(&dictionary)), 5172);
     let error = Dictionary::decode("old.add", b"ADS Data Dictionary\0", b"").err().unwrap();
-    assert!(error.message.starts_with("old.add") && error.message.contains("cannot open yet"), "{error}");
+    assert!(error.message.starts_with("old.add") && error.message.contains("deuce import"), "{error}");
 }
 
 #[test]

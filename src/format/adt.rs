@@ -1,5 +1,7 @@
 //! The table file: a header, a descriptor for each field, then record slots numbered from 1.
 
+use std::ops::Range;
+
 use super::adm::COMPRESSED_REFERENCE_LENGTH;
 use super::integers::{array_at, put, u16_at, u32_at};
 use super::table::{before_nul, damaged};
@@ -17,7 +19,7 @@ pub const NAME_LIMIT: usize = 128;
 pub const SIGNATURE: &[u8] = b"Advantage Table\0";
 /// With eight more bytes, it stands in place of the signature while a table is being rewritten.
 pub(super) const SEAL: &[u8] = b"Reworked";
-const HEADER_LENGTH: usize = 400;
+pub const HEADER_LENGTH: usize = 400;
 const DESCRIPTOR_LENGTH: usize = 200;
 /// With the NUL that ends it.
 const DICTIONARY_PATH_LENGTH: usize = 260;
@@ -219,6 +221,22 @@ fn read_binding(header: &[u8]) -> Binding {
     let path = before_nul(&header[at::DICTIONARY_PATH..][..DICTIONARY_PATH_LENGTH]);
     let dictionary = str::from_utf8(path).map_or_else(|_| CodePage::WESTERN.decode(path).into_owned(), str::to_owned);
     Binding { dictionary, object_id: u32_at(header, at::OBJECT_ID) }
+}
+
+/// The parts of the header that [`write_binding`] writes.
+const BINDING_PARTS: [Range<usize>; 2] = [at::VERSION..at::VERSION + 4, at::DICTIONARY_PATH..at::OBJECT_ID + 4];
+
+/// The binding exactly as it is stored.
+pub fn binding_bytes(header: &[u8; HEADER_LENGTH]) -> Vec<u8> {
+    BINDING_PARTS.map(|part| &header[part]).concat()
+}
+
+/// False, with nothing changed, if `bytes` cannot have come from [`binding_bytes`].
+pub fn put_binding_bytes(header: &mut [u8; HEADER_LENGTH], bytes: &[u8]) -> bool {
+    let places = || BINDING_PARTS.into_iter().flatten();
+    let fits = places().count() == bytes.len();
+    places().zip(bytes).filter(|_| fits).for_each(|(place, byte)| header[place] = *byte);
+    fits
 }
 
 /// Binds the table to a dictionary, or frees it.

@@ -5,6 +5,7 @@
 mod disk_file;
 pub mod paths;
 mod private;
+mod read_only;
 mod real;
 mod sockets;
 #[cfg(unix)]
@@ -23,6 +24,7 @@ use std::time::Duration;
 pub use disk_file::{DiskFile, read_file, remove_if_present, replace_file, sync_folder_of};
 pub use platform::process_code_pages;
 pub use private::PrivateFolder;
+pub use read_only::ReadOnly;
 pub use real::RealOs;
 #[cfg(unix)]
 use unix as platform;

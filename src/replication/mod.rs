@@ -12,6 +12,7 @@ mod columns;
 mod conflicts;
 mod ledger;
 mod lineage;
+pub mod migration;
 mod queue;
 mod records;
 mod register;

@@ -162,6 +162,10 @@ impl Seized {
         &self.file
     }
 
+    pub fn is_dbf(&self) -> Result<bool> {
+        format_of(&self.file).map(TableFormat::is_dbf)
+    }
+
     /// Hands the table over to another store, atomically.
     pub fn bind(&self, binding: Option<&Binding>) -> Result<()> {
         write_binding(&*self.os, &self.file, binding)

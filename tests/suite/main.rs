@@ -11,6 +11,7 @@ mod exports;
 mod expressions;
 mod layering;
 mod limits;
+mod migration;
 mod openads_dictionary;
 mod packages;
 mod repair;

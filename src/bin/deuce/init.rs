@@ -1,7 +1,6 @@
 //! `deuce init`
 
 use std::borrow::Cow;
-use std::env;
 use std::path::{Path, PathBuf};
 
 use ace::dictionary::same_name;
@@ -10,9 +9,8 @@ use ace::format::TableFormat;
 use ace::os::paths::{folder_of, has_extension};
 use ace::session::Session;
 use ace::storage::OpenOptions;
-use zeroize::Zeroizing;
 
-use crate::engine::{Engine, dictionary_path, password};
+use crate::engine::{Engine, dictionary_path, new_password};
 use crate::output::say;
 use crate::{Outcome, wrong_usage};
 
@@ -80,15 +78,6 @@ pub fn run(options: Options) -> Outcome {
         0 => Ok(()),
         _ => Err(format!("{failures} of {} tables could not be added", files.len()).into()),
     }
-}
-
-fn new_password(user: &str) -> Outcome<Zeroizing<String>> {
-    let ask = |prompt: &str| password(prompt)?.ok_or_else(|| wrong_usage("--user needs DEUCE_PASSWORD, or a terminal"));
-    let first = ask(&format!("Password for {user}: "))?;
-    if env::var_os("DEUCE_PASSWORD").is_none() && ask("The same again: ")? != first {
-        return Err("the two passwords differ".into());
-    }
-    Ok(first)
 }
 
 fn table_and_file(text: &str) -> Result<(String, String), &'static str> {

@@ -6,8 +6,11 @@ mod check;
 mod compare;
 mod demo;
 mod engine;
+mod import;
 mod init;
+mod leave;
 mod output;
+mod password;
 mod queue;
 mod rekey;
 mod restore;
@@ -45,6 +48,9 @@ struct Program {
 enum Command {
     Demo(demo::Options),
     Init(init::Options),
+    Import(import::Options),
+    Leave(leave::Options),
+    Password(password::Options),
     Sql(sql::Options),
     Serve(serve::Options),
     #[cfg(windows)]
@@ -73,6 +79,9 @@ fn main() -> ExitCode {
     let outcome = match Program::parse().command {
         Command::Demo(options) => demo::run(options),
         Command::Init(options) => init::run(options),
+        Command::Import(options) => import::run(options),
+        Command::Leave(options) => leave::run(options),
+        Command::Password(options) => password::run(options),
         Command::Sql(options) => sql::run(options),
         Command::Serve(options) => serve::run(options),
         #[cfg(windows)]

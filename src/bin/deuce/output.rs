@@ -26,6 +26,14 @@ pub fn table(heading: &[impl AsRef<str>], rows: &[Vec<String>]) -> io::Result<()
     out.flush()
 }
 
+/// Nothing, not even the heading, when there are no items.
+pub fn list(heading: &str, items: &[String]) -> io::Result<()> {
+    if !items.is_empty() {
+        say!("\n{heading}")?;
+    }
+    items.iter().try_for_each(|item| say!("  - {}", one_line(item)))
+}
+
 /// Stored text must not break a line, or steer the terminal.
 pub fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());

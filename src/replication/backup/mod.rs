@@ -15,6 +15,7 @@ pub use restore::{Restored, restore};
 
 use super::Site;
 use super::ledger::Head;
+use super::migration::kept_files;
 use super::queue::{SegmentFile, Segments};
 use super::site::View;
 use crate::codes::{AE_INVALID_PATH, DEUCE_CANNOT_READ, DEUCE_NO_SUCH_FILE};
@@ -149,7 +150,7 @@ impl Job<'_> {
         found.map(|found| self.whole(found.file)).transpose()
     }
 
-    /// The key, and the rows that were skipped or overwritten.
+    /// The key, the rows that were skipped or overwritten, and what an import kept for the way back.
     fn keepsakes(&self) -> Result<Vec<Loose>> {
         let (folder, starts) =
             (folder_of(&self.add), ["skipped.", "conflicts.log"].map(|own| self.add.with_extension(own)));
@@ -161,7 +162,7 @@ impl Job<'_> {
             Err(error) if error.code == DEUCE_NO_SUCH_FILE => None,
             file => Some(file.and_then(|file| self.whole(file))),
         };
-        paths.chain([sibling(self.os, &self.add, "key")]).filter_map(open).collect()
+        paths.chain([sibling(self.os, &self.add, "key")]).chain(kept_files(&self.add)).filter_map(open).collect()
     }
 
     fn whole(&self, file: DiskFile) -> Result<Loose> {

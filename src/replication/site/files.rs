@@ -135,7 +135,7 @@ fn overwrite(sink: &mut impl Sink, offset: usize, content: &[u8]) -> Result<()> 
     sink.write((offset + content.len()) as u64, &vec![0; stale])
 }
 
-fn new_head(os: &dyn Os) -> Result<Head> {
+pub fn new_head(os: &dyn Os) -> Result<Head> {
     let latest = crate::replication::Position { lsn: 0, nonce: random_id(os)? };
     Ok(Head { site: random_id(os)?, latest, tail: latest, segment: latest, ..Head::default() })
 }

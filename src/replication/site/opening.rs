@@ -43,6 +43,12 @@ pub(super) fn seize(database: &mut Database, table: &Path) -> Result<Seized> {
     Ok(seized)
 }
 
+pub fn binding_to(add: &Path, table: &Path, object_id: u32) -> Binding {
+        let way = relative(folder_of(table), add, "\\");
+        let is_plain = Path::new(&way).is_relative() && !way.starts_with("..");
+        Binding { dictionary: if is_plain { format!(".\\{way}") } else { way }, object_id }
+}
+
 impl Keeper {
     pub(super) fn open_table(&mut self, database: &mut Database, name: &str, options: OpenOptions) -> Result<CursorId> {
         let mut view = self.files.view(&mut database.store)?;
@@ -75,9 +81,7 @@ impl Keeper {
     }
 
     pub(super) fn binding_for(&self, table: &Path, object_id: u32) -> Binding {
-        let way = relative(folder_of(table), &self.path, "\\");
-        let is_plain = Path::new(&way).is_relative() && !way.starts_with("..");
-        Binding { dictionary: if is_plain { format!(".\\{way}") } else { way }, object_id }
+        binding_to(&self.path, table, object_id)
     }
 
     /// The object id under which the table's header, or its marker, gives it to this dictionary. A dictionary that no

@@ -13,6 +13,7 @@ mod frame;
 mod plan;
 mod program;
 mod routines;
+mod stored;
 mod tables;
 
 use std::time::Duration;
@@ -22,6 +23,7 @@ pub(super) use frame::{Firing, Frame};
 pub use program::Program;
 use program::Programs;
 pub(super) use routines::Signature;
+pub use stored::check_stored;
 use tables::Pin;
 pub use tables::release_tables;
 pub(super) use tables::{source_name, table_name};

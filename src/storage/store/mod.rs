@@ -28,6 +28,7 @@ mod lock;
 mod pages;
 mod recovery;
 mod side;
+mod solitude;
 mod units;
 
 use std::path::{Path, PathBuf};
