@@ -209,7 +209,7 @@ impl MemoFile {
         }
     }
 
-    fn header_length(&self) -> u32 {
+    pub fn header_length(&self) -> u32 {
         if self.generation == Generation::Fragments { SHORT_HEADER_LENGTH } else { LONG_HEADER_LENGTH }
     }
 

@@ -53,6 +53,13 @@ impl MemoFile {
         }
     }
 
+    pub fn header_length(&self) -> u32 {
+        match self {
+            Self::Adm(file) => file.header_length(),
+            Self::Xbase(_) => xbase::HEADER_LENGTH,
+        }
+    }
+
     /// The bytes of an empty file that is as like this one as a new file can be.
     pub fn emptied(&self) -> Result<Vec<u8>> {
         match self {
@@ -116,6 +123,17 @@ impl Layout {
     #[inline]
     pub fn memo_ref(&self, field_bytes: &[u8]) -> MemoRef {
         if self.format.is_dbf() { xbase::read_reference(field_bytes) } else { MemoRef::read(field_bytes) }
+    }
+
+    /// Of a record with its memos' contents, wherever the memo file keeps them.
+    pub fn record_crc(&self, record: &[u8], read_memo: &mut dyn FnMut(usize) -> Result<Vec<u8>>) -> Result<u32> {
+        let (mut record, mut crc) = (record.to_vec(), 0);
+        for (position, field) in self.fields.iter().enumerate().filter(|(_, field)| field.kind.is_memo()) {
+            let content = read_memo(position)?;
+            crc = crc32c::crc32c_append(crc32c::crc32c_append(crc, &(content.len() as u32).to_le_bytes()), &content);
+            record[field.range()].fill(0);
+        }
+        Ok(crc32c::crc32c_append(crc, &record))
     }
 
     pub fn put_memo_ref(&self, memo: MemoRef, field_bytes: &mut [u8]) {

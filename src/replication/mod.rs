@@ -27,7 +27,7 @@ mod target;
 
 pub use apply::{Arbiter, Conflict, Receiver};
 pub use backlog::{EntryDetails, Waiting};
-pub use backup::{Backup, Restored, restore};
+pub use backup::{BackedUp, Backup, Restored, back_up_free, restore, restore_free};
 pub use ledger::Position;
 pub use records::{Counts, Extras};
 pub use send::{Activity, Errand, Observer, Report, Sender, Skipped, Step, TableReport, process_queues, retry};

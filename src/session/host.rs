@@ -14,6 +14,7 @@ use crate::format::TableFormat;
 use crate::os::Os;
 use crate::os::paths::has_extension;
 use crate::replication::Site;
+use crate::sql::management::{Activity, Question, Who};
 use crate::sql::script::{ConnectionState, release_tables};
 use crate::sql::syntax::{CreateDatabase, TransactionMode, TransactionStatement};
 use crate::sql::{Administration, Context, Host, LinkChange, Located, Removal, Unit};
@@ -145,6 +146,14 @@ impl Administration for Session {
         let (connector, code_page) = (self.connector().clone(), self.settings().ansi);
         release_tables(self);
         Ok(Context { editor: self.editor()?, connector, code_page })
+    }
+
+    fn activity(&mut self, question: &Question) -> Result<Activity> {
+        self.report_activity(question)
+    }
+
+    fn end_connections(&mut self, who: &Who) -> Result<()> {
+        self.end_others(who)
     }
 
     fn control_transaction(&mut self, statement: &TransactionStatement) -> Result<()> {

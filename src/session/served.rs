@@ -7,9 +7,12 @@ use std::sync::Arc;
 use super::Session;
 use super::local::is_temporary_home;
 use crate::codes::AE_INVALID_OPTION;
+use crate::dictionary::Dictionary;
 use crate::error::Result;
 use crate::fail;
 use crate::replication::{Connector, Site};
+use crate::sql::Host;
+use crate::sql::management::Totals;
 pub use crate::storage::TableUsage;
 
 #[derive(Clone, Debug, Default)]
@@ -18,6 +21,9 @@ pub struct Usage {
     pub user: String,
     /// The folder or the `.add`.
     pub path: PathBuf,
+    /// Its dictionary requires a login, or verifies rights.
+    pub is_private: bool,
+    pub application_id: String,
     pub transaction_depth: u32,
     /// Without the temporary ones.
     pub tables: Vec<TableUsage>,
@@ -33,11 +39,20 @@ pub struct Client {
     /// Since 1970, in UTC.
     pub connected_us: i64,
     pub request_count: u64,
+    pub is_busy: bool,
     /// Of one that is in a long call, as it was last listed.
     pub usage: Usage,
 }
 
-/// The clients of a server, of all its dictionaries and folders. It checks no rights.
+impl Client {
+    /// A connection that no server holds.
+    pub fn local() -> Self {
+        let (address, program, usage) = (SocketAddr::from(([0; 4], 0)), String::new(), Usage::default());
+        Self { id: 1, address, program, connected_us: 0, request_count: 0, is_busy: false, usage }
+    }
+}
+
+/// The clients of a server, of all its dictionaries and folders, or the local connections of a process. It checks no rights.
 pub trait Roster: Send + Sync {
     fn own_id(&self) -> u64;
     /// Its usage is empty: [`Session::usage`] has that.
@@ -45,6 +60,8 @@ pub trait Roster: Send + Sync {
     fn others(&self) -> Vec<Client>;
     /// Rolls its transaction back and frees its locks, and waits some seconds for that. False if there is none.
     fn end(&self, id: u64) -> bool;
+    /// `None` without a server.
+    fn totals(&self) -> Option<Totals>;
 }
 
 impl Session {
@@ -59,7 +76,7 @@ impl Session {
         self.roster = Some(roster);
     }
 
-    /// `None` unless a server holds the session.
+    /// `None` unless a server or the C interface holds the session.
     pub fn roster(&self) -> Option<Arc<dyn Roster>> {
         self.roster.clone()
     }
@@ -67,7 +84,16 @@ impl Session {
     pub fn usage(&mut self) -> Usage {
         let homes = self.homes().filter(|(home, ..)| !is_temporary_home(*home));
         let tables = homes.flat_map(|(_, database, _)| database.usage()).collect();
-        Usage { user: self.user().to_owned(), path: self.path().to_owned(), transaction_depth: self.depth, tables }
+        let dictionary = self.dictionary_site().map(|site| site.dictionary());
+        let is_open = |own: &Arc<Dictionary>| !own.is_login_required() && !own.verifies_rights();
+        Usage {
+            user: self.user().to_owned(),
+            path: self.path().to_owned(),
+            is_private: dictionary.is_some_and(|dictionary| !dictionary.as_ref().is_ok_and(is_open)),
+            application_id: self.state().application_id().to_owned(),
+            transaction_depth: self.depth,
+            tables,
+        }
     }
 
     /// Turns a connection to a folder into the administrator's to a new dictionary there.

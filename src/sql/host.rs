@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::management::{Activity, Question, Who};
 use super::Context;
 use super::script::ConnectionState;
 use super::syntax::{CreateDatabase, TransactionStatement};
@@ -157,6 +158,8 @@ pub trait Administration {
     fn control_transaction(&mut self, statement: &TransactionStatement) -> Result<()>;
     fn create_database(&mut self, database: &CreateDatabase) -> Result<()>;
     fn change_link(&mut self, change: LinkChange) -> Result<()>;
+    fn activity(&mut self, question: &Question) -> Result<Activity>;
+    fn end_connections(&mut self, who: &Who) -> Result<()>;
 
     fn has_table(&mut self, table: &str, format: TableFormat) -> Result<bool>;
     /// It is returned opened exclusively.

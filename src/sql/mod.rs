@@ -10,6 +10,7 @@ pub mod functions;
 mod host;
 pub mod lexer;
 pub mod objects;
+pub mod management;
 mod options;
 pub mod permissions;
 mod procedures;

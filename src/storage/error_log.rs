@@ -26,6 +26,11 @@ impl ErrorLog {
         Self { os, path, limit_bytes }
     }
 
+    /// The one that a folder's free tables have.
+    pub fn of_free_tables(os: Arc<dyn Os>, settings: &super::Settings, folder: &Path) -> Self {
+        Self::new(os, folder.join(super::database::FREE_STEM).with_extension("errors.log"), settings.error_log_bytes)
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

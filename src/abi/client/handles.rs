@@ -2,11 +2,12 @@
 //!
 //! 1. A handle is a position in `OWNERS` with a generation above it. It fits 31 bits, and is never 0.
 //! 2. `OWNERS` only says which connection to ask. A handle is valid if that connection holds it.
-//! 3. A call locks its own connection and nothing else, and never two connections at once.
+//! 3. A call locks its own connection and nothing else, and never waits long for a second one.
 //! 4. `POOL` is locked only to make or free a handle, and nothing is locked after it.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU16, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -106,7 +107,7 @@ fn seat_of(handle: AdsHandle) -> &'static Mutex<Option<Box<Connection>>> {
 }
 
 /// Gives a new session its connection handle.
-pub(super) fn register(session: AnySession, options: super::ConnectOptions) -> Result<AdsHandle> {
+pub(super) fn register(mut session: AnySession, options: super::ConnectOptions) -> Result<AdsHandle> {
     let handle = {
         let mut pool = POOL.lock();
         let (seat, handle) = (pool.free_seat()?, pool.take()?);
@@ -114,6 +115,9 @@ pub(super) fn register(session: AnySession, options: super::ConnectOptions) -> R
         owner_of(handle).store(seat, Ordering::Release);
         handle
     };
+    if let AnySession::Local(session) = &mut session {
+        super::roster::enrol(handle, session);
+    }
     *seat_of(handle).lock() = Some(Box::new(Connection::new(Ticket(handle), session, options)));
     Ok(handle)
 }
@@ -166,6 +170,16 @@ pub fn with_owner<T>(handle: AdsHandle, kind: Kind, work: impl FnOnce(&mut Conne
 pub fn with_connection<T>(handle: AdsHandle, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
     enter(handle, |connection| connection.handle() == handle, work)
         .unwrap_or_else(|| Err(Kind::Connection.refusal(handle)))
+}
+
+/// For a look at another connection from inside a call. `None` if that one is busy for longer than `patience`.
+pub(super) fn try_with_connection<T>(
+    handle: AdsHandle,
+    patience: Duration,
+    look: impl FnOnce(&mut Connection) -> Option<T>,
+) -> Option<T> {
+    let mut seat = seat_of(handle).try_lock_for(patience)?;
+    seat.as_deref_mut().filter(|connection| connection.handle() == handle && !connection.is_mid_call).and_then(look)
 }
 
 /// Works on every connection, oldest first, also after one of them fails.

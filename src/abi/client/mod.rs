@@ -25,6 +25,7 @@ mod record_image;
 mod relations;
 mod result_set;
 mod rights;
+mod roster;
 mod statement;
 mod structure;
 mod table;

@@ -18,15 +18,8 @@ impl Table {
 }
 
 impl OpenTable<'_> {
-    /// Of the current record with its memos' contents, wherever the memo file keeps them.
     pub fn record_crc(&mut self) -> Result<u32> {
-        let (layout, mut record, mut crc) = (self.table.layout.clone(), self.table.record()?.to_vec(), 0);
-        for (position, field) in layout.fields.iter().enumerate().filter(|(_, field)| field.kind.is_memo()) {
-            self.load_memo(position)?;
-            let content = self.table.loaded_memo(position);
-            crc = crc32c::crc32c_append(crc32c::crc32c_append(crc, &(content.len() as u32).to_le_bytes()), content);
-            record[field.range()].fill(0);
-        }
-        Ok(crc32c::crc32c_append(crc, &record))
+        let (layout, record) = (self.table.layout.clone(), self.table.record()?.to_vec());
+        layout.record_crc(&record, &mut |field| self.load_memo(field).map(|_| self.table.loaded_memo(field).to_vec()))
     }
 }

@@ -30,7 +30,6 @@ mod connections;
 mod dictionary;
 mod indexes;
 mod links;
-mod management;
 mod other;
 mod statements;
 mod tables;

@@ -18,7 +18,7 @@ pub const BLOCK_LIMIT: u32 = 1 << 31;
 pub const SHORT_REFERENCE_LENGTH: usize = 4;
 pub const LONG_REFERENCE_LENGTH: usize = 10;
 
-const HEADER_LENGTH: u32 = 512;
+pub const HEADER_LENGTH: u32 = 512;
 const BLOCK_SIZE_OFFSET: usize = 6;
 const DBT_BLOCK_SIZE: u32 = 512;
 const DEFAULT_BLOCK_SIZE: u32 = 64;

@@ -12,6 +12,7 @@ use crate::net::messages;
 use crate::net::wire::Wire;
 use crate::os::Os;
 use crate::session::{Client, Roster, Session, Usage};
+use crate::sql::management::Totals;
 
 /// For a session that is in a call. After it, what was last seen of it is listed.
 const LISTING_WAIT: Duration = Duration::from_millis(20);
@@ -62,13 +63,19 @@ impl Seat {
     }
 }
 
-#[derive(Default)]
 pub struct Clients {
     seats: Mutex<Vec<Arc<Seat>>>,
     last_id: AtomicU64,
+    started: Duration,
+    /// Its requests are those of the clients that have left.
+    totals: Mutex<Totals>,
 }
 
 impl Clients {
+    pub fn new(os: &dyn Os) -> Self {
+        Self { seats: Mutex::default(), last_id: AtomicU64::new(0), started: os.elapsed(), totals: Mutex::default() }
+    }
+
     /// Gives the client its id. It is listed from [`Clients::list`] on.
     pub fn seat(&self, wire: Wire, client: Client) -> Arc<Seat> {
         let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
@@ -83,12 +90,16 @@ impl Clients {
     }
 
     pub fn list(self: &Arc<Self>, seat: &Arc<Seat>, os: Arc<dyn Os>) -> Arc<dyn Roster> {
-        self.seats.lock().push(seat.clone());
+        let (mut seats, mut totals) = (self.seats.lock(), self.totals.lock());
+        seats.push(seat.clone());
+        totals.most_connections = totals.most_connections.max(seats.len() as u32);
         Arc::new(View { clients: self.clone(), own: seat.describe(), os })
     }
 
     pub fn remove(&self, seat: &Arc<Seat>) {
-        self.seats.lock().retain(|other| !Arc::ptr_eq(other, seat));
+        let mut seats = self.seats.lock();
+        seats.retain(|other| !Arc::ptr_eq(other, seat));
+        self.totals.lock().requests += seat.request_count.load(Ordering::Relaxed);
     }
 
     pub fn pulse(&self) {
@@ -128,10 +139,17 @@ impl Roster for View {
     fn others(&self) -> Vec<Client> {
         let describe = |seat: Arc<Seat>| {
             let usage = seat.session.try_lock_for(LISTING_WAIT).and_then(|mut it| it.as_mut().map(Session::usage));
-            usage.into_iter().for_each(|usage| seat.known.lock().usage = usage);
-            seat.describe()
+            let is_busy = usage.map(|usage| seat.known.lock().usage = usage).is_none();
+            Client { is_busy, ..seat.describe() }
         };
         self.clients.all().into_iter().filter(|seat| seat.id() != self.own.id).map(describe).collect()
+    }
+
+    fn totals(&self) -> Option<Totals> {
+        let (seats, totals) = (self.clients.seats.lock(), *self.clients.totals.lock());
+        let requests = seats.iter().map(|seat| seat.request_count.load(Ordering::Relaxed)).sum::<u64>();
+        let up_seconds = (self.os.elapsed() - self.clients.started).as_secs();
+        Some(Totals { up_seconds, requests: totals.requests + requests, ..totals })
     }
 
     fn end(&self, id: u64) -> bool {

@@ -73,7 +73,7 @@ impl Gate {
             roots: Roots::new(&*context.os, &config)?
                 .hiding(&*context.os, own_files, &context.settings.queue_keys)
                 .into(),
-            clients: Arc::default(),
+            clients: Clients::new(&*context.os).into(),
             client_settings: Settings { cache_bytes: config.client_cache_bytes, ..(*context.settings).clone() }.into(),
             passwords,
             secret: hmac::Key::new(hmac::HMAC_SHA256, &random_bytes::<32>(&*context.os)?),

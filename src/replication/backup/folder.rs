@@ -23,6 +23,7 @@ const MARKER: &str = "deuce-incomplete";
 pub struct Manifest {
     pub version: u32,
     /// The name that the `.add` takes again. Like those of the files, it starts at the folder.
+    /// Empty in a backup of free tables.
     pub dictionary: String,
     pub taken_at: String,
     pub lsn: u64,

@@ -4,6 +4,7 @@
 //! program opens and changes it. The manifest comes last, and without it the folder is no backup.
 
 mod folder;
+mod free;
 mod restore;
 
 use std::collections::BTreeMap;
@@ -11,14 +12,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use folder::{Destination, Listing, MANIFEST, Manifest, PARKED_SUFFIX, VERSION};
-pub use restore::{Restored, restore};
+pub use free::{back_up_free, restore_free};
+pub use restore::{BackedUp, Restored, restore};
 
 use super::Site;
 use super::ledger::Head;
 use super::migration::kept_files;
 use super::queue::{SegmentFile, Segments};
 use super::site::View;
-use crate::codes::{AE_INVALID_PATH, DEUCE_CANNOT_READ, DEUCE_NO_SUCH_FILE};
+use crate::codes::{AE_INVALID_PATH, DEUCE_CANNOT_READ, DEUCE_NO_SUCH_FILE, DEUCE_WRONG_DICTIONARY};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::paths::{folder_of, relative, resolve, sibling, with_suffix};
@@ -44,6 +46,15 @@ struct Job<'a> {
 
 /// A file outside the journal, with the place of its copy and the number of bytes that count.
 type Loose = (DiskFile, PathBuf, u64);
+
+/// Fails if `add` is where a backup's dictionary belongs. Its tables are not orphans, for any dictionary to take.
+pub(super) fn refuse_parked(os: &dyn Os, add: &Path) -> Result<()> {
+    let has_manifest = || add.ancestors().any(|folder| os.stat(&folder.join(MANIFEST)).is_ok());
+    if os.stat(&with_suffix(add, PARKED_SUFFIX)).is_ok() && has_manifest() {
+        fail!(DEUCE_WRONG_DICTIONARY, "{} and its tables are a backup; restore it first", add.display());
+    }
+    Ok(())
+}
 
 fn time_now(os: &dyn Os) -> String {
     jiff::Timestamp::from_second(os.now_us() / 1_000_000).unwrap_or_default().to_string()

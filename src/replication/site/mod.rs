@@ -65,6 +65,7 @@ impl Site {
             Err(_) => Ok(()),
         };
         refuse_existing()?;
+        super::backup::refuse_parked(&*os, add)?;
         os.stat(folder_of(add)).map_err(|cause| Error::file(DEUCE_CANNOT_CREATE, "create", add, &cause))?;
         let (new_add, new_am) = files::first_content(&*os, description)?;
         let mut store = Store::attach(os.clone(), settings, &add.with_extension(""))?;

@@ -92,6 +92,9 @@ impl Keeper {
         if owner != self.path && os.stat(&owner).is_ok() {
             fail!(DEUCE_WRONG_DICTIONARY, "{} belongs to the dictionary {}", table.display(), owner.display());
         }
+        if owner != self.path {
+            crate::replication::backup::refuse_parked(os, &owner)?;
+        }
         Ok((owner == self.path).then_some(binding.object_id))
     }
 

@@ -1,9 +1,11 @@
 //! The built-in procedures. Each area lists its own.
 
+mod backup;
 mod catalog;
 mod constraints;
 mod links;
 mod management;
+mod measures;
 mod objects;
 mod replication;
 mod rights;
@@ -55,6 +57,8 @@ fn all() -> impl Iterator<Item = &'static Procedure> {
         links::PROCEDURES,
         catalog::PROCEDURES,
         management::PROCEDURES,
+        backup::PROCEDURES,
+        measures::PROCEDURES,
     ];
     areas.into_iter().flatten()
 }

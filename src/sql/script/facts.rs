@@ -70,3 +70,9 @@ impl Environment for Execution<'_> {
         &self.host.state().random
     }
 }
+
+impl super::ConnectionState {
+    pub fn application_id(&self) -> &str {
+        &self.application_id
+    }
+}
