@@ -27,7 +27,8 @@ static void a_dictionary_is_backed_up_and_restored_by_those_who_may(void) {
     SQL_FAILS(AE_NOT_IMPLEMENTED, TRY_CALL(ben, "sp_BackupDatabase('../monday', 'Diff')"));
     SQL_FAILS(AE_INVALID_OPTION, TRY_CALL(ben, "sp_BackupDatabase('../monday', 'Quickly')"));
     CHECK(!is_folder("monday"));
-    CHECK_NUMBER(0, count_records(query(ben, format("EXECUTE PROCEDURE sp_BackupDatabase('%s', '')", full_path("monday")))));
+    CHECK_NUMBER(
+        0, count_records(query(ben, format("EXECUTE PROCEDURE sp_BackupDatabase('%s', '')", full_path("monday")))));
     SQL_FAILS(CANNOT_CREATE, TRY_CALL(ben, "sp_BackupDatabase('../monday', NULL)"));
     OK(AdsCommitTransaction(head.connection));
 
@@ -42,7 +43,8 @@ static void a_dictionary_is_backed_up_and_restored_by_those_who_may(void) {
     FAILS(WRONG_DICTIONARY, AdsDDCreate(U8(full_path("monday/shop.add")), 0, NULL, &created));
     SQL_FAILS(AE_INVALID_PATH,
               TRY_CALL(folder, "sp_RestoreDatabase('monday/shop.add', 'secret', 'copy/other.add', NULL)"));
-    SQL_FAILS(CANNOT_CREATE, TRY_CALL(folder, "sp_RestoreDatabase('monday/shop.add', 'secret', 'head/shop.add', NULL)"));
+    SQL_FAILS(CANNOT_CREATE,
+              TRY_CALL(folder, "sp_RestoreDatabase('monday/shop.add', 'secret', 'head/shop.add', NULL)"));
     CHECK(!is_folder("copy"));
 
     OK(TRY_CALL(folder, "sp_RestoreDatabase('monday/SHOP.add', 'b', 'copy/shop.add', 'User=ben; DontOverwrite')"));

@@ -154,7 +154,8 @@ static void a_server_shows_each_client_what_its_rights_allow(void) {
     OK(AdsDisconnect(setup));
     Server server = reserve_server();
     start_server(&server, "head", NULL);
-    ADSHANDLE admin = connect_as(address_of(&server), "adssys", ""), anna = connect_as(address_of(&server), "anna", "word");
+    ADSHANDLE admin = connect_as(address_of(&server), "adssys", ""),
+              anna = connect_as(address_of(&server), "anna", "word");
     open_table(admin, "secrets");
     open_table(admin, "items");
     OK(AdsMgConnect(U8(format("tcp://127.0.0.1:%d/", server.port)), NULL, NULL, &manager));
@@ -240,6 +241,6 @@ static void a_table_and_a_record_are_measured(void) {
     SQL_FAILS(AE_INVALID_RECORD_NUMBER, try_sql(connection, "EXECUTE PROCEDURE sp_GetRecordCRC('notes', 3)"));
 }
 
-RUN_CASES(CASE(a_table_and_a_record_are_measured), CASE(connections_tables_and_locks_are_listed), CASE(structures_keep_to_the_callers_sizes),
-          CASE(a_server_shows_each_client_what_its_rights_allow),
+RUN_CASES(CASE(a_table_and_a_record_are_measured), CASE(connections_tables_and_locks_are_listed),
+          CASE(structures_keep_to_the_callers_sizes), CASE(a_server_shows_each_client_what_its_rights_allow),
           CASE(an_administrator_ends_connections_to_its_own_dictionary))

@@ -141,7 +141,9 @@ pub unsafe extern "system" fn AdsMgGetUserNames(
     length: *mut u16,
     size: *mut u16,
 ) -> u32 {
-    guard(|| unsafe { put_all(users, length, size, ask(handle, file, Who::default())?.connections.iter().map(user_info)) })
+    guard(|| unsafe {
+        put_all(users, length, size, ask(handle, file, Who::default())?.connections.iter().map(user_info))
+    })
 }
 
 #[unsafe(no_mangle)]

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::management::{Activity, Question, Who};
 use super::Context;
+use super::management::{Activity, Question, Who};
 use super::script::ConnectionState;
 use super::syntax::{CreateDatabase, TransactionStatement};
 use crate::dictionary::Authority;

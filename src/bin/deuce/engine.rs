@@ -56,7 +56,8 @@ pub fn password(prompt: &str) -> Outcome<Option<Zeroizing<String>>> {
 }
 
 pub fn new_password(user: &str) -> Outcome<Zeroizing<String>> {
-    let ask = |prompt: &str| password(prompt)?.ok_or_else(|| wrong_usage("a password needs DEUCE_PASSWORD, or a terminal"));
+    let ask =
+        |prompt: &str| password(prompt)?.ok_or_else(|| wrong_usage("a password needs DEUCE_PASSWORD, or a terminal"));
     let first = ask(&format!("Password for {user}: "))?;
     if env::var_os("DEUCE_PASSWORD").is_none() && ask("The same again: ")? != first {
         return Err("the two passwords differ".into());

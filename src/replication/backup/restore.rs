@@ -79,7 +79,12 @@ impl BackedUp {
 }
 
 /// Copies a backup's files, and checks each.
-pub(super) fn copy_out<'a>(os: &'a dyn Os, manifest: &Manifest, backup: &Path, folder: &Path) -> Result<Destination<'a>> {
+pub(super) fn copy_out<'a>(
+    os: &'a dyn Os,
+    manifest: &Manifest,
+    backup: &Path,
+    folder: &Path,
+) -> Result<Destination<'a>> {
     let destination = Destination::claim(os, folder)?;
     for listing in &manifest.files {
         let place = destination.place(&listing.name)?;

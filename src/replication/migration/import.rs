@@ -43,7 +43,11 @@ pub fn plan_import(os: Arc<dyn Os>, settings: Arc<Settings>, add: &Path, options
         _ => {
             let [add, am] = place.read()?;
             let dictionary = Dictionary::decode(&place.add.display().to_string(), &add, &am)?;
-            Ok(Imported { report: record_of(&place, &dictionary)?.report, dictionary: dictionary.into(), was_done: true })
+            Ok(Imported {
+                report: record_of(&place, &dictionary)?.report,
+                dictionary: dictionary.into(),
+                was_done: true,
+            })
         }
     }
 }

@@ -64,6 +64,12 @@ pub struct Table {
     pub is_oem: Option<bool>,
     pub table_relative_path: String,
     pub table_type: u32,
+    #[serde(default)]
+    pub table_auto_create: bool,
+    #[serde(default)]
+    pub table_memo_block_size: u16,
+    #[serde(default)]
+    pub table_caching: u16,
     pub table_primary_key: String,
     pub table_default_index: String,
     #[serde(default)]

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::inventory::{Inventory, Procedure, Table, Trigger};
 use super::plan::{Plan, contradiction};
 use super::tables::is_absolute;
-use crate::dictionary::{Dictionary, check_name, kind, same_name};
+use crate::dictionary::{Dictionary, TableNumber, check_name, kind, same_name};
 use crate::error::Result;
 
 /// The vendor's numbers.
@@ -22,7 +22,9 @@ pub fn add(inventory: &Inventory, plan: &mut Plan) -> Result<()> {
     dictionary.set_user_defined("", "", &database.user_defined_prop)?;
     for (purpose, path) in [("new", &database.default_table_path), ("temporary", &database.temp_table_path)] {
         if is_absolute(path) {
-            plan.report.warnings.push(format!("the folder for {purpose} tables was {path} on the old server; it is unset"));
+            plan.report
+                .warnings
+                .push(format!("the folder for {purpose} tables was {path} on the old server; it is unset"));
         }
     }
     let if_relative = |path: &String| if is_absolute(path) { String::new() } else { path.clone() };
@@ -33,7 +35,8 @@ pub fn add(inventory: &Inventory, plan: &mut Plan) -> Result<()> {
         plan.report.warnings.push("new tables were encrypted; Deuce does not encrypt them".to_owned());
     }
     for view in &inventory.views {
-        let data = json!({ "fmt": 1, "type": "View", "name": view.name, "sql": view.view_stmt, "comment": view.comment });
+        let data =
+            json!({ "fmt": 1, "type": "View", "name": view.name, "sql": view.view_stmt, "comment": view.comment });
         dictionary.put(kind::VIEW, &view.name, data, false)?;
     }
     for package in &inventory.packages {
@@ -64,6 +67,9 @@ pub fn add(inventory: &Inventory, plan: &mut Plan) -> Result<()> {
 pub fn describe_table(dictionary: &mut Dictionary, inventory: &Inventory, table: &Table) -> Result<()> {
     dictionary.set_user_defined(kind::TABLE, &table.name, &table.user_defined_prop)?;
     dictionary.set_default_index(&table.name, &table.table_default_index)?;
+    dictionary.set_auto_created(&table.name, table.table_auto_create)?;
+    dictionary.set_table_number(&table.name, TableNumber::MemoBlockSize, table.table_memo_block_size)?;
+    dictionary.set_table_number(&table.name, TableNumber::Caching, table.table_caching)?;
     let own = inventory.indexes.iter().filter(|index| same_name(&index.parent, &table.name));
     own.filter(|index| !index.comment.is_empty())
         .try_for_each(|index| dictionary.set_index_comment(&table.name, &index.name, &index.comment))
@@ -82,7 +88,9 @@ fn add_procedure(plan: &mut Plan, procedure: &Procedure) -> Result<()> {
             data["container"] = json!(library);
             data["procedure"] = json!(procedure.proc_dll_function_name);
             data["invoke_option"] = json!(container);
-            plan.report.warnings.push(format!("procedure \"{name}\" is in the library {library}; calling it is an error"));
+            plan.report
+                .warnings
+                .push(format!("procedure \"{name}\" is in the library {library}; calling it is an error"));
         }
         _ => return Err(contradiction(format!("it is of the unknown kind {options:#x}, or names no library"))),
     }
@@ -91,7 +99,8 @@ fn add_procedure(plan: &mut Plan, procedure: &Procedure) -> Result<()> {
 
 fn add_trigger(plan: &mut Plan, trigger: &Trigger) -> Result<()> {
     let Trigger { name, trig_event_type: event, trig_trigger_type: timing, trig_container: container, .. } = trigger;
-    let (dictionary, options, container_type) = (&mut plan.dictionary, trigger.trig_options, trigger.trig_container_type);
+    let (dictionary, options, container_type) =
+        (&mut plan.dictionary, trigger.trig_options, trigger.trig_container_type);
     check_name(kind::TRIGGER, name)?;
     let owner = match trigger.trig_tablename.as_str() {
         "" => None,
@@ -114,7 +123,9 @@ fn add_trigger(plan: &mut Plan, trigger: &Trigger) -> Result<()> {
     dictionary.put(kind::TRIGGER, &format!("{table}::{name}"), data, false)?;
     let warning = match (is_on_table, container_type) {
         (true, SCRIPT_TRIGGER) => return Ok(()),
-        (true, _) => format!("on table \"{table}\" is in the library {container}; a write that would fire it is an error"),
+        (true, _) => {
+            format!("on table \"{table}\" is in the library {container}; a write that would fire it is an error")
+        }
         _ if table.is_empty() => "is on the database; it is kept, but never fires".to_owned(),
         _ => format!("is on the view \"{table}\"; it is kept, but never fires"),
     };

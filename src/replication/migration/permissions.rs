@@ -48,7 +48,8 @@ pub fn add(dictionary: &mut Dictionary, inventory: &Inventory) -> Result<Vec<Str
     for row in on_columns {
         let (held, key) = (held_in(row)?, key(&row.grantee, &row.parent));
         let Held { rights, grantable } = on_tables.get(&key).copied().unwrap_or_default();
-        let is_as_table = held == Held { rights: rights & Rights::ON_COLUMNS, grantable: grantable & Rights::ON_COLUMNS };
+        let is_as_table =
+            held == Held { rights: rights & Rights::ON_COLUMNS, grantable: grantable & Rights::ON_COLUMNS };
         // The vendor shows what DB:Public has on a table on none of its columns.
         if !is_as_table && (with_columns.contains(&key) || !same_name(&row.grantee, PUBLIC_GROUP)) {
             warnings.extend(apply(dictionary, row, held)?);

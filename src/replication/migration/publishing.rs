@@ -37,7 +37,8 @@ impl Planner<'_> {
             self.add_article(given).map_err(|error| error.within(place))?;
         }
         for given in &inventory.subscriptions {
-            self.add_subscription(given).map_err(|error| error.within(format_args!("subscription \"{}\"", given.name)))?;
+            self.add_subscription(given)
+                .map_err(|error| error.within(format_args!("subscription \"{}\"", given.name)))?;
         }
         Catalog::read(&self.plan.dictionary).map(drop)
     }

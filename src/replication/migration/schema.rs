@@ -12,7 +12,7 @@ use crate::format::fingerprint;
 use crate::storage::{Database, OpenOptions};
 
 /// Keys and database properties that change without anyone asking.
-const BOOKKEEPING: [&str; 4] = ["last_lsn", "versioned_by", "deuce_last_object_id", "deuce_format"];
+const BOOKKEEPING: [&str; 5] = ["last_lsn", "deuce_structure", "versioned_by", "deuce_last_object_id", "deuce_format"];
 
 /// For each object, a fingerprint of each of its properties.
 #[derive(Default, Serialize, Deserialize)]

@@ -49,7 +49,8 @@ impl Planner<'_> {
 
     pub fn add_tables(&mut self) -> Result<()> {
         let inventory = self.inventory;
-        let is_queue = |table: &Table| inventory.subscriptions.iter().any(|it| same_name(&it.queue_table(), &table.name));
+        let is_queue =
+            |table: &Table| inventory.subscriptions.iter().any(|it| same_name(&it.queue_table(), &table.name));
         let tables: Vec<_> = inventory.tables.iter().filter(|table| !is_queue(table)).collect();
         let within = |table: &Table| format!("table \"{}\"", table.name);
         let mut found = Vec::new();
@@ -120,9 +121,10 @@ impl Planner<'_> {
         let Some(format) = TableFormat::from_code(table.table_type) else {
             return Err(contradiction(format!("its type, {}, is unknown", table.table_type)));
         };
-        let oem = table.is_oem.or(if format.is_dbf() { self.options.is_oem } else { Some(false) }).ok_or_else(|| {
-            contradiction("the dump does not say how programs open a DBF; say so with --oem or --ansi".to_owned())
-        })?;
+        let oem =
+            table.is_oem.or(if format.is_dbf() { self.options.is_oem } else { Some(false) }).ok_or_else(|| {
+                contradiction("the dump does not say how programs open a DBF; say so with --oem or --ansi".to_owned())
+            })?;
         let listed = inventory.index_files.iter().filter(|file| same_name(&file.parent, name));
         let index_files = listed.map(|file| self.find_index_file(path, &file.index_file_path));
         let index_files = index_files.collect::<Result<Vec<_>>>()?;
@@ -167,14 +169,16 @@ impl Planner<'_> {
 
     fn inspect(&mut self, path: &Path, format: TableFormat, oem: bool, index_files: &[PathBuf]) -> Result<Structure> {
         let database = &mut self.inspector;
-        let cursor = database.open(path, OpenOptions { read_only: true, exclusive: false, oem, format: Some(format) })?;
+        let cursor =
+            database.open(path, OpenOptions { read_only: true, exclusive: false, oem, format: Some(format) })?;
         database.open_listed_indexes(cursor, index_files)?;
         let structure = Structure { layout: database.facts(cursor)?.layout, orders: database.orders(cursor)? };
         database.close(cursor).map(|()| structure)
     }
 
     fn add_rules(&mut self, table: &Table, layout: &Arc<Layout>) -> Result<()> {
-        let mut columns: Vec<_> = self.inventory.columns.iter().filter(|it| same_name(&it.parent, &table.name)).collect();
+        let mut columns: Vec<_> =
+            self.inventory.columns.iter().filter(|it| same_name(&it.parent, &table.name)).collect();
         columns.sort_by_key(|column| column.field_num);
         check_columns(&columns, layout)?;
         let dictionary = &mut self.plan.dictionary;

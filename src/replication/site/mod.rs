@@ -21,15 +21,15 @@ use std::sync::Arc;
 
 pub use encryption::NewKey;
 use files::Files;
-pub use files::{Listed, View};
 pub(super) use files::new_head;
+pub use files::{Listed, View};
 pub use keeper::Delivery;
 use keeper::{Keeper, delivered_lsn};
 pub use moving::{Move, free_table};
+pub(super) use opening::binding_to;
 pub use permits::KnownAccess;
 pub use rework::Cause;
 pub use rules::WriteRules;
-pub(super) use opening::binding_to;
 
 use super::catalog::Catalog;
 use super::ledger::Head;

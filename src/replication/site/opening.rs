@@ -44,9 +44,9 @@ pub(super) fn seize(database: &mut Database, table: &Path) -> Result<Seized> {
 }
 
 pub fn binding_to(add: &Path, table: &Path, object_id: u32) -> Binding {
-        let way = relative(folder_of(table), add, "\\");
-        let is_plain = Path::new(&way).is_relative() && !way.starts_with("..");
-        Binding { dictionary: if is_plain { format!(".\\{way}") } else { way }, object_id }
+    let way = relative(folder_of(table), add, "\\");
+    let is_plain = Path::new(&way).is_relative() && !way.starts_with("..");
+    Binding { dictionary: if is_plain { format!(".\\{way}") } else { way }, object_id }
 }
 
 impl Keeper {

@@ -114,7 +114,9 @@ impl Session {
         let files = Some(question.file.trim()).filter(|name| !name.is_empty()).map(|name| self.files_named(name));
         let files = files.transpose()?;
         let is_asked = |table: &&TableUsage| {
-            files.as_ref().is_none_or(|files| files.iter().any(|it| *it == table.path || table.index_files.contains(it)))
+            files
+                .as_ref()
+                .is_none_or(|files| files.iter().any(|it| *it == table.path || table.index_files.contains(it)))
         };
         let (mut connections, mut visible) = (Vec::new(), std::collections::BTreeMap::new());
         for mut client in clients {
@@ -180,7 +182,10 @@ impl Session {
 
     fn dump_activity(&mut self) -> Result<()> {
         let log = self.log_for_administrator()?;
-        log.record("connections_listed", json!({ "connections": self.report_activity(&Question::default())?.connections }));
+        log.record(
+            "connections_listed",
+            json!({ "connections": self.report_activity(&Question::default())?.connections }),
+        );
         Ok(())
     }
 }

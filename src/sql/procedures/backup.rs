@@ -136,7 +136,9 @@ fn is_chosen(file: &Path, masks: &str, options: &Options) -> bool {
         is_table && WildMatch::new_case_insensitive(mask).matches(&name)
     };
     let is_listed = |option| options.get(option).map(|list| list.split(',').any(|own| same_name(own.trim(), &name)));
-    masks.split(';').map(str::trim).any(matches) && is_listed("Include") != Some(false) && is_listed("Exclude") != Some(true)
+    masks.split(';').map(str::trim).any(matches)
+        && is_listed("Include") != Some(false)
+        && is_listed("Exclude") != Some(true)
 }
 
 /// The last argument is for encrypted tables, which are refused whatever it says.

@@ -179,7 +179,11 @@ fn usage_info(execution: &mut Execution, _: Arguments) -> Rows {
         ("Stateless Users", 0, 0),
     ];
     let columns = "Item,CIChar,20;InUse,Integer;MaxUsed,Integer;Configured,Integer;Rejected,Integer";
-    rows(execution, columns, &mut counted.into_iter().map(|(item, now, most)| vec![text(item), number(now), number(most)]))
+    rows(
+        execution,
+        columns,
+        &mut counted.into_iter().map(|(item, now, most)| vec![text(item), number(now), number(most)]),
+    )
 }
 
 fn server_type(execution: &mut Execution, _: Arguments) -> Rows {

@@ -51,7 +51,8 @@ fn record_crc(execution: &mut Execution, arguments: Arguments) -> Result<Option<
         }
         let crc = table.layout.record_crc(&row.record, &mut |field| at.database.read_memo(at.id, field, &row))?;
         // The lowest integer is how NULL is stored.
-        let integer = Some(crc as i32).filter(|crc| *crc != i32::MIN).map_or(Value::Null, |crc| Value::Integer(crc.into()));
+        let integer =
+            Some(crc as i32).filter(|crc| *crc != i32::MIN).map_or(Value::Null, |crc| Value::Integer(crc.into()));
         Ok(vec![integer, Value::Text(crc.to_string())])
     })
 }

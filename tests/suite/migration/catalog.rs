@@ -73,7 +73,8 @@ fn a_dump_brings_rights_and_memberships_and_can_be_undone() {
     shop.run("password");
     shop.run("password anna");
     let found = catalog_of(&shop);
-    let differing: Vec<_> = found.iter().chain(&catalog).filter(|it| found.contains(it) != catalog.contains(it)).collect();
+    let differing: Vec<_> =
+        found.iter().chain(&catalog).filter(|it| found.contains(it) != catalog.contains(it)).collect();
     assert!(differing.is_empty() && found.len() > 100, "{differing:#?}");
     assert_eq!(shop.sql_as("anna", "INSERT INTO orders VALUES (1, 1, 1); SELECT id FROM customers"), "1");
     shop.sql_fails("anna", "DELETE FROM orders");

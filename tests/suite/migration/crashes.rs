@@ -45,7 +45,10 @@ impl Mortal {
 
     fn cut_power(&self) {
         let life = self.0.lock().unwrap();
-        life.unsynced.iter().filter(|(path, _)| path.exists()).for_each(|(path, old)| std::fs::write(path, old).unwrap());
+        life.unsynced
+            .iter()
+            .filter(|(path, _)| path.exists())
+            .for_each(|(path, old)| std::fs::write(path, old).unwrap());
     }
 }
 
@@ -141,9 +144,8 @@ const IMPORT: Command = |os, shop| {
     let options = ImportOptions { force: true, ..ImportOptions::default() };
     import(os, Arc::default(), &shop.path("shop.add"), &options).inspect_err(|error| println!("{error}")).is_ok()
 };
-const LEAVE: Command = |os, shop| {
-    leave(os, Arc::default(), &shop.path("shop.add"), true).inspect_err(|error| println!("{error}")).is_ok()
-};
+const LEAVE: Command =
+    |os, shop| leave(os, Arc::default(), &shop.path("shop.add"), true).inspect_err(|error| println!("{error}")).is_ok();
 
 fn immortal() -> Arc<dyn Os> {
     Arc::new(Mortal::after(usize::MAX))

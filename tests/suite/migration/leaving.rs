@@ -75,7 +75,10 @@ fn it_waits_for_others_to_leave_and_for_delivery() {
     assert_has(&shop.fail("leave"), &["5195", "\"north\" has 1 changes"]);
     assert_has(&shop.run("leave --force"), &["\"north\" has 1 changes", "shop.left-1"]);
     let kept = files_in(&shop.path("shop.left-1"));
-    assert_eq!(Vec::from_iter(kept.keys()), ["changes.txt", "shop.add.left", "shop.am.left", "shop.replq"].map(Path::new));
+    assert_eq!(
+        Vec::from_iter(kept.keys()),
+        ["changes.txt", "shop.add.left", "shop.am.left", "shop.replq"].map(Path::new)
+    );
 
     // A second import starts a history of its own.
     shop.run("import");

@@ -38,7 +38,8 @@ fn files_in(folder: &Path) -> Files {
 
 #[track_caller]
 fn assert_same_files(found: &Files, expected: &Files) {
-    let differing: Vec<_> = found.keys().chain(expected.keys()).filter(|it| found.get(*it) != expected.get(*it)).collect();
+    let differing: Vec<_> =
+        found.keys().chain(expected.keys()).filter(|it| found.get(*it) != expected.get(*it)).collect();
     assert!(differing.is_empty(), "{differing:?}");
 }
 
@@ -122,7 +123,12 @@ impl Shop {
     /// `line` is a subcommand and its options. The dictionary goes between them.
     fn command(&self, line: &str) -> Command {
         let (mut command, mut words) = (deuce(), line.split(' '));
-        command.current_dir(self.path("")).env("DEUCE_PASSWORD", PASSWORD).args(words.next()).arg("shop.add").args(words);
+        command
+            .current_dir(self.path(""))
+            .env("DEUCE_PASSWORD", PASSWORD)
+            .args(words.next())
+            .arg("shop.add")
+            .args(words);
         command
     }
 

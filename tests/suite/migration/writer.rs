@@ -137,7 +137,12 @@ pub fn shop() -> Vec<Object> {
         field(11, 10, 1, "id", 11, 4),
         object(13, 10, "Index", "customers.adi").info(6).text(0, r".\Customers.adi").short(1, 1).long(2, 512),
         key(14, 10, 13, "PK", "id", 3),
-        object(20, 1, "Table", "orders").info(25).text(0, r".\orders.adt").text(2, "id <> 13").text(3, "unlucky"),
+        object(20, 1, "Table", "orders")
+            .info(25)
+            .text(0, r".\orders.adt")
+            .flag(1)
+            .text(2, "id <> 13")
+            .text(3, "unlucky"),
         field(23, 20, 3, "amount", 11, 4).text(0, "7").text(2, "1").text(3, "100"),
         field(22, 20, 2, "customer", 11, 4),
         field(21, 20, 1, "id", 11, 4),
@@ -146,15 +151,22 @@ pub fn shop() -> Vec<Object> {
         key(26, 20, 24, "BUYER", "customer", 2),
         object(30, 1, "Table", "notes").info(-1).text(0, r".\old\notes.dbf"),
         field(31, 30, 1, "note", 4, 30),
-        object(32, 1, "Relation", "bought").long(0, 10).long(1, 14).long(2, 20).long(3, 26).bytes(4, &[2]).bytes(5, &[1]),
+        object(32, 1, "Relation", "bought")
+            .long(0, 10)
+            .long(1, 14)
+            .long(2, 20)
+            .long(3, 26)
+            .bytes(4, &[2])
+            .bytes(5, &[1]),
         object(33, 1, "View", "buyers").text(0, &long_view),
         trigger(34, 20, "logged", 1, 3, log),
         trigger(35, 20, "idle", 1, 3, log).flag(15),
         trigger(36, 30, "audited", 3, 1, "audit.dll").text(4, "Audit"),
-        object(37, 1, "StoredProc", "twice").text(0, "n,integer;").text(1, "result,integer;").long(4, 4).text(
-            5,
-            "INSERT INTO __output SELECT n * 2 FROM __input;",
-        ),
+        object(37, 1, "StoredProc", "twice")
+            .text(0, "n,integer;")
+            .text(1, "result,integer;")
+            .long(4, 4)
+            .text(5, "INSERT INTO __output SELECT n * 2 FROM __input;"),
         object(38, 1, "StoredProc", "legacy").text(2, "legacy.aep").text(3, "Run").long(4, 1),
         object(39, 1, "Package", "maths"),
         object(40, 39, "Function", "thrice").text(4, "INTEGER").text(5, "n INTEGER").text(6, "RETURN n * 3;"),
