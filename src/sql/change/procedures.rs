@@ -1,6 +1,6 @@
 //! The built-in procedures that share their work with statements, or act on the connection.
 
-use crate::codes::{AE_INVALID_OPTION, AE_NOT_IMPLEMENTED};
+use crate::codes::AE_NOT_IMPLEMENTED;
 use crate::dictionary::Given;
 use crate::error::Result;
 use crate::expr::collated;

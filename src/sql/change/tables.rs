@@ -71,11 +71,6 @@ impl Execution<'_> {
         Ok(())
     }
 
-    pub(super) fn edit_dictionary(&mut self, edit: impl FnOnce(&mut Dictionary) -> Result<()>) -> Result<()> {
-        self.require_no_unit("")?;
-        self.host.administration()?.context()?.editor.change(edit)
-    }
-
     /// For a user who may alter the table.
     pub(super) fn edit_table(&mut self, table: &str, edit: impl FnOnce(&mut Dictionary) -> Result<()>) -> Result<()> {
         self.require_no_unit("")?;
