@@ -58,7 +58,7 @@ static void property_buffers(void) {
     FAILS(AE_INVALID_PROPERTY_ID, GET(100, AdsDDGetDatabaseProperty, 9999));
     FAILS(AE_INVALID_PROPERTY_ID, GET(100, AdsDDGetDatabaseProperty, ADS_DD_TABLE_PATH));
     FAILS(AE_INVALID_PROPERTY_ID, GET(100, AdsDDGetDatabaseProperty, ADS_DD_ADMIN_PASSWORD));
-    FAILS(AE_NOT_IMPLEMENTED, AdsDDSetDatabaseProperty(head, ADS_DD_VERIFY_ACCESS_RIGHTS, FLAG_VALUE(1)));
+    FAILS(AE_NOT_IMPLEMENTED, AdsDDSetDatabaseProperty(head, ADS_DD_ENCRYPT_INDEXES, FLAG_VALUE(1)));
 }
 
 static void without_a_dictionary(void) {

@@ -186,7 +186,7 @@ static void refusals_change_nothing(void) {
         {5042, "sp_GetReplicationEntryDetails('out', 12, TRUE, TRUE)", "vendor's form"},
         {5019, "sp_ProcessReplicationQueues(3)", "1 or 2"},
         {6097, "sp_TestReplicationConnection('absent')", "no subscription"},
-        {5042, "sp_ModifyDatabase('VERIFY_ACCESS_RIGHTS', 'True')", "VERIFY_ACCESS_RIGHTS"},
+        {5042, "sp_ModifyDatabase('ENCRYPT_INDEXES', 'True')", "turned off"},
         {5132, "sp_CreateUser('adssys', 'hunter2', NULL)", "already"},
         {5042, "sp_PackTableOnline('orders')", "sp_PackTableOnline"},
         {5132, "absent()", "absent"},

@@ -1,6 +1,7 @@
-//! Zap, pack, reindex and restructure, held at each change to the disk against a kill and a power cut.
+//! Zap, pack, reindex, restructure and rename, held at each change to the disk against a kill and a power cut.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,6 +25,7 @@ const STEPS: usize = 5;
 /// All that a step may change.
 #[derive(Debug, PartialEq)]
 struct Sight {
+    file: PathBuf,
     layout: Arc<Layout>,
     /// Record number, first field and memos.
     rows: Vec<(u32, Value, Vec<Vec<u8>>)>,
@@ -93,8 +95,8 @@ fn take_step(session: &mut Session, step: usize) -> Result<()> {
 
 fn look(os: Arc<dyn Os>, path: &str) -> Result<Sight> {
     let mut session = connect(&os, path)?;
-    let (table, row, mut rows) =
-        (session.open_table("items", OpenOptions::default())?, &mut Row::default(), Vec::new());
+    let name = if path == DICTIONARY { session.site()?.dictionary()?.tables()[0].name.clone() } else { "items".into() };
+    let (table, row, mut rows) = (session.open_table(&name, OpenOptions::default())?, &mut Row::default(), Vec::new());
     session.go(table.cursor, None, Move::Top, row)?;
     while row.number != 0 {
         let memos = (0..table.layout.fields.len()).filter(|field| table.layout.fields[*field].kind.is_memo());
@@ -108,7 +110,7 @@ fn look(os: Arc<dyn Os>, path: &str) -> Result<Sight> {
         _ => (check_free(os, Arc::default(), FOLDER.as_ref())?, 0),
     };
     require!(findings.is_empty(), "S2: the files are not sound: {findings:?}");
-    Ok(Sight { layout: table.layout, rows, page_sizes, lsn })
+    Ok(Sight { file: table.path, layout: table.layout, rows, page_sizes, lsn })
 }
 
 fn imagine(machine: Machine, path: &str, is_power_cut: bool) -> Sight {
@@ -188,4 +190,30 @@ fn a_rewritten_table_is_old_or_new_at_every_instant() {
     }
     println!("{old} crashes left the old table, and {new} the new");
     assert!(old > 100 && new > 100);
+}
+
+#[test]
+fn a_renamed_table_is_whole_at_every_instant() {
+    let outcome = world::run(Options::default(), || {
+        let machine = Machine::new("shop", Disk::with_folder(FOLDER));
+        let before = Rc::new(OnceCell::new());
+        let own = before.clone();
+        let worker = machine.start("worker", move |os| {
+            let mut session = must("stocking", stock(&os, DICTIONARY));
+            own.set(must("reading", look(os.clone(), DICTIONARY))).unwrap();
+            must("renaming", session.execute("EXECUTE PROCEDURE sp_RenameDDObject('items', 'goods', 1, 0)", &[]));
+        });
+        while worker.is_alive() {
+            world::await_disk_changes(0, Duration::from_secs(1));
+            let Some(before) = before.get() else { continue };
+            for is_power_cut in [false, true] {
+                let sight = imagine(machine, DICTIONARY, is_power_cut);
+                world::count(if sight.file == before.file { "old table" } else { "new table" });
+                require!(Sight { file: before.file.clone(), ..sight } == *before, "S2: the table changed");
+            }
+        }
+    });
+    assert_eq!(outcome.verdict, Ok(()));
+    println!("{:?}", outcome.counts);
+    assert!(["old table", "new table"].iter().all(|state| outcome.counts.get(state) > Some(&4)));
 }
