@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::overlay::UNPLACED;
 use super::spool::Spool;
 use super::store::{Draft, Pages, Store};
 use super::table::Table;
@@ -175,7 +176,11 @@ impl Changes<'_> {
     pub fn read(&self, index: usize, change: &mut Change) -> Result<()> {
         let entry = &self.log.entries[index];
         (change.table, change.number, change.note) = (entry.table as usize, entry.number, entry.note);
-        let layout = &self.table(change.table)?.layout;
+        let Table { layout, overlay, .. } = self.table(change.table)?;
+        if change.number == UNPLACED {
+            // It is the commit's only row, and has its slot by now.
+            change.number = overlay.rows.keys().next().copied().unwrap_or(UNPLACED);
+        }
         for (at, image) in [(entry.before, &mut change.before), (entry.after, &mut change.after)] {
             image.clear();
             if at != NO_IMAGE {
