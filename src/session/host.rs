@@ -208,6 +208,10 @@ impl Administration for Session {
         Ok(is_listed || self.os.stat(&path).is_ok())
     }
 
+    fn temporary_names(&self) -> Vec<String> {
+        self.temporary.iter().flat_map(|tables| tables.names()).collect()
+    }
+
     fn add_table(&mut self, table: &NewTable) -> Result<TableInfo> {
         self.create_table(table)
     }

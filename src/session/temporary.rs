@@ -59,6 +59,10 @@ impl TemporaryTables {
         self.tables.iter().position(|table| same_name(&table.name, name.trim())).ok_or_else(|| missing(name))
     }
 
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.tables.iter().map(|table| table.name.clone())
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.position(name).is_ok()
     }

@@ -162,6 +162,7 @@ pub trait Administration {
     fn end_connections(&mut self, who: &Who) -> Result<()>;
 
     fn has_table(&mut self, table: &str, format: TableFormat) -> Result<bool>;
+    fn temporary_names(&self) -> Vec<String>;
     /// It is returned opened exclusively.
     fn add_table(&mut self, table: &NewTable) -> Result<TableInfo>;
     fn drop_table(&mut self, table: &str, how: OpenOptions, removal: Removal) -> Result<()>;

@@ -19,6 +19,7 @@ pub mod query;
 pub mod script;
 mod structure;
 pub mod syntax;
+mod system;
 #[cfg(test)]
 mod tests;
 pub mod types;
@@ -29,6 +30,7 @@ pub use host::{Administration, Host, LinkChange, Located, NewTable, Removal, Tab
 pub use options::StatementOptions;
 pub use procedures::{Context, builtin_procedures, dispatch_sp_builtin};
 pub use syntax::parse;
+pub use system::{ERROR_LOG, QUEUE_PREFIX};
 
 use crate::codes::{
     DEUCE_SQL_BAD_CONVERSION, DEUCE_SQL_BAD_ESCAPE, DEUCE_SQL_ENDS_EARLY, DEUCE_SQL_FAILED, DEUCE_SQL_PARAMETER_MISSING,

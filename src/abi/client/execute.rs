@@ -13,6 +13,7 @@ use crate::dictionary::{kind, same_name};
 use crate::error::{Error, Result};
 use crate::session::{Dictionaries, Listing, StatementOptions, Statements};
 use crate::sql::lexer::{self, Lexer};
+use crate::sql::{ERROR_LOG, QUEUE_PREFIX};
 use crate::storage::Progress;
 
 impl Connection {
@@ -88,9 +89,16 @@ impl Connection {
         self.table(cursor, Kind::Cursor)?.table.statement().ok_or_else(|| Kind::Cursor.refusal(cursor))
     }
 
+    /// The error log and the queue of a subscription count as views.
     pub(super) fn has_view(&mut self, name: &str) -> Result<bool> {
-        let is_named = |view: &String| same_name(view, name.trim());
-        Ok(self.options.is_dictionary && self.session.list(Listing::of(&[kind::VIEW]))?.iter().any(is_named))
+        let (name, is_dictionary) = (name.trim(), self.options.is_dictionary);
+        let mut has = |kind, name: &str| {
+            self.session.list(Listing::of(&[kind])).map(|names| names.iter().any(|own| same_name(own, name)))
+        };
+        Ok(is_dictionary
+            && (same_name(name, ERROR_LOG)
+                || has(kind::VIEW, name)?
+                || name.strip_prefix(QUEUE_PREFIX).map_or(Ok(false), |name| has(kind::SUBSCRIPTION, name))?))
     }
 
     /// A view that is opened like a table is the cursor of all its rows, and outlasts the statement that made it.

@@ -130,6 +130,7 @@ impl Execution<'_> {
     }
 
     fn destination(&mut self, name: &QualifiedName) -> Result<Box<Destination>> {
+        crate::sql::system::refuse_change(self, name)?;
         let (text, mut rules) = (source_name(name)?, WriteRules::default());
         let (layout, place) = match self.frame.table_position(&name.name).filter(|_| name.qualifier.is_none()) {
             Some(position) => (self.frame.tables[position].content.layout.clone(), Place::Pseudo(position)),

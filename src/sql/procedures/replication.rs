@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::Body::{Command, Query, Setter};
+use super::Body::{Command, Query, Setter, Statement};
 use super::{Context, Procedure, modify};
-use crate::codes::{AE_INVALID_OBJECT_NAME, AE_INVALID_OBJECT_TYPE, AE_INVALID_OPTION, AE_NOT_IMPLEMENTED};
+use crate::codes::{AE_INVALID_OBJECT_NAME, AE_INVALID_OBJECT_TYPE, AE_INVALID_OPTION};
 use crate::dictionary::{Authority, Given, Property, Rights, Securable, kind, missing, same_name};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Layout;
+use crate::replication::Errand;
 use crate::replication::catalog::{NewArticle, NewSubscription, Rules, Secret, Stored, Subscription, TargetAddress};
 use crate::sql::arguments::{Arguments, PropertyNames};
 use crate::sql::properties::Subject;
 use crate::sql::script::Execution;
-use crate::sql::{ResultSet, comparison};
+use crate::sql::{ResultSet, comparison, system};
 use crate::value::Value;
 
 pub(super) const PROCEDURES: &[Procedure] = &[
@@ -29,7 +30,7 @@ pub(super) const PROCEDURES: &[Procedure] = &[
     ("sp_ModifyArticleProperty", &[4], Setter(modify_article)),
     ("sp_ModifySubscriptionProperty", &[3], Setter(modify_subscription)),
     ("sp_DeleteReplicationEntry", &[2], Command(delete_entry)),
-    ("sp_GetReplicationEntryDetails", &[0, 1, 2, 4], Query(entry_details)),
+    ("sp_GetReplicationEntryDetails", &[0, 1, 2, 4], Statement(entry_details)),
     ("sp_ProcessReplicationQueues", &[0, 1], Command(process_queues)),
     ("sp_TestReplicationConnection", &[1, 2, 3], Query(test_connection)),
     ("sp_SnapshotSubscription", &[1, 2], Query(comparison::snapshot)),
@@ -162,9 +163,20 @@ fn entry_kind(given: &str) -> Result<&'static str> {
     named.ok_or_else(|| Error::new(AE_INVALID_OBJECT_TYPE, "the kind is PUBLICATION, ARTICLE or SUBSCRIPTION"))
 }
 
+/// A subscription and an EntryID.
+fn queue_entry<'v>(arguments: Arguments<'v>) -> Result<(&'v str, u64)> {
+    let Some(Ok(lsn)) = arguments.at(1).integer().map(u64::try_from) else {
+        fail!(AE_INVALID_OPTION, "argument 2 must be an EntryID from the subscription's queue");
+    };
+    Ok((arguments.name(0)?, lsn))
+}
+
 fn delete_entry(context: &mut Context, arguments: Arguments) -> Result<()> {
     if arguments.at(1).integer().is_some() {
-        fail!(AE_NOT_IMPLEMENTED, "the vendor's form, which removes a queued transaction, is not implemented yet");
+        let (name, lsn) = queue_entry(arguments)?;
+        context.editor.authorize()?;
+        context.editor.site.catalog()?.require_subscription(name)?.require_paused()?;
+        return Errand::begin(context.editor.site, &context.connector, name)?.remove(lsn).map(drop);
     }
     let (editor, name) = (&mut context.editor, arguments.name(1)?);
     match entry_kind(arguments.name(0)?)? {
@@ -183,12 +195,18 @@ fn delete_entry(context: &mut Context, arguments: Arguments) -> Result<()> {
     }
 }
 
-fn entry_details(context: &mut Context, arguments: Arguments) -> Result<Option<ResultSet>> {
+fn entry_details(execution: &mut Execution, arguments: Arguments) -> Result<Option<ResultSet>> {
+    execution.require_no_unit("")?;
+    let mut context = execution.host.administration()?.context()?;
+    if arguments.count() < 4 {
+        return object_details(&mut context, arguments);
+    }
+    system::entry_details(execution, queue_entry(arguments)?, arguments.optional_flag(2)?, arguments.optional_flag(3)?)
+}
+
+fn object_details(context: &mut Context, arguments: Arguments) -> Result<Option<ResultSet>> {
     // A name of 200 characters may need 400 UTF-16 units.
     const COLUMNS: &str = "kind,VarChar,12;name,NVarChar,400;parent,NVarChar,400;enabled,Logical;extra,NMemo";
-    if arguments.count() == 4 {
-        fail!(AE_NOT_IMPLEMENTED, "the vendor's form, which shows a queued change, is not implemented yet");
-    }
     let kind = Some(arguments.name(0)?).filter(|kind| !kind.is_empty()).map(entry_kind).transpose()?;
     let name = Some(arguments.name(1)?).filter(|name| !name.is_empty());
     let catalog = context.editor.site.catalog()?;
@@ -227,6 +245,7 @@ fn entry_rows<T: Stored>(
         let enabled = extra.remove("enabled") == Some(true.into());
         extra.remove("id");
         extra.remove("sealed");
+        extra.remove("removed");
         vec![
             Value::Text(T::KIND.to_uppercase()),
             Value::Text(object.name().to_owned()),

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::StaticResult;
 use crate::dictionary::TableAccess;
 use crate::error::Result;
 use crate::os::Os;
@@ -18,8 +19,10 @@ pub enum Source {
     /// Newly opened, and closed by whoever asked for it. It shows a DBF's deleted records if the statement does.
     Table(CursorId),
     View(Arc<View>),
-    /// A system table or a pseudo-table.
+    /// A pseudo-table, or the output of a procedure.
     Rows(Arc<ResultSet>),
+    /// A table that the engine makes up. Its fixed-width texts are names, and so ignore case.
+    System(Arc<StaticResult>),
 }
 
 #[derive(Debug, PartialEq)]

@@ -139,6 +139,11 @@ pub fn collect(environment: &mut dyn Environment, cache: &CachedPlan, query: &Qu
     })
 }
 
+/// Those of the result, for which no row is read.
+pub fn columns(environment: &mut dyn Environment, query: &Query) -> Result<Vec<Column>> {
+    execute(environment, &CachedPlan::default(), Request::Query(query), |_, plan| Ok(plan.root.columns.clone()))
+}
+
 /// Checks the names and types, and reads no row.
 pub fn explain(environment: &mut dyn Environment, request: Request) -> Result<Vec<PlanStep>> {
     execute(environment, &CachedPlan::default(), request, |_, plan| Ok(explain::steps_of(plan)))

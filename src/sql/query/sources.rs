@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::bound::{Bound, Slot};
 use super::run::Machine;
-use super::{Environment, Source, View, row_id};
+use super::{Environment, Source, StaticResult, View, row_id};
 use crate::dictionary::TableAccess;
 use crate::error::Result;
 use crate::format::Layout;
@@ -71,6 +71,7 @@ pub enum Shape {
     Table { layout: Arc<Layout>, orders: Vec<OrderInfo>, access: Option<Arc<TableAccess>> },
     View(Arc<View>),
     Rows(Arc<Layout>),
+    System(Arc<Layout>),
 }
 
 impl PartialEq for Shape {
@@ -90,7 +91,7 @@ impl PartialEq for Shape {
                     && orders.iter().zip(other_orders).all(is_same)
             }
             (Self::View(view), Self::View(other)) => view == other,
-            (Self::Rows(layout), Self::Rows(other)) => layout == other,
+            (Self::Rows(layout), Self::Rows(other)) | (Self::System(layout), Self::System(other)) => layout == other,
             _ => false,
         }
     }
@@ -113,6 +114,7 @@ pub enum OpenSource {
         layout: Arc<Layout>,
     },
     Rows(Arc<ResultSet>),
+    System(Arc<StaticResult>),
     /// A view, whose tables are sources of their own, or a table that a live cursor has taken over.
     Nothing,
 }
@@ -136,6 +138,7 @@ impl Machine<'_> {
         let (open, shape) = match source.map_err(|error| name.at().mark(error))? {
             Source::View(view) => (OpenSource::Nothing, Shape::View(view)),
             Source::Rows(rows) => (OpenSource::Rows(rows.clone()), Shape::Rows(rows.layout.clone())),
+            Source::System(rows) => (OpenSource::System(rows.clone()), Shape::System(rows.layout().clone())),
             Source::Table(cursor) => {
                 let environment = self.environment()?;
                 let described = environment
@@ -171,6 +174,7 @@ impl Machine<'_> {
                 database.last_number(id)?.into()
             }
             OpenSource::Rows(rows) => rows.rows.len() as u64,
+            OpenSource::System(rows) => rows.count().into(),
             OpenSource::Nothing => 0,
         })
     }

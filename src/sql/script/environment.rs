@@ -48,6 +48,9 @@ impl Execution<'_> {
 
 impl Environment for Execution<'_> {
     fn open_source(&mut self, name: &QualifiedName) -> Result<Source> {
+        if let Some(rows) = crate::sql::system::open(self, name)? {
+            return Ok(Source::System(Arc::new(rows)));
+        }
         let text = source_name(name)?;
         if let Some(position) = self.frame.table_position(&name.name).filter(|_| name.qualifier.is_none()) {
             return Ok(Source::Rows(self.frame.tables[position].content.clone()));

@@ -63,6 +63,8 @@ pub struct ConnectionState {
     /// The table and number of the last row that was inserted.
     pub(super) last_row: Option<(std::path::PathBuf, u32)>,
     pub(super) last_row_version: Option<i64>,
+    /// The calls of `sp_GetReplicationEntryDetails`, after which their tables are named.
+    pub(super) detail_count: u64,
     random: Random,
     programs: Programs,
     pins: Vec<Pin>,

@@ -34,7 +34,7 @@ pub fn table_name(name: &QualifiedName) -> Result<String> {
     match &name.qualifier {
         None => Ok(name.name.text.clone()),
         Some(_) if name.name.is("adt") || name.name.is("dbf") => Ok(name.to_string()),
-        Some(qualifier) if qualifier.is("system") => refusal("this use of a system table is not implemented"),
+        Some(qualifier) if qualifier.is("system") => refusal("a system table can only be read"),
         Some(_) => refusal("through a link, only rows can be read and changed"),
     }
 }

@@ -15,6 +15,8 @@ const SPACE: u32 = b' ' as u32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Authority {
     Literal,
+    /// A column of a system table.
+    System,
     Column,
     /// A COLLATE clause.
     Explicit,

@@ -1,5 +1,6 @@
 //! SQL through the built library.
 
+mod catalog;
 mod changes;
 mod clients;
 mod differential;

@@ -22,7 +22,7 @@ use crate::sql::syntax::{
     Join, JoinKind, JoinedTables, Name, ProcedureCall, QualifiedName, Query, QueryTerm, Select, TableReference,
     TableSource,
 };
-use crate::sql::types::SqlType;
+use crate::sql::types::{Authority, Collation, SqlType};
 use crate::storage::OrderInfo;
 
 /// The tables and views of one statement.
@@ -171,6 +171,14 @@ impl Binder<'_, '_> {
                 self.of_layout(source, label, layout, Some(&orders), access)
             }
             Shape::Rows(layout) => self.of_layout(source, label, layout, None, None),
+            Shape::System(layout) => {
+                let table = self.of_layout(source, label, layout, None, None)?;
+                let columns = self.relations.last_mut().into_iter().flat_map(|it| &mut it.columns);
+                for RelationColumn { of, .. } in columns.filter(|column| column.of.is_padded) {
+                    of.collation = Collation { ignores_case: true, authority: Authority::System, ..of.collation };
+                }
+                Ok(table)
+            }
         }
     }
 

@@ -1,11 +1,12 @@
 //! Reading a table, and decoding only the columns that are used.
 
+use std::borrow::Cow;
+
 use roaring::RoaringBitmap;
 
 use super::{Emit, Machine};
 use crate::error::Result;
 use crate::format::Layout;
-use crate::sql::ResultSet;
 use crate::sql::query::bound::Slot;
 use crate::sql::query::plan::{Access, Origin, Probe, Scan, ScanColumn};
 use crate::sql::query::row_id::number_in;
@@ -28,7 +29,10 @@ impl Machine<'_> {
             OpenSource::Table { cursor, layout } => {
                 self.scan_table(&mut Reading { scan, cursor, layout: &layout, row: Row::default() }, access, emit)
             }
-            OpenSource::Rows(rows) => self.scan_rows(scan, &rows, emit),
+            OpenSource::Rows(rows) => self.scan_rows(scan, &mut rows.rows.iter().map(|row| Ok(row.into())), emit),
+            OpenSource::System(rows) => {
+                self.scan_rows(scan, &mut (1..=rows.count()).map(|number| rows.values(number).map(Cow::from)), emit)
+            }
             OpenSource::Nothing => Ok(true),
         }
     }
@@ -41,9 +45,15 @@ impl Machine<'_> {
         emit(self)
     }
 
-    fn scan_rows(&mut self, scan: &Scan, rows: &ResultSet, emit: Emit) -> Result<bool> {
-        for (number, values) in (1..).zip(&rows.rows) {
+    fn scan_rows(
+        &mut self,
+        scan: &Scan,
+        rows: &mut dyn Iterator<Item = Result<Cow<[Value]>>>,
+        emit: Emit,
+    ) -> Result<bool> {
+        for (number, values) in (1..).zip(rows) {
             self.tick()?;
+            let values = values?;
             for (origin, slot) in scan.early.iter().chain(&scan.late) {
                 self.state.slots[*slot] = match origin {
                     Origin::Field(field) => values.get(*field).cloned().unwrap_or(Value::Null),

@@ -10,6 +10,8 @@ mod statement;
 mod table;
 mod tokens;
 
+pub use tokens::RESERVED;
+
 use super::{
     DEPTH_LIMIT, Expression, PARENTHESES_LIMIT, ParameterDefinition, Query, Script, Statement,
     codes::PARAMETER_MISPLACED,

@@ -9,7 +9,7 @@ use crate::value::Value;
 
 /// The vendor's list, in order. Such a word is a name only in quotes or after a dot.
 #[rustfmt::skip]
-const RESERVED: [&str; 93] = [
+pub const RESERVED: [&str; 93] = [
     "ADD", "ALL", "ALTER", "AND", "ANY", "AS", "ASC", "AT", "AVG", "BEGIN", "BETWEEN", "BY", "CASE", "CAST", "CLOSE",
     "COLUMN", "COMMIT", "CONSTRAINT", "CONVERT", "COUNT", "CREATE", "CURSOR", "DECLARE", "DEFAULT", "DELETE", "DESC",
     "DISTINCT", "DROP", "ELSE", "END", "ESCAPE", "EXECUTE", "EXISTS", "FALSE", "FETCH", "FROM", "FULL", "FUNCTION",
