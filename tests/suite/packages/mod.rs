@@ -16,7 +16,9 @@ use crate::support::process::run;
 use crate::support::{note_skip, root};
 
 const DEMO_VERDICT: &str = "The office and the branch are equal";
-const PASCAL_VERDICT: &str = "50 rows verified";
+/// Each with what it prints at its end.
+const PASCAL_PROGRAMS: [(&str, &str); 2] =
+    [("replicate", "50 rows verified"), ("architect", "objects and queue verified")];
 
 struct Package {
     folder: PathBuf,
@@ -54,7 +56,7 @@ impl Package {
     /// The program and what it is built from go into the package, beside the library and the unit.
     fn build_pascal(&self, compiler: &mut Command, program: &str) -> PathBuf {
         compiler.current_dir(&self.folder).args(["-vew", "-Fu.", "-Fl.", "-FE.", &format!("-o{program}")]);
-        run(compiler.arg(root().join("abi-tests/replicate.pas")));
+        run(compiler.arg(root().join("abi-tests").join(program).with_extension("pas")));
         self.file(program)
     }
 }
@@ -66,7 +68,7 @@ fn assert_prints(command: &mut Command, expected: &str) {
 }
 
 #[test]
-fn the_linux_package_runs_the_demo_and_a_pascal_program() {
+fn the_linux_package_runs_the_demo_and_the_pascal_programs() {
     let Some(package) = Package::unpack("linux") else { return };
     let command = |program: &Path| {
         let mut command = Command::new(program);
@@ -74,7 +76,10 @@ fn the_linux_package_runs_the_demo_and_a_pascal_program() {
         command
     };
     assert_prints(command(&package.file("deuce")).arg("demo"), DEMO_VERDICT);
-    assert_prints(&mut command(&package.build_pascal(&mut Command::new("fpc"), "replicate")), PASCAL_VERDICT);
+    for (name, verdict) in PASCAL_PROGRAMS {
+        let program = package.build_pascal(&mut Command::new("fpc"), name);
+        assert_prints(command(&program).current_dir(package.new_folder(&format!("{name}-work"))), verdict);
+    }
     for link in ["libace.so.10.10", "libace.so.12.00", "libace64.so"] {
         assert_eq!(fs::read_link(package.file(link)).unwrap(), Path::new("libace.so"));
     }

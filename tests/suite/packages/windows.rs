@@ -8,7 +8,7 @@ use std::process::Command;
 use std::thread;
 
 use super::wine::{Windows, tools};
-use super::{DEMO_VERDICT, PASCAL_VERDICT, assert_prints};
+use super::{DEMO_VERDICT, PASCAL_PROGRAMS, assert_prints};
 use crate::c_programs::{chosen_programs, failure_in};
 use crate::exports::{known_functions, ordinals};
 use crate::support::process::run;
@@ -43,7 +43,7 @@ at_both_widths! {
     programs_with_several_processes_pass_in_share_mode,
     a_program_bound_by_ordinal_passes,
     the_hosts_paths_code_pages_and_limits_are_respected,
-    a_pascal_program_replicates,
+    the_pascal_programs_pass,
     the_demo_runs,
 }
 
@@ -151,12 +151,14 @@ fn the_hosts_paths_code_pages_and_limits_are_respected(windows: &Windows) {
     run_programs(windows, &program, |command| command.env("LOCPATH", &locales).env("LC_ALL", "ru_RU.UTF-8"));
 }
 
-fn a_pascal_program_replicates(windows: &Windows) {
+fn the_pascal_programs_pass(windows: &Windows) {
     let (pascal, width) = (tools().join("pascal"), windows.width);
-    let mut compiler = Command::new(pascal.join(format!("fpc{width}")));
-    compiler.args(["-n", "-Cs1048576", &format!("-Twin{width}"), &format!("-Fu{}/win{width}", pascal.display())]);
-    let program = windows.package.build_pascal(&mut compiler, "replicate.exe");
-    assert_prints(&mut windows.command(&program, &windows.package.new_folder("work")), PASCAL_VERDICT);
+    for (name, verdict) in PASCAL_PROGRAMS {
+        let mut compiler = Command::new(pascal.join(format!("fpc{width}")));
+        compiler.args(["-n", "-Cs1048576", &format!("-Twin{width}"), &format!("-Fu{}/win{width}", pascal.display())]);
+        let program = windows.package.build_pascal(&mut compiler, &format!("{name}.exe"));
+        assert_prints(&mut windows.command(&program, &windows.package.new_folder(&format!("{name}-work"))), verdict);
+    }
 }
 
 fn the_demo_runs(windows: &Windows) {
