@@ -24,15 +24,12 @@ pub(super) fn get(execution: &mut Execution, subject: &Subject, property: Proper
     use PropertyValue::{Bytes, Flag, Long, Short, Text};
     let editor = execution.editor()?;
     let dictionary = editor.site.dictionary()?;
-    let authority = dictionary.authority(&editor.user);
-    let inspect = |table: &str| match Securable::table(table) {
-        on if authority.may_inspect(on) => Ok(()),
-        on => Err(authority.refusal(on, Rights::ALTER)),
-    };
+    let authority = editor.site.restriction(&editor.user)?.cloned();
+    let inspect = |table: &str| authority.iter().try_for_each(|it| it.require(Securable::table(table), Rights::ALTER));
     Ok(match subject {
         Subject::Field { table, name } => {
             dictionary.require_table(table)?;
-            if !authority.may_see(Securable::Column(table, name)) {
+            if let Some(authority) = authority.as_ref().filter(|it| !it.may_see(Securable::Column(table, name))) {
                 return Err(authority.refusal(Securable::Column(table, name), Rights::SELECT));
             }
             let layout = editor.site.describe_table(table)?.0;

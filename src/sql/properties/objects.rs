@@ -65,7 +65,7 @@ pub(super) fn set(execution: &mut Execution, subject: &Subject, property: Proper
 
 /// Any right on an object shows its plain properties. Its definition takes `ALTER`.
 pub(super) fn require_sight(editor: &mut Editor, on: Securable, is_definition: bool) -> Result<()> {
-    let authority = editor.site.dictionary()?.authority(&editor.user);
+    let Some(authority) = editor.site.restriction(&editor.user)? else { return Ok(()) };
     let is_shown = if is_definition { authority.may_inspect(on) } else { authority.may_see(on) };
     if is_shown { Ok(()) } else { Err(authority.refusal(on, Rights::ALTER)) }
 }
