@@ -183,7 +183,7 @@ static void a_write_keeps_what_the_user_cannot_see(void) {
     SQL_FAILS(7057, try_sql(clerk, "UPDATE staff SET name = 'bob' WHERE id = 3"));
     CHECK(!strstr(last_error(), "secret"));
 
-    /* A user may write what he may not read. */
+    /* A column may be writable and not readable. */
     SQL(administrator, "GRANT UPDATE ON staff TO clerk");
     update_row(staff, "1", "pay", "blind");
     CHECK_TEXT("1|anne|blind|memo-a", rows_of(administrator, "SELECT * FROM staff WHERE id = 1"));
