@@ -9,11 +9,12 @@ static ADSHANDLE administrator, clerk;
 /* The clerk may read `id` and `name`, and neither `pay` nor the memo `file`. */
 static void make_staff(void) {
     administrator = make_site("head");
-    SQL(administrator, "CREATE TABLE staff (id INTEGER, name CHAR(10), pay CHAR(10) DEFAULT 'usual', file MEMO);"
-                       "INSERT INTO staff VALUES (1, 'ann', 'secret-a', 'memo-a'), (2, 'bob', 'secret-c', 'memo-b'),"
-                       "(3, 'cy', 'secret-b', NULL);"
-                       "CREATE INDEX by_pay ON staff (pay); CREATE UNIQUE INDEX by_both ON staff (name, pay);"
-                       "CREATE INDEX by_id ON staff (id)");
+    SQL(administrator,
+        "CREATE TABLE staff (id INTEGER, name CHAR(10), pay CHAR(10) DEFAULT 'usual', file MEMO);"
+        "INSERT INTO staff VALUES (1, 'ann', 'secret-a', 'memo-a'), (2, 'bob', 'secret-c', 'memo-b'),"
+        "(3, 'cy', 'secret-b', NULL);"
+        "CREATE INDEX by_pay ON staff (pay); CREATE UNIQUE INDEX by_both ON staff (name, pay);"
+        "CREATE INDEX by_id ON staff (id)");
     add_user(administrator, "clerk");
     SQL(administrator, "GRANT SELECT (id, name) ON staff TO clerk");
     verify_rights(administrator);
@@ -198,7 +199,8 @@ static void a_write_keeps_what_the_user_cannot_see(void) {
 
 static void so_does_one_to_a_dbf(void) {
     administrator = make_site("head");
-    ADSHANDLE items = make_items(administrator, ADS_VFP, "id,Integer;name,Character,9;pay,Character,9,NULL;file,Memo,NULL;");
+    ADSHANDLE items =
+        make_items(administrator, ADS_VFP, "id,Integer;name,Character,9;pay,Character,9,NULL;file,Memo,NULL;");
     insert_row(items, "1|ann|secret-a|memo-a");
     insert_row(items, "2|bob|NULL|NULL");
     add_user(administrator, "clerk");
@@ -233,16 +235,18 @@ static void a_change_of_rights_reaches_what_is_open(void) {
     OK(AdsCloseTable(staff));
 
     /* A right follows its column's new name. */
-    SQL(administrator, "GRANT SELECT ON staff TO clerk; REVOKE SELECT (pay, file) ON staff FROM clerk;"
-                       "ALTER TABLE staff ALTER COLUMN pay wage CHAR(10)");
+    SQL(administrator,
+        "GRANT SELECT ON staff TO clerk; REVOKE SELECT (pay, file) ON staff FROM clerk;"
+        "ALTER TABLE staff ALTER COLUMN pay wage CHAR(10)");
     CHECK_TEXT(BLANKED, rows_of(clerk, "SELECT * FROM staff"));
 }
 
 static void a_view_shows_its_own_columns_and_rows_only(void) {
     make_staff();
-    SQL(administrator, "REVOKE ALL ON staff FROM clerk; CREATE VIEW few AS SELECT id, name FROM staff WHERE id < 3;"
-                       "CREATE VIEW fewer AS SELECT * FROM few WHERE id < 2;"
-                       "GRANT SELECT, UPDATE ON few TO clerk; GRANT SELECT ON fewer TO clerk");
+    SQL(administrator,
+        "REVOKE ALL ON staff FROM clerk; CREATE VIEW few AS SELECT id, name FROM staff WHERE id < 3;"
+        "CREATE VIEW fewer AS SELECT * FROM few WHERE id < 2;"
+        "GRANT SELECT, UPDATE ON few TO clerk; GRANT SELECT ON fewer TO clerk");
     CHECK_TEXT("1|ann", rows_of(clerk, "SELECT * FROM fewer"));
     ADSHANDLE few = query(clerk, "SELECT * FROM few");
     CHECK_TEXT("1|ann 2|bob", rows_in(few));
@@ -259,17 +263,18 @@ static void a_view_shows_its_own_columns_and_rows_only(void) {
 
 static void code_runs_with_its_definers_rights(void) {
     make_staff();
-    SQL(administrator, "CREATE TABLE log (name CHAR(10));"
-                       "CREATE TRIGGER noted ON staff AFTER UPDATE BEGIN INSERT INTO log SELECT name FROM __new; END;"
-                       "CREATE PROCEDURE top_pay(pay CHAR(10) OUTPUT) BEGIN "
-                       "INSERT INTO __output SELECT MAX(s.pay) FROM staff s; END;"
-                       "CREATE PROCEDURE failing() BEGIN RAISE stop(1, 'stop'); END;"
-                       "CREATE FUNCTION pay_of(n INTEGER) RETURNS CHAR(10) BEGIN "
-                       "RETURN (SELECT pay FROM staff WHERE id = n); END;"
-                       "CREATE VIEW pays AS SELECT pay_of(1) p FROM system.iota;"
-                       "GRANT EXECUTE ON top_pay TO clerk; GRANT EXECUTE ON failing TO clerk;"
-                       "GRANT SELECT ON pays TO clerk; GRANT UPDATE (name) ON staff TO clerk;"
-                       "GRANT CREATE VIEW, CREATE PROCEDURE TO clerk");
+    SQL(administrator,
+        "CREATE TABLE log (name CHAR(10));"
+        "CREATE TRIGGER noted ON staff AFTER UPDATE BEGIN INSERT INTO log SELECT name FROM __new; END;"
+        "CREATE PROCEDURE top_pay(pay CHAR(10) OUTPUT) BEGIN "
+        "INSERT INTO __output SELECT MAX(s.pay) FROM staff s; END;"
+        "CREATE PROCEDURE failing() BEGIN RAISE stop(1, 'stop'); END;"
+        "CREATE FUNCTION pay_of(n INTEGER) RETURNS CHAR(10) BEGIN "
+        "RETURN (SELECT pay FROM staff WHERE id = n); END;"
+        "CREATE VIEW pays AS SELECT pay_of(1) p FROM system.iota;"
+        "GRANT EXECUTE ON top_pay TO clerk; GRANT EXECUTE ON failing TO clerk;"
+        "GRANT SELECT ON pays TO clerk; GRANT UPDATE (name) ON staff TO clerk;"
+        "GRANT CREATE VIEW, CREATE PROCEDURE TO clerk");
     CHECK_TEXT("secret-c", rows_of(clerk, "EXECUTE PROCEDURE top_pay()"));
     CHECK_TEXT("secret-a", rows_of(clerk, "SELECT * FROM pays"));
     update_row(open_table(clerk, "staff"), "1", "name", "anne");
@@ -278,9 +283,10 @@ static void code_runs_with_its_definers_rights(void) {
     SQL_FAILS(7079, try_sql(clerk, "TRY EXECUTE PROCEDURE failing(); CATCH ALL END TRY; SELECT * FROM log"));
 
     /* What the clerk writes can do no more than the clerk, whoever runs it. */
-    SQL(clerk, "CREATE VIEW own AS SELECT * FROM staff WHERE id = 1;"
-               "CREATE PROCEDURE sweep() BEGIN DELETE FROM log; END;"
-               "CREATE PROCEDURE rise() BEGIN EXECUTE PROCEDURE sp_AddUserToGroup('clerk', 'DB:Admin'); END;");
+    SQL(clerk,
+        "CREATE VIEW own AS SELECT * FROM staff WHERE id = 1;"
+        "CREATE PROCEDURE sweep() BEGIN DELETE FROM log; END;"
+        "CREATE PROCEDURE rise() BEGIN EXECUTE PROCEDURE sp_AddUserToGroup('clerk', 'DB:Admin'); END;");
     CHECK_TEXT("1|anne|NULL|NULL", rows_of(clerk, "SELECT * FROM own"));
     CHECK_TEXT("1|anne|NULL|NULL", rows_of(administrator, "SELECT * FROM own"));
     SQL_FAILS(7087, try_sql(clerk, "EXECUTE PROCEDURE sweep()"));

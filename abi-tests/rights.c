@@ -24,14 +24,15 @@ static const char *const OBJECTS[][2] = {
     {"tally", "EXECUTE ALTER DROP"},
     {"twice", "EXECUTE ALTER DROP"},
     {"tools", "EXECUTE ALTER DROP"},
+    {"archive", "ACCESS ALTER DROP"},
     {"stock", "ALTER DROP"},
     {"branch", "ALTER DROP"},
     {"bob", "ALTER DROP"},
     {"office", "ALTER DROP"},
 };
 static const char *const DATABASE_RIGHTS[] = {
-    "ALTER DATABASE",  "CREATE TABLE",   "CREATE VIEW", "CREATE PROCEDURE",  "CREATE FUNCTION",    "CREATE PACKAGE",
-    "CREATE USER",     "CREATE USER GROUP", "CREATE LINK", "CREATE PUBLICATION", "CREATE SUBSCRIPTION",
+    "ALTER DATABASE", "CREATE TABLE",      "CREATE VIEW", "CREATE PROCEDURE",   "CREATE FUNCTION",     "CREATE PACKAGE",
+    "CREATE USER",    "CREATE USER GROUP", "CREATE LINK", "CREATE PUBLICATION", "CREATE SUBSCRIPTION",
 };
 
 /* ---- Paths through the record interface. Each returns its first failure, and leaves the table closed. ---- */
@@ -39,10 +40,10 @@ static const char *const DATABASE_RIGHTS[] = {
 static ADSHANDLE table;
 static const char *refusal;
 
-#define STEP(call)                                \
-    do {                                          \
-        UNSIGNED32 code = (call);                 \
-        if (code) return finish(code);            \
+#define STEP(call)                     \
+    do {                               \
+        UNSIGNED32 code = (call);      \
+        if (code) return finish(code); \
     } while (0)
 #define OPEN(name, options) STEP(try_open_as(user, name, ADS_DEFAULT, options, &table))
 
@@ -157,8 +158,8 @@ static UNSIGNED32 restructure(ADSHANDLE user) {
 }
 
 static UNSIGNED32 create_table(ADSHANDLE user) {
-    return finish(AdsCreateTable(user, U8("made"), NULL, ADS_ADT, ADS_ANSI, ADS_PROPRIETARY_LOCKING, ADS_IGNORERIGHTS, 0,
-                                 U8(FIELDS), &table));
+    return finish(AdsCreateTable(user, U8("made"), NULL, ADS_ADT, ADS_ANSI, ADS_PROPRIETARY_LOCKING, ADS_IGNORERIGHTS,
+                                 0, U8(FIELDS), &table));
 }
 
 /* ---- Paths through the dictionary's functions ---- */
@@ -281,6 +282,11 @@ static const Path PATHS[] = {
     {"ALTER ON tools", "ALTER FUNCTION tools.one() RETURNS INTEGER BEGIN RETURN 2; END"},
     {"ALTER DATABASE", RUN "sp_ModifyDatabase('COMMENT', 'new')"},
 
+    {"ACCESS ON archive", "SELECT * FROM archive.items"},
+    {"CREATE LINK", RUN "sp_CreateLink('own_link', '../branch/shop.add', TRUE, FALSE, FALSE, 'adssys', '')"},
+    {"ALTER ON archive", RUN "sp_ModifyLink('archive', '../branch/shop.add', FALSE, FALSE, 'adssys', '')"},
+    {"DROP ON archive", RUN "sp_DropLink('archive', TRUE)"},
+
     {"CREATE USER", RUN "sp_CreateUser('carol', '', '')"},
     {"CREATE USER GROUP", RUN "sp_CreateGroup('store', '')"},
     {"ALTER ON bob", RUN "sp_ModifyUserProperty('bob', 'USER_PASSWORD', '')"},
@@ -377,13 +383,15 @@ static ADSHANDLE make_objects(void) {
                       U8("id,Numeric,5,0;name,Character,20;"), &notes));
     insert_items(notes, 1, 2);
     OK(AdsCloseTable(notes));
-    SQL(administrator, "CREATE TABLE spare (id INTEGER, name CHAR(20)); INSERT INTO spare VALUES (1, 'a');"
-                       "CREATE VIEW cheap AS SELECT id, name FROM items WHERE id < 10;"
-                       "CREATE PROCEDURE tally(n INTEGER OUTPUT) BEGIN INSERT INTO __output SELECT COUNT(*) FROM items; END;"
-                       "CREATE FUNCTION twice(x INTEGER) RETURNS INTEGER BEGIN RETURN x * (SELECT MIN(id) FROM items); END;"
-                       "CREATE PACKAGE tools; CREATE FUNCTION tools.one() RETURNS INTEGER BEGIN RETURN 1; END;");
+    SQL(administrator,
+        "CREATE TABLE spare (id INTEGER, name CHAR(20)); INSERT INTO spare VALUES (1, 'a');"
+        "CREATE VIEW cheap AS SELECT id, name FROM items WHERE id < 10;"
+        "CREATE PROCEDURE tally(n INTEGER OUTPUT) BEGIN INSERT INTO __output SELECT COUNT(*) FROM items; END;"
+        "CREATE FUNCTION twice(x INTEGER) RETURNS INTEGER BEGIN RETURN x * (SELECT MIN(id) FROM items); END;"
+        "CREATE PACKAGE tools; CREATE FUNCTION tools.one() RETURNS INTEGER BEGIN RETURN 1; END;");
     OK(AdsDDCreateUserGroup(administrator, U8("office"), NULL));
     add_user(administrator, "bob");
+    CALL(administrator, "sp_CreateLink('archive', '../branch/shop.add', TRUE, FALSE, FALSE, 'adssys', '')");
     return administrator;
 }
 
@@ -430,7 +438,8 @@ static const Delivery DELIVERIES[] = {
     {"DELETE ON items,SELECT (id) ON items", RUN "sp_ZapTable('items')", DRAIN_STATEMENT},
     {"ALTER ON items", "ALTER TABLE items ADD COLUMN more INTEGER", DRAIN_STATEMENT},
     {READ ",INSERT ON items",
-     "INSERT INTO items (id) VALUES (7); " RUN "sp_DeleteReplicationEntry('branch', (SELECT MAX(EntryID) FROM __branch))",
+     "INSERT INTO items (id) VALUES (7); " RUN
+     "sp_DeleteReplicationEntry('branch', (SELECT MAX(EntryID) FROM __branch))",
      RUN "sp_SnapshotSubscription('branch')"},
 };
 

@@ -108,7 +108,8 @@ static void only_what_is_held_with_grant_is_passed_on(void) {
     FAILS(AE_PERMISSION_DENIED, GRANT(ann, "office", ADS_PERMISSION_DELETE));
     SQL(ann, "GRANT SELECT (id) ON items TO office; DELETE FROM items");
 
-    CALL(administrator, "sp_ModifyPermission(%d, '', NULL, 'bob', %d, TRUE)", ADS_DD_VIEW_OBJECT, ADS_PERMISSION_CREATE);
+    CALL(administrator, "sp_ModifyPermission(%d, '', NULL, 'bob', %d, TRUE)", ADS_DD_VIEW_OBJECT,
+         ADS_PERMISSION_CREATE);
     CHECK(asked("bob", ADS_DD_VIEW_OBJECT, "", 0, ADS_GET_PERMISSIONS_CREATE) & ADS_PERMISSION_CREATE);
     CHECK_NUMBER(0, asked("bob", ADS_DD_VIEW_OBJECT, "", 0, ADS_GET_PERMISSIONS_CREATE_WITH_GRANT));
 }
@@ -119,11 +120,16 @@ static void a_senseless_grant_is_refused(void) {
         int code;
         const char *statement;
     } refused[] = {
-        {5132, "GRANT SELECT ON nothing TO ann"},         {5132, "GRANT SELECT ON items TO nobody"},
-        {5132, "GRANT SELECT (nothing) ON items TO ann"}, {5158, "GRANT EXECUTE ON items TO ann"},
-        {5158, "GRANT INHERIT ON items TO office"},       {5158, "GRANT INHERIT ON items TO ann WITH GRANT"},
-        {5158, "GRANT CREATE TABLE, SELECT ON items TO ann"}, {5158, "GRANT SELECT TO ann"},
-        {2115, "GRANT DELETE (id) ON items TO ann"},      {2115, "REVOKE SELECT ON items TO ann"},
+        {5132, "GRANT SELECT ON nothing TO ann"},
+        {5132, "GRANT SELECT ON items TO nobody"},
+        {5132, "GRANT SELECT (nothing) ON items TO ann"},
+        {5158, "GRANT EXECUTE ON items TO ann"},
+        {5158, "GRANT INHERIT ON items TO office"},
+        {5158, "GRANT INHERIT ON items TO ann WITH GRANT"},
+        {5158, "GRANT CREATE TABLE, SELECT ON items TO ann"},
+        {5158, "GRANT SELECT TO ann"},
+        {2115, "GRANT DELETE (id) ON items TO ann"},
+        {2115, "REVOKE SELECT ON items TO ann"},
     };
     for (size_t number = 0; number < COUNT(refused); number++)
         SQL_FAILS(refused[number].code, try_sql(administrator, refused[number].statement));
@@ -137,8 +143,9 @@ static void a_senseless_grant_is_refused(void) {
 static void no_grant_leads_to_an_administrators_powers(void) {
     make_office();
     verify_rights(administrator);
-    SQL(administrator, "GRANT CREATE USER TO ann; GRANT ALL ON bob TO ann; GRANT ALL ON adssys TO ann;"
-                       "GRANT ALL ON \"DB:Admin\" TO ann; GRANT ALTER DATABASE TO ann");
+    SQL(administrator,
+        "GRANT CREATE USER TO ann; GRANT ALL ON bob TO ann; GRANT ALL ON adssys TO ann;"
+        "GRANT ALL ON \"DB:Admin\" TO ann; GRANT ALTER DATABASE TO ann");
     OK(AdsDDAddUserToGroup(administrator, U8("DB:Admin"), U8("bob")));
     ADSHANDLE ann = connect_as("head", "ann"), bob = connect_as("head", "bob");
     FAILS(AE_NOT_ADMINISTRATOR, AdsDDAddUserToGroup(ann, U8("DB:Admin"), U8("ann")));
@@ -170,7 +177,8 @@ static void logins_can_be_disabled(void) {
     CALL(administrator, "sp_ModifyUserProperty('bob', 'LOGINS_DISABLED', 'TRUE')");
     FAILS(7113, try_connect_as("head", "bob", "", &refused));
     FAILS(7078, try_connect_as("head", "bob", "wrong", &refused));
-    SQL_FAILS(5176, try_sql(administrator, "EXECUTE PROCEDURE sp_ModifyUserProperty('adssys', 'LOGINS_DISABLED', 'TRUE')"));
+    SQL_FAILS(5176,
+              try_sql(administrator, "EXECUTE PROCEDURE sp_ModifyUserProperty('adssys', 'LOGINS_DISABLED', 'TRUE')"));
     set_database_flag(administrator, ADS_DD_LOGINS_DISABLED, 1);
     OK(AdsDDSetDatabaseProperty(administrator, ADS_DD_LOGINS_DISABLED_ERRSTR, "back at noon", 13));
     FAILS(7109, try_connect_as("head", "ann", "", &refused));

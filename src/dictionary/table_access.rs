@@ -162,15 +162,17 @@ impl TableAccess {
 
     /// The failure of a write, without the hidden values that its text may quote.
     #[cold]
-    pub fn discreet(&self, error: Error) -> Error {
-        if !self.hides_columns() || !QUOTING_CODES.contains(&error.code) {
+    pub fn discreet(access: Option<&Self>, error: Error) -> Error {
+        let Some(Self { what, who, .. }) =
+            access.filter(|it| it.hides_columns() && QUOTING_CODES.contains(&error.code))
+        else {
             return error;
-        }
+        };
         let cause = match error.code {
             DEUCE_DUPLICATE_KEY => "would repeat a unique key",
             AE_MIN_CONSTRAINT_VIOLATION | AE_MAX_CONSTRAINT_VIOLATION => "is out of range",
             _ => "would violate an integrity rule",
         };
-        Error { message: format!("a value for {} {cause}; {} may not read every column", self.what, self.who), ..error }
+        Error { message: format!("a value for {what} {cause}; {who} may not read every column"), ..error }
     }
 }

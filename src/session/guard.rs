@@ -257,10 +257,7 @@ impl Session {
         }
         if let Err(error) = self.write_edit(cursor, &mut whole, memos) {
             row.number = whole.number;
-            return Err(match access {
-                Some(access) => access.discreet(error),
-                None => error,
-            });
+            return Err(TableAccess::discreet(access.as_deref(), error));
         }
         *row = whole;
         self.hand_out(cursor, access, row);

@@ -4,7 +4,7 @@ use super::links::split_linked;
 use super::local::Located;
 use super::{NewTable, Session, TableInfo, Tables};
 use crate::codes::AE_TRANS_OUT_OF_SEQUENCE;
-use crate::dictionary::Rights;
+use crate::dictionary::{Rights, TableAccess};
 use crate::error::Result;
 use crate::fail;
 use crate::format::{Alteration, FieldLists};
@@ -166,7 +166,7 @@ impl Tables for Session {
             self.require_in_view(cursor, row.number)?;
         }
         let deleted = self.with_row(cursor, access.clone(), row, |session, row| session.delete_record(cursor, row));
-        deleted.map_err(|error| access.iter().fold(error, |error, access| access.discreet(error)))
+        deleted.map_err(|error| TableAccess::discreet(access.as_deref(), error))
     }
 
     fn lock_record(&mut self, cursor: CursorId, number: u32, row: &mut Row) -> Result<()> {

@@ -68,6 +68,22 @@ fn survives_a_save_with_its_login_password_hashed() {
 }
 
 #[test]
+fn its_permissions_count_once_rights_are_verified() {
+    use ace::dictionary::{Rights, Securable};
+    let Some(Sample { mut dictionary, .. }) = sample() else { return };
+    let allowed = |dictionary: &Dictionary, table| dictionary.authority("clerk").allowed(Securable::table(table));
+    assert!(allowed(&dictionary, "landlords").has(Rights::ON_ROWS));
+    dictionary.set_verifies_rights(true);
+    // The clerk's group has the bitmask 19.
+    assert_eq!((allowed(&dictionary, "leases") & Rights::ON_ROWS).to_string(), "SELECT, UPDATE, INSERT");
+    assert_eq!(allowed(&dictionary, "landlords"), Rights::INHERIT);
+
+    let permission = dictionary.find_or_add(|object| object.kind == "Perm", ace::dictionary::Object::new("", "", ""));
+    permission.data.insert("bitmask".into(), i32::MIN.into());
+    assert_eq!(allowed(&dictionary, "leases"), Rights::ON_ROWS | Rights::INHERIT);
+}
+
+#[test]
 fn a_removed_table_takes_only_its_own_objects() {
     let Some(Sample { mut dictionary, .. }) = sample() else { return };
     assert_eq!(dictionary.remove_table("landlords").unwrap_err().code, 5146);

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::batch::Work;
 use super::finder::Finder;
 use crate::codes::{AE_INVALID_REPLICATION_IDENT, AE_LOCK_FAILED};
-use crate::dictionary::same_name;
+use crate::dictionary::{TableAccess, same_name};
 use crate::error::Result;
 use crate::fail;
 use crate::replication::catalog::OnConflict;
@@ -134,7 +134,8 @@ impl TargetTable {
             .require_write(work.site)
             .and_then(|()| work.site.database.write(self.cursor, &mut self.row, &self.memos, &mut work.site.keeper));
         self.memos.clear();
-        written
+        // The cause goes back to the source.
+        written.map_err(|error| TableAccess::discreet(self.access(work.site).ok().flatten().as_deref(), error))
     }
 
     /// Begins to recall the deleted record of a DBF that has the image's identity. False if there is none.

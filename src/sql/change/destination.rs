@@ -101,10 +101,7 @@ impl Execution<'_> {
         if let Place::Stored(table) = &destination.place {
             self.close(table.cursor);
         }
-        outcome.map_err(|error| match &destination.access {
-            Some(access) => access.discreet(error),
-            None => error,
-        })
+        outcome.map_err(|error| TableAccess::discreet(destination.access.as_deref(), error))
     }
 
     /// Makes the work one unit. Its cursor has no open edit afterwards.
