@@ -241,6 +241,17 @@ static void a_change_of_rights_reaches_what_is_open(void) {
     CHECK_TEXT(BLANKED, rows_of(clerk, "SELECT * FROM staff"));
 }
 
+static void so_does_the_loss_of_a_link(void) {
+    make_staff();
+    make_shop("branch", ITEM_FIELDS);
+    CALL(administrator, "sp_CreateLink('other', '../branch/shop.add', TRUE, FALSE, FALSE, 'adssys', '')");
+    SQL(administrator, "GRANT ACCESS ON other TO clerk; INSERT INTO other.items VALUES (1, 'a')");
+    ADSHANDLE items = query(clerk, "SELECT * FROM other.items");
+    CHECK_TEXT("1|a", rows_in(items));
+    SQL(administrator, "REVOKE ACCESS ON other FROM clerk");
+    FAILS(AE_PERMISSION_DENIED, AdsGotoTop(items));
+}
+
 static void a_view_shows_its_own_columns_and_rows_only(void) {
     make_staff();
     SQL(administrator,
@@ -299,5 +310,5 @@ static void code_runs_with_its_definers_rights(void) {
 RUN_CASES(CASE(a_hidden_column_reads_as_null_everywhere), CASE(at_level_2_it_cannot_be_searched),
           CASE(at_level_1_it_can_be_searched_but_not_read), CASE(at_level_3_only_sql_reaches_the_table),
           CASE(a_write_keeps_what_the_user_cannot_see), CASE(so_does_one_to_a_dbf),
-          CASE(a_change_of_rights_reaches_what_is_open), CASE(a_view_shows_its_own_columns_and_rows_only),
-          CASE(code_runs_with_its_definers_rights))
+          CASE(a_change_of_rights_reaches_what_is_open), CASE(so_does_the_loss_of_a_link),
+          CASE(a_view_shows_its_own_columns_and_rows_only), CASE(code_runs_with_its_definers_rights))

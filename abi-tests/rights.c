@@ -169,7 +169,7 @@ static UNSIGNED32 set_database(ADSHANDLE user) {
 }
 
 static UNSIGNED32 set_level(ADSHANDLE user) {
-    UNSIGNED16 level = ADS_DD_TABLE_PERMISSION_LEVEL_1;
+    UNSIGNED16 level = ADS_DD_TABLE_PERMISSION_LEVEL_2;
     return finish(AdsDDSetTableProperty(user, U8("spare"), ADS_DD_TABLE_PERMISSION_LEVEL, &level, 2, 0, NULL));
 }
 
@@ -243,6 +243,7 @@ static const Path PATHS[] = {
     {READ, "EXECUTE IMMEDIATE 'SELECT * FROM items'"},
     {READ, "SHOW PLAN FOR SELECT * FROM items"},
     {READ ",SELECT ON spare", "SELECT * FROM spare s LEFT JOIN items i ON i.id = s.id"},
+    {READ, RUN "sp_GetRecordCRC('items', 1)"},
     {"SELECT ON cheap", "SELECT name FROM cheap ORDER BY name"},
     {"INSERT ON items", "INSERT INTO items (id) VALUES (50)"},
     {READ ",INSERT ON spare", "INSERT INTO spare (id) SELECT id FROM items"},

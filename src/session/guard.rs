@@ -85,6 +85,14 @@ impl Session {
         Ok(Some(access))
     }
 
+    /// Like `access`, but it fails once the cursor's link is closed to the user. A view's link is its definer's affair.
+    fn present_access(&mut self, cursor: CursorId) -> Result<Option<Arc<TableAccess>>> {
+        if is_linked(cursor) && !self.is_view(cursor) {
+            self.require_link_access(cursor)?;
+        }
+        self.access(cursor)
+    }
+
     /// For a live cursor that was just opened.
     pub(super) fn guard_view(&mut self, cursor: CursorId, view: String, fields: &[usize]) -> Result<()> {
         if self.is_guarded(cursor)? {
@@ -99,7 +107,7 @@ impl Session {
         cursor: CursorId,
         order: Option<OrderId>,
     ) -> Result<Option<Arc<TableAccess>>> {
-        let Some(access) = self.access(cursor)? else { return Ok(None) };
+        let Some(access) = self.present_access(cursor)? else { return Ok(None) };
         access.require(Rights::SELECT)?;
         if let Some(order) = order.filter(|_| access.hides_columns())
             && !self.guards.get(&cursor).is_some_and(|guard| guard.open_orders.contains(&order))
@@ -235,7 +243,7 @@ impl Session {
 
     /// After a failure the caller's row is as it was, since the edit is still open.
     pub(super) fn write_guarded(&mut self, cursor: CursorId, row: &mut Row, memos: &[MemoEdit]) -> Result<()> {
-        let (access, edit) = (self.access(cursor)?, self.true_edit(cursor, row)?);
+        let (access, edit) = (self.present_access(cursor)?, self.true_edit(cursor, row)?);
         let Located { database, id, .. } = self.locate(cursor)?;
         let layout = database.facts(id)?.layout;
         let (right, stored) = match edit {

@@ -86,6 +86,17 @@ impl Session {
         Some((session, cursor_in(home_of(cursor) % HOMES_PER_SESSION, cursor)))
     }
 
+    /// For a cursor that a program holds. Its link may have been open to the user, and be so no longer.
+    pub(super) fn require_link_access(&mut self, cursor: CursorId) -> Result<()> {
+        let place = (home_of(cursor) / HOMES_PER_SESSION).checked_sub(1);
+        let link = place.and_then(|place| self.links.active.get(place)?.as_ref()).map(|active| &active.link);
+        let (Some(link), Some(site)) = (link.filter(|link| link.has(Link::GLOBAL)), &mut self.site) else {
+            return Ok(());
+        };
+        let on = Securable::Object(kind::LINK, &link.name);
+        site.restriction(&self.user)?.map_or(Ok(()), |authority| authority.require(on, Rights::ACCESS))
+    }
+
     /// Like `link_of`, for a change to a record.
     #[inline]
     pub(super) fn link_to_write(&mut self, cursor: CursorId) -> Result<Option<(&mut Session, CursorId)>> {

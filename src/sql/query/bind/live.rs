@@ -25,7 +25,8 @@ impl Binder<'_, '_> {
         let (layout, mut fields) = (&table.layout, Vec::new());
         for slot in slots {
             match relation.origin_of(&Bound::Slot(*slot))? {
-                // The session blanks a hidden field of a live cursor.
+                // The session blanks what the program's own user may not read, and not what a view's definer may not.
+                Origin::Hidden(_) if !self.sources[table.source].views.is_empty() => return None,
                 Origin::Field(field) | Origin::Hidden(field) if !fields.contains(&field) => fields.push(field),
                 _ => return None,
             }
