@@ -244,7 +244,8 @@ static void a_change_of_rights_reaches_what_is_open(void) {
 static void so_does_the_loss_of_a_link(void) {
     make_staff();
     make_shop("branch", ITEM_FIELDS);
-    CALL(administrator, "sp_CreateLink('other', '../branch/shop.add', TRUE, FALSE, FALSE, 'adssys', '')");
+    add_visitor("branch");
+    CALL(administrator, "sp_CreateLink('other', '../branch/shop.add', TRUE, FALSE, FALSE, 'visitor', 'key')");
     SQL(administrator, "GRANT ACCESS ON other TO clerk; INSERT INTO other.items VALUES (1, 'a')");
     ADSHANDLE items = query(clerk, "SELECT * FROM other.items");
     CHECK_TEXT("1|a", rows_in(items));

@@ -6,6 +6,8 @@
 
 #define FIELDS "id,Integer;name,Character,20;note,Memo;"
 #define RUN "EXECUTE PROCEDURE "
+#define PAUSE(flag) RUN "sp_ModifySubscriptionProperty('branch', 'PAUSED', '" flag "'); "
+#define LAST_ENTRY "(SELECT MAX(EntryID) FROM __branch)"
 #define READ "SELECT ON items"
 
 /* `needs` are parted by commas. A path is a statement, or else a function of the user's connection. */
@@ -284,8 +286,8 @@ static const Path PATHS[] = {
     {"ALTER DATABASE", RUN "sp_ModifyDatabase('COMMENT', 'new')"},
 
     {"ACCESS ON archive", "SELECT * FROM archive.items"},
-    {"CREATE LINK", RUN "sp_CreateLink('own_link', '../branch/shop.add', TRUE, FALSE, FALSE, 'adssys', '')"},
-    {"ALTER ON archive", RUN "sp_ModifyLink('archive', '../branch/shop.add', FALSE, FALSE, 'adssys', '')"},
+    {"CREATE LINK", RUN "sp_CreateLink('own_link', '../branch/shop.add', TRUE, FALSE, FALSE, 'visitor', 'key')"},
+    {"ALTER ON archive", RUN "sp_ModifyLink('archive', '../branch/shop.add', FALSE, FALSE, 'visitor', 'key')"},
     {"DROP ON archive", RUN "sp_DropLink('archive', TRUE)"},
 
     {"CREATE USER", RUN "sp_CreateUser('carol', '', '')"},
@@ -301,14 +303,15 @@ static const Path PATHS[] = {
     {"ALTER ON stock,SELECT ON spare", RUN "sp_CreateArticle('stock', 'spare', 'spare', 'id')"},
     {"ALTER ON stock", RUN "sp_DropArticle('stock', 'spare')"},
     {"ALTER ON stock," READ, RUN "sp_ModifyArticleProperty('stock', 'items', 'FILTER', 'id > 0')"},
+    {"ALTER ON branch", PAUSE("TRUE")},
     {"ALTER ON branch," READ, "SELECT * FROM __branch"},
     {"ALTER ON branch," READ, RUN "sp_GetReplicationEntryDetails('branch', 1, FALSE, FALSE)"},
     {"ALTER ON branch", RUN "sp_DeleteReplicationEntry('branch', 1)"},
+    {"ALTER ON branch", PAUSE("FALSE")},
     {"ALTER ON branch", RUN "sp_TestReplicationConnection('branch')"},
     {"ALTER ON branch," READ, RUN "sp_SnapshotSubscription('branch')"},
     {"ALTER ON branch," READ, RUN "sp_VerifySubscription('branch')"},
     {"ALTER ON branch", RUN "sp_ProcessReplicationQueues()"},
-    {"ALTER ON branch", RUN "sp_ModifySubscriptionProperty('branch', 'PAUSED', 'TRUE')"},
     {"ALTER ON branch," READ, RUN "sp_ModifySubscriptionProperty('branch', 'TARGET', 'tcp://localhost:1/other.add')"},
     {"DROP ON branch", RUN "sp_DropSubscription('branch')"},
     {"CREATE SUBSCRIPTION," READ, RUN "sp_CreateSubscription('own_subscription', 'stock', 'tcp://localhost:1/a.add')"},
@@ -392,7 +395,8 @@ static ADSHANDLE make_objects(void) {
         "CREATE PACKAGE tools; CREATE FUNCTION tools.one() RETURNS INTEGER BEGIN RETURN 1; END;");
     OK(AdsDDCreateUserGroup(administrator, U8("office"), NULL));
     add_user(administrator, "bob");
-    CALL(administrator, "sp_CreateLink('archive', '../branch/shop.add', TRUE, FALSE, FALSE, 'adssys', '')");
+    add_visitor("branch");
+    CALL(administrator, "sp_CreateLink('archive', '../branch/shop.add', TRUE, FALSE, FALSE, 'visitor', 'key')");
     return administrator;
 }
 
@@ -439,8 +443,8 @@ static const Delivery DELIVERIES[] = {
     {"DELETE ON items,SELECT (id) ON items", RUN "sp_ZapTable('items')", DRAIN_STATEMENT},
     {"ALTER ON items", "ALTER TABLE items ADD COLUMN more INTEGER", DRAIN_STATEMENT},
     {READ ",INSERT ON items",
-     "INSERT INTO items (id) VALUES (7); " RUN
-     "sp_DeleteReplicationEntry('branch', (SELECT MAX(EntryID) FROM __branch))",
+     PAUSE("TRUE") "INSERT INTO items (id) VALUES (7); " RUN "sp_DeleteReplicationEntry('branch', " LAST_ENTRY
+                   "); " PAUSE("FALSE"),
      RUN "sp_SnapshotSubscription('branch')"},
 };
 

@@ -22,6 +22,13 @@ static inline void add_user(ADSHANDLE administrator, const char *name) {
     OK(AdsDDCreateUser(administrator, NULL, U8(name), NULL, NULL));
 }
 
+/* The user `visitor` with the password `key`, for a link to the site. */
+static inline void add_visitor(const char *site) {
+    ADSHANDLE administrator = connect_site(site);
+    OK(AdsDDCreateUser(administrator, NULL, U8("visitor"), U8("key"), NULL));
+    OK(AdsDisconnect(administrator));
+}
+
 static inline void set_database_flag(ADSHANDLE administrator, UNSIGNED16 property, UNSIGNED16 flag) {
     OK(AdsDDSetDatabaseProperty(administrator, property, &flag, sizeof flag));
 }

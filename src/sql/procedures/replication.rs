@@ -174,7 +174,7 @@ fn queue_entry<'v>(arguments: Arguments<'v>) -> Result<(&'v str, u64)> {
 fn delete_entry(context: &mut Context, arguments: Arguments) -> Result<()> {
     if arguments.at(1).integer().is_some() {
         let (name, lsn) = queue_entry(arguments)?;
-        context.editor.authorize()?;
+        context.editor.require(Securable::Object(kind::SUBSCRIPTION, name), Rights::ALTER)?;
         context.editor.site.catalog()?.require_subscription(name)?.require_paused()?;
         return Errand::begin(context.editor.site, &context.connector, name)?.remove(lsn).map(drop);
     }

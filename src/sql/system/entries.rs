@@ -123,7 +123,7 @@ pub fn entry_details(
     marks_values: bool,
 ) -> Result<Option<ResultSet>> {
     let mut editor = execution.editor()?;
-    editor.authorize()?;
+    editor.require_subscribed_rows(subscription)?;
     let entry = editor.site.entry_details(subscription, lsn)?;
     // The tables of an earlier call may still be open.
     let serial = &mut execution.host.state_mut().detail_count;
