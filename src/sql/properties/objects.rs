@@ -1,6 +1,6 @@
 //! The properties of the database and of its replication objects, and the way to those of the other objects.
 
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 use super::{Subject, routines, tables};
 use crate::codes::AE_NOT_IMPLEMENTED;
@@ -102,7 +102,7 @@ fn database_property(editor: &mut Editor, property: Property) -> Result<Property
         // Programs put a file's name right after these.
         DefaultTablePath | TemporaryTablePath => path_value(&folder().join("")),
         DefaultTableRelativePath | TemporaryTableRelativePath => {
-            let way = relative(home, &folder(), &MAIN_SEPARATOR.to_string());
+            let way = relative(home, &folder(), MAIN_SEPARATOR_STR);
             path_value(&[".", &way, ""].iter().collect::<PathBuf>())
         }
         Encrypted | EncryptNewTables | EncryptIndexes | EncryptCommunication => Flag(false),
