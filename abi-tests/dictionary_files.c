@@ -96,6 +96,11 @@ static void renaming_the_rest(void) {
     OK(RENAME(PROCEDURE, "five", "hand"));
     OK(RENAME(TRIGGER, "orders::log", "orders::note"));
     OK(RENAME(USER, "clerk", "chief"));
+    make_shop("branch", ITEM_FIELDS);
+    OK(AdsDDCreateUser(connect_site("branch"), NULL, U8("guest"), U8("secret"), NULL));
+    OK(AdsDDCreateLink(head, U8("north"), U8("../branch/shop.add"), U8("guest"), U8("secret"), ADS_LINK_GLOBAL));
+    OK(RENAME(LINK, "north", "south"));
+    CHECK_TEXT("0", value_of("SELECT COUNT(*) FROM south.items"));
     CHECK_TEXT("2", value_of("SELECT id + tools.unit() FROM east"));
     CHECK_TEXT("5", value_of("EXECUTE PROCEDURE hand()"));
     CHECK_TEXT("note ", found(ADS_DD_TRIGGER_OBJECT, "orders"));
@@ -196,6 +201,14 @@ static void auto_creation(void) {
     CHECK_NUMBER(64, length);
     OK(AdsCloseTable(table));
 
+    OK(AdsCreateTable(head, U8("old"), NULL, ADS_CDX, ADS_ANSI, 0, 0, 0, U8("id,N,3,0"), &table));
+    OK(AdsCloseTable(table));
+    OK(AdsDDSetTableProperty(head, U8("old"), ADS_DD_TABLE_AUTO_CREATE, FLAG_VALUE(1), 0, NULL));
+    make_index(head, "old", "id", "id", ADS_COMPOUND);
+    CHECK(remove("head/old.dbf") == 0 && remove("head/old.dbf.bound") == 0);
+    CHECK_TEXT("ID ", found(ADS_DD_INDEX_OBJECT, "old"));
+    CHECK(file_exists("head/old.dbf.bound"));
+
     /* An empty table would differ from its replicas without a trace. */
     SQL(head, "EXECUTE PROCEDURE sp_CreatePublication('stock')");
     publish(head, "orders", "id");
@@ -205,5 +218,25 @@ static void auto_creation(void) {
     CHECK_CONTAINS(last_error(), "replicated");
 }
 
+static void insert_on_own_connection(void *id) {
+    ADSHANDLE connection = connect_site("head");
+    SQL(connection, "INSERT INTO orders (id) VALUES (%s)", (char *)id);
+    OK(AdsDisconnect(connection));
+}
+
+static void auto_creation_by_several_at_once(void) {
+    set_up();
+    SQL(head, "EXECUTE PROCEDURE sp_ModifyTableProperty('orders', 'TABLE_AUTO_CREATE', 'True', NULL, NULL)");
+    OK(AdsDisconnect(head));
+    CHECK(remove("head/orders.adt") == 0 && remove("head/orders.adm") == 0);
+    char *ids[] = {"1", "2", "3", "4"};
+    intptr_t threads[COUNT(ids)];
+    for (size_t at = 0; at < COUNT(ids); at++) threads[at] = start_thread(insert_on_own_connection, ids[at]);
+    for (size_t at = 0; at < COUNT(ids); at++) join_thread(threads[at]);
+    CHECK_TEXT("1|west|NULL 2|west|NULL 3|west|NULL 4|west|NULL", rows_at("head", "orders"));
+    CHECK_SOUND("head");
+}
+
 RUN_CASES(CASE(renaming_a_table), CASE(renaming_with_a_backlog), CASE(renaming_the_rest),
-          CASE(renaming_rules_and_rights), CASE(moving), CASE(freeing), CASE(auto_creation))
+          CASE(renaming_rules_and_rights), CASE(moving), CASE(freeing), CASE(auto_creation),
+          CASE(auto_creation_by_several_at_once))

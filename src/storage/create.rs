@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::clock::today;
 use super::database::Parts;
-use super::marker::{format_of, marker_path, namesake_of, write_binding};
+use super::marker::{format_of, marker_path, namesake_of, write_binding, write_marker};
 use super::table::lock_open;
 use super::{CursorId, Database, rework};
 use crate::codes::{DEUCE_CANNOT_CREATE, DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT};
@@ -25,6 +25,8 @@ const RESERVED_EXTENSIONS: [&str; 13] =
 pub struct NewFiles {
     pub format: TableFormat,
     pub never_replaces: bool,
+    /// The table has it from its first instant.
+    pub binding: Option<Binding>,
     table: Vec<u8>,
     memo: Option<Vec<u8>>,
 }
@@ -67,6 +69,8 @@ impl NewFiles {
         let mut file = MemoryFile { name: String::new(), content: self.table.clone() };
         if self.format.is_dbf() {
             dbf::write_date(&mut file, today(os))?;
+        } else if self.binding.is_some() {
+            adt::write_binding(&mut file, self.binding.as_ref())?;
         }
         Ok(file.content)
     }
@@ -76,7 +80,13 @@ impl NewFiles {
         let format = layout.format;
         let create = if format.is_dbf() { dbf::create_empty } else { adt::create_with_first_auto_inc };
         let memo = has_memo.then(|| format.memo_format().create(memo_block_size));
-        Ok(Self { format, never_replaces: false, table: create(layout, first_auto_inc)?, memo: memo.transpose()? })
+        Ok(Self {
+            format,
+            never_replaces: false,
+            binding: None,
+            table: create(layout, first_auto_inc)?,
+            memo: memo.transpose()?,
+        })
     }
 }
 
@@ -119,6 +129,7 @@ impl Database {
         remove_if_present(os, &paths::sibling(os, path, files.format.own_index_extension()))?;
         if files.format.is_dbf() {
             remove_if_present(os, &marker_path(os, path))?;
+            files.binding.iter().try_for_each(|binding| write_marker(os, path, Some(binding)))?;
         }
         sync_folder_of(os, path)?;
         if let Some(memo) = &files.memo {

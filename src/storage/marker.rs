@@ -79,7 +79,12 @@ pub fn write_binding(os: &dyn Os, table: &DiskFile, binding: Option<&Binding>) -
         table.write_at(0, &header.content)?;
         return table.sync();
     }
-    let path = marker_path(os, table.path());
+    write_marker(os, table.path(), binding)
+}
+
+/// For a DBF, which need not exist yet.
+pub fn write_marker(os: &dyn Os, table: &Path, binding: Option<&Binding>) -> Result<()> {
+    let path = marker_path(os, table);
     let Some(binding) = binding.cloned() else {
         return remove_if_present(os, &path).and_then(|()| sync_folder_of(os, &path));
     };

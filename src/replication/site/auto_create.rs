@@ -102,6 +102,8 @@ impl Site {
         let block_size = view.dictionary.table_number(name, TableNumber::MemoBlockSize);
         let mut files = NewFiles::of_layout(layout, 1, block_size.into())?;
         files.never_replaces = true;
+        // Otherwise each opener would seize it to bind it, and so refuse the others.
+        files.binding = Some(self.keeper.binding_for(&table.path, table.entry.object_id));
         {
             // Under the lock, the files that another connection is creating are all there or all absent.
             let _lock = self.database.store.lock()?;
