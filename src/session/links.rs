@@ -177,7 +177,7 @@ impl Session {
         }
         let logged_in = password.and_then(|password| self.log_in_through(&link, &password));
         let mut session = logged_in.map_err(|error| {
-            if error.code == DEUCE_LOGIN_FAILED && self.roster.is_some() {
+            if error.code == DEUCE_LOGIN_FAILED && self.is_served() {
                 self.os.sleep(FAILED_LOGIN_PAUSE);
             }
             refusal(format!("failed with error {}: {error}", error.code))

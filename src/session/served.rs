@@ -81,6 +81,10 @@ impl Session {
         self.roster.clone()
     }
 
+    pub fn is_served(&self) -> bool {
+        self.roster.as_ref().is_some_and(|roster| roster.totals().is_some())
+    }
+
     pub fn usage(&mut self) -> Usage {
         let homes = self.homes().filter(|(home, ..)| !is_temporary_home(*home));
         let tables = homes.flat_map(|(_, database, _)| database.usage()).collect();

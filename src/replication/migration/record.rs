@@ -122,13 +122,16 @@ impl Record {
 
     /// Undoes the import from any state, and then removes the record.
     pub fn give_back(&self, place: &Place, database: &mut Database) -> Result<()> {
-        // The vendor's engine may have used the files since a run that only failed to tidy up.
+        let mut unbind_all = || self.seize_tables(place, database, |seized, table| unbind(place, seized, table));
         if place.state()? != State::Vendor {
             let originals = self.originals(place)?;
             place.begin()?;
-            self.seize_tables(place, database, |seized, table| unbind(place, seized, table))?;
+            unbind_all()?;
             self.set_queue_aside(place)?;
             place.finish(&originals)?;
+        } else if place.read()?.map(|bytes| fingerprint(&bytes)) == self.fingerprints {
+            // Someone may have copied them back. Had the vendor's engine changed them, it might have rebound tables.
+            unbind_all()?;
         }
         remove_drafts(place)?;
         for file in kept_files(&place.add).iter().rev() {

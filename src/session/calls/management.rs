@@ -3,6 +3,7 @@
 //! A server's client sees into the connections to its own dictionary, as far as its rights go, and into those that
 //! anyone could have made. Of the rest it sees only where they come from.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use crate::dictionary::Securable;
 use crate::error::Result;
 use crate::fail;
 use crate::format::TableFormat;
-use crate::os::paths::{has_extension, resolve_given};
+use crate::os::paths::{has_extension, resolve, resolve_given};
 use crate::session::local::file_path;
 use crate::session::{Client, Session, TableUsage, Usage};
 use crate::sql::Host;
@@ -88,7 +89,7 @@ impl Session {
         let (os, folder) = (self.os().clone(), self.folder().to_owned());
         let dictionary = self.dictionary_site().map(|site| site.dictionary()).transpose()?;
         Ok(match dictionary.and_then(|dictionary| dictionary.table(name)) {
-            Some(table) => vec![crate::os::paths::resolve(&*os, &folder, &table.path)],
+            Some(table) => vec![resolve(&*os, &folder, &table.path)],
             None => {
                 let tables = ["adt", "dbf"].map(|extension| file_path(&*os, &folder, name, extension));
                 tables.into_iter().chain([resolve_given(&*os, &folder, name)]).collect()
@@ -104,8 +105,7 @@ impl Session {
     }
 
     pub(in crate::session) fn report_activity(&mut self, question: &Question) -> Result<Activity> {
-        let roster = self.roster();
-        let is_served = roster.as_ref().is_some_and(|roster| roster.totals().is_some());
+        let (roster, is_served) = (self.roster(), self.is_served());
         let mut clients = roster.iter().flat_map(|roster| roster.others()).collect::<Vec<_>>();
         let own = roster.as_ref().map_or_else(Client::local, |roster| roster.own());
         clients.push(Client { usage: self.usage(), is_busy: true, ..own });
@@ -118,7 +118,7 @@ impl Session {
                 .as_ref()
                 .is_none_or(|files| files.iter().any(|it| *it == table.path || table.index_files.contains(it)))
         };
-        let (mut connections, mut visible) = (Vec::new(), std::collections::BTreeMap::new());
+        let (mut connections, mut visible) = (Vec::new(), BTreeMap::new());
         for mut client in clients {
             if is_served && client.usage.is_private && client.usage.path != self.path() {
                 (client.usage, client.program) = Default::default();
@@ -162,7 +162,7 @@ impl Session {
         if who.name.trim().trim_end_matches('\\').is_empty() && who.number == 0 {
             fail!(AE_INVALID_OPTION, "name the user to disconnect, or give the number of a connection");
         }
-        let Some(roster) = self.roster().filter(|roster| roster.totals().is_some()) else { return Ok(()) };
+        let Some(roster) = self.roster().filter(|_| self.is_served()) else { return Ok(()) };
         let is_within_reach = |client: &Client| match self.is_dictionary() {
             true => client.usage.path == self.path(),
             false => !has_extension(&client.usage.path, "add"),

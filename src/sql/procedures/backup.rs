@@ -1,6 +1,7 @@
 //! The vendor's backup procedures. A failure is an error, so their result lists only what was left out.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use wildmatch::WildMatch;
 
@@ -31,6 +32,7 @@ pub(super) const PROCEDURES: &[Procedure] = &[
 
 const COLUMNS: &str = "Severity,Integer;Error Code,Integer;Error Message,Memo;Table Name,Memo;Additional Info,Memo;\
     Source File,Char,32;Source Line,Integer";
+const FAILED_LOGIN_PAUSE: Duration = Duration::from_secs(1);
 const WARNING: i64 = 1;
 /// They ask for what is so anyway: nothing is overwritten or logged, and a file shows its own type.
 const ALWAYS_MET: [&str; 3] = ["DontOverwrite", "NoWarnings", "TableTypeMap"];
@@ -120,8 +122,12 @@ fn restore_database(execution: &mut Execution, arguments: Arguments) -> Result<O
     let user = Options::parse(arguments.text(3)?, &["User"])?.get("User").unwrap_or(ADMINISTRATOR);
     let (os, settings) = (execution.host.os().clone(), execution.host.settings().clone());
     let backup = BackedUp::find(&*os, &path_at(execution, arguments, 0)?)?;
-    let user = backup.dictionary.authenticate(Some(user), Some(arguments.text(1)?))?;
-    require_backup_right(&backup.dictionary, &user)?;
+    let user = backup.dictionary.authenticate(Some(user), Some(arguments.text(1)?));
+    // A server's count of failed logins does not see this one.
+    if user.is_err() && os.unconfined().is_some() {
+        os.sleep(FAILED_LOGIN_PAUSE);
+    }
+    require_backup_right(&backup.dictionary, &user?)?;
     let folder = new_folder(execution, backup.folder_for(&path_at(execution, arguments, 2)?)?)?;
     restore(os, settings, &backup.folder, &folder)?;
     result(execution, Vec::new())

@@ -48,6 +48,8 @@ fn nobody_gets_in_until_passwords_and_rights_are_entered() {
     }
     shop.run("password");
     shop.run("password anna");
+    assert_has(&shop.fail("password anna"), &["has a password already"]);
+    shop.run("password anna --replace");
     assert_has(&shop.sql_fails("anna", "SELECT name FROM customers"), &["customers"]);
     shop.sql("GRANT SELECT ON customers TO clerks; EXECUTE PROCEDURE sp_AddUserToGroup('anna', 'clerks')");
     assert_eq!(shop.sql_as("anna", "SELECT name FROM customers"), "\"Ada\"");

@@ -27,6 +27,18 @@ fn undoing_an_import_gives_back_every_byte() {
 }
 
 #[test]
+fn originals_that_were_copied_back_by_hand_still_get_their_bindings() {
+    for files in [&["shop.add"][..], &["shop.add", "shop.am"]] {
+        let shop = Shop::new();
+        let before = shop.files();
+        shop.run("import");
+        files.iter().for_each(|file| fs::write(shop.path(file), &before[Path::new(file)]).unwrap());
+        shop.run("leave");
+        assert_same_files(&without_log(&shop), &before);
+    }
+}
+
+#[test]
 fn rows_stay_and_schema_changes_are_listed() {
     let shop = Shop::with(|objects| objects.retain(|object| object.id != 36));
     let before = shop.files();
