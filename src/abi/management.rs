@@ -8,71 +8,14 @@ use super::client::{ConnectOptions, connect, disconnect, with_connection};
 use super::constants::ADS_RESTRICT_KILL;
 use super::dictionary::{call, command};
 use super::guard::guard;
-use super::host;
-use super::pointers::{Out, answer, answer_handle, encode_lossy, null_pointer, overwrite, path_text, text_or_empty};
+use super::pointers::{answer, answer_handle, path_text, text_or_empty};
+use super::reports::{Report, fixed, put_all, put_one};
 use super::types::*;
 use crate::codes::{AE_INVALID_PATH, AE_NOT_IMPLEMENTED};
 use crate::error::Result;
 use crate::fail;
 use crate::session::ManagementCall;
 use crate::sql::management::{Activity, Connected, Question, Who};
-
-/// The vendor's structures are packed, and hold only numbers, so any bytes are one.
-trait Report: Copy {
-    fn empty() -> Self {
-        // SAFETY: see above.
-        unsafe { std::mem::zeroed() }
-    }
-
-    fn bytes(&self) -> &[u8] {
-        // SAFETY: see above.
-        unsafe { std::slice::from_raw_parts(std::ptr::from_ref(self).cast(), size_of::<Self>()) }
-    }
-}
-
-impl Report for ADS_MGMT_ACTIVITY_INFO {}
-impl Report for ADS_MGMT_COMM_STATS {}
-impl Report for ADS_MGMT_CONFIG_MEMORY {}
-impl Report for ADS_MGMT_CONFIG_PARAMS {}
-impl Report for ADS_MGMT_INDEX_INFO {}
-impl Report for ADS_MGMT_INSTALL_INFO {}
-impl Report for ADS_MGMT_RECORD_INFO {}
-impl Report for ADS_MGMT_TABLE_INFO {}
-impl Report for ADS_MGMT_THREAD_ACTIVITY {}
-impl Report for ADS_MGMT_USER_INFO {}
-
-/// The caller's structure may be shorter or longer than ours. It is told our size.
-unsafe fn put_one<T: Report>(place: *mut T, size: *mut u16, report: T) -> Result<()> {
-    unsafe { put_all(place, &mut 1, size, [report].into_iter()) }
-}
-
-/// As many as there is room for.
-unsafe fn put_all<T: Report>(
-    array: *mut T,
-    length: *mut u16,
-    size: *mut u16,
-    reports: impl Iterator<Item = T>,
-) -> Result<()> {
-    unsafe {
-        let (new_length, new_size) = (Out::new(length)?, Out::new(size)?);
-        let (room, step, mut count) = (length.read_unaligned(), usize::from(size.read_unaligned()), 0);
-        if array.is_null() && room > 0 {
-            return Err(null_pointer());
-        }
-        for report in reports.take(room.into()) {
-            overwrite(array.cast::<u8>().add(usize::from(count) * step), &report.bytes()[..step.min(size_of::<T>())])?;
-            count += 1;
-        }
-        new_length.set(count).and(new_size.set(size_of::<T>() as u16))
-    }
-}
-
-/// Cut so that its NUL fits.
-fn fixed<const LENGTH: usize>(text: &str) -> [u8; LENGTH] {
-    let mut field = [0; LENGTH];
-    field[..LENGTH - 1].iter_mut().zip(encode_lossy(host::ansi(), text).iter()).for_each(|(to, from)| *to = *from);
-    field
-}
 
 fn user_info(user: &Connected) -> ADS_MGMT_USER_INFO {
     ADS_MGMT_USER_INFO {

@@ -56,6 +56,7 @@ pub mod pointers;
 mod records;
 mod relations;
 mod replication;
+mod reports;
 mod rights;
 mod setters;
 mod settings;

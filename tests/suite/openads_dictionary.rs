@@ -107,7 +107,10 @@ fn its_integrity_rule_is_enforced_and_its_tables_replicate() {
         // It sets a column that this table lacks.
         connection.run("DROP TRIGGER leases.after_insert");
         let saved = fs::read(dictionary(site).with_extension("am")).unwrap();
-        assert!(!String::from_utf8_lossy(&saved).contains(r#""prop_1101":"example""#), "a plain password outlived a save");
+        assert!(
+            !String::from_utf8_lossy(&saved).contains(r#""prop_1101":"example""#),
+            "a plain password outlived a save"
+        );
         let leases = connection.table("leases");
         leases.append(&[Cell::Integer(7)]);
         leases.write_fails(7076);
