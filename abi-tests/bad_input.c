@@ -141,7 +141,7 @@ static void what_cannot_be_opened(void) {
     FAILS(AE_INVALID_FIELDDEF, AdsCreateTable(connection, U8("t"), NULL, ADS_VFP, 1, 1, 1, 0, U8("a,Time"), &handle));
     FAILS(AE_INVALID_TABLETYPE, AdsOpenTable(connection, U8("t"), NULL, 77, 1, 1, 1, 0, &handle));
     FAILS(AE_INVALID_FIELDDEF, AdsCreateTable(connection, U8("u"), NULL, ADS_ADT, 1, 1, 1, 0, U8("a,Blah"), &handle));
-    FAILS(AE_NOT_IMPLEMENTED, AdsConnect(U8(format("//127.0.0.1:%d/data", reserve_server().port)), &handle));
+    FAILS(6420, AdsConnect(U8(format("//127.0.0.1:%d/data", reserve_server().port)), &handle));
     FAILS(AE_INVALID_OPTION, AdsConnect101(U8("Data Source=.;Colour=red"), NULL, &handle));
     CHECK(AdsConnect(U8(full_path("absent")), &handle) != AE_SUCCESS);
     CHECK_CONTAINS(last_error(), "absent");

@@ -14,6 +14,7 @@ mod limits;
 mod migration;
 mod openads_dictionary;
 mod packages;
+mod remote;
 mod repair;
 #[cfg(all(unix, debug_assertions))]
 mod simulation;

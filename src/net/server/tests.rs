@@ -86,3 +86,16 @@ fn names_stay_within_their_root() {
         assert_eq!(roots.find(&*os, name).unwrap_err().code, 7077, "{name}");
     }
 }
+
+#[test]
+fn off_loopback_a_folder_is_open_only_to_the_networks_that_are_named() {
+    let allow_anonymous_from = vec!["10.1.0.0/16".parse().unwrap()];
+    let gate =
+        gate("0.0.0.0", ServerConfig { allow_plaintext: true, allow_anonymous_from, ..Default::default() }).unwrap();
+    let greeting = serde_json::json!({
+        "version": 1, "stream": "session/1", "dictionary": "", "user": "adssys", "nonce": "00".repeat(16),
+    });
+    let greeting = serde_json::from_value(greeting).unwrap();
+    let enter = |peer| super::login::enter_folder(&gate, (address(peer), 1).into(), &greeting).err().map(|it| it.code);
+    assert_eq!(["10.1.2.3", "10.2.0.1"].map(enter), [None, Some(7078)]);
+}

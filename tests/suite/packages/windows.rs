@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread;
 
-use super::wine::{Windows, tools};
+use super::wine::{Windows, tools, windows_path};
 use super::{DEMO_VERDICT, PASCAL_PROGRAMS, assert_prints};
 use crate::c_programs::{chosen_programs, failure_in};
 use crate::exports::{known_functions, ordinals};
+use crate::remote::programs::failure_on_server;
 use crate::support::process::run;
 use crate::support::{root, shared};
 
@@ -45,6 +46,19 @@ at_both_widths! {
     the_hosts_paths_code_pages_and_limits_are_respected,
     the_pascal_programs_pass,
     the_demo_runs,
+}
+
+/// The server is the Linux program, as at a site with Windows desks.
+#[test]
+fn programs_pass_from_the_32_bit_dll_over_a_remote_connection() {
+    let Some(windows) = Windows::unpack(32) else { return };
+    let support = windows.build_support();
+    let failures = ["fields.c", "navigation.c", "sql_client.c", "savepoints.c"].map(abi_test).map(|source| {
+        let program = windows.build(&source, &support);
+        failure_on_server(&source, &[], windows_path, |folder| windows.command(&program, folder))
+    });
+    let failures: Vec<_> = failures.into_iter().flatten().collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 fn abi_test(name: &str) -> PathBuf {

@@ -63,6 +63,11 @@ impl Compiler {
         Program { path, tools: self.folder.path() }
     }
 
+    /// It holds the certificates.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
     fn built(&self, source: &Path) -> PathBuf {
         self.folder.path().join(source.file_stem().unwrap())
     }

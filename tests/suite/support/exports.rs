@@ -28,6 +28,7 @@ exports! {
     AdsAtBOF(Handle, *mut u16);
     AdsAtEOF(Handle, *mut u16);
     AdsBeginTransaction(Handle);
+    AdsCacheRecords(Handle, u16);
     AdsCancelUpdate(Handle);
     AdsCloseSQLStatement(Handle);
     AdsCloseTable(Handle);
@@ -80,10 +81,12 @@ exports! {
     AdsIsNull(Handle, Text, *mut u16);
     AdsIsNullable(Handle, Text, *mut u16);
     AdsIsRecordDeleted(Handle, *mut u16);
+    AdsLockRecord(Handle, u32);
     AdsOpenIndex(Handle, Text, *mut Handle, *mut u16);
     AdsOpenTable(Handle, Text, Text, u16, u16, u16, u16, u32, *mut Handle);
     AdsPrepareSQLW(Handle, *const u16);
     AdsRollbackTransaction(Handle);
+    AdsSeek(Handle, Text, u16, u16, u16, *mut u16);
     AdsSetBinary(Handle, Text, u16, u32, u32, Text, u32);
     AdsSetDouble(Handle, Text, f64);
     AdsSetEmpty(Handle, Text);
@@ -103,5 +106,6 @@ exports! {
     AdsSqlPeekStatement(Handle, *mut u8);
     AdsStmtConstrainUpdates(Handle, u16);
     AdsStmtSetTableType(Handle, u16);
+    AdsUnlockRecord(Handle, u32);
     AdsWriteRecord(Handle);
 }
