@@ -53,14 +53,14 @@ impl Files for Session {
         }
         self.require_unowned(path, None)?;
         let os = self.os.clone();
+        let table = path.with_extension("");
+        if has_extension(path, "bound") && os.stat(&table).is_ok() {
+            require_free(&table, claim_on(&*os, &table)?)?;
+        }
         refuse_own_file(&*os, path)?;
         if os.unconfined().is_some() {
             // A table may have any extension.
             require_free(path, claim_on(&*os, path)?)?;
-        }
-        let table = path.with_extension("");
-        if has_extension(path, "bound") && os.stat(&table).is_ok() {
-            require_free(&table, claim_on(&*os, &table)?)?;
         }
         let remove = || os.remove(path).map_err(|cause| Error::file(DEUCE_CANNOT_WRITE, "delete", path, &cause));
         let family = FAMILIES.iter().find(|family| family.iter().any(|extension| has_extension(path, extension)));

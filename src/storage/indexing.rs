@@ -143,7 +143,6 @@ impl Database {
         let progress = self.progress.clone();
         let Parts { store, table, .. } = self.parts_for_indexing(id)?;
         let path = new.path.clone().map_or_else(|| table.default_index_path(store, &new.definition.tag), Ok)?;
-        super::received::refuse_others_file(&**store.os(), &table.path, &path)?;
         let is_compound = !new.definition.tag.is_empty() || paths::has_extension(&path, "cdx");
         let (format, is_own) = (Format::of(table.layout.format, is_compound), path == table.own_index_path(store));
         if format == Format::Ntx && paths::has_extension(&path, "cdx") {
@@ -162,6 +161,7 @@ impl Database {
             Some(new.definition).filter(|_| new.records.is_none()),
         )?;
         overseer.check_index_file(&mut draft, &table.path, &path)?;
+        super::received::refuse_others_file(&**draft.os(), &table.path, &path)?;
         let entries = table.entries_for(&mut draft, new, &rule, &progress)?;
         let exists = draft.os().stat(&path).is_ok();
         if format == Format::Adi || (format == Format::Cdx && exists) {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::database::{Database, Edit, FREE_STEM};
 use super::{CursorId, Row, claim_on};
-use crate::codes::{AE_INVALID_RECORD_LENGTH, DEUCE_ACCESS_REFUSED};
+use crate::codes::{AE_INDEX_EXISTS, AE_INVALID_RECORD_LENGTH, DEUCE_ACCESS_REFUSED};
 use crate::error::Result;
 use crate::fail;
 use crate::os::Os;
@@ -84,7 +84,7 @@ pub(super) fn refuse_others_file(os: &dyn Os, table: &Path, index: &Path) -> Res
     let is_structural = has_any(index, &["adi", "cdx"]);
     let owner = || sibling(os, index, if has_extension(index, "adi") { "adt" } else { "dbf" });
     if is_table || is_structural && is_bound(&owner()) {
-        fail!(DEUCE_ACCESS_REFUSED, "{} belongs to another table than {}", index.display(), table.display());
+        fail!(AE_INDEX_EXISTS, "{} is taken by a table, and cannot be an index of {}", index.display(), table.display());
     }
     Ok(())
 }

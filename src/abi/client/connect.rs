@@ -246,14 +246,17 @@ pub fn connection_for(handle: AdsHandle, name: &str, is_dictionary_table: bool) 
     }
     let name = with_default_folder(name.trim());
     let table = Whereabouts::of(&name)?;
-    let folder = paths::folder_of(&table.path);
+    let spelled = table.path.to_string_lossy();
+    // To Windows, the first name after a host is part of the root.
+    let on_server = spelled.rsplit_once('/').filter(|_| table.server.is_some());
+    let folder = on_server.map_or(paths::folder_of(&table.path), |(folder, _)| Path::new(folder));
     // Any free connection is better than a new one, which an open transaction would not cover.
     let found = oldest(|connection| table.is_path_of(connection, folder))
         .or_else(|| oldest(|it| !it.options.is_dictionary && table.shares_machine_with(it)));
     // The address may say whom to trust.
     let option = name.rfind('?').filter(|_| name.starts_with("tls://")).map_or("", |at| &name[at..]);
     let make = || connect(ConnectOptions { path: format!("{}{option}", folder.display()), ..Default::default() }, None);
-    Ok((found.map_or_else(make, Ok)?, table.path.to_string_lossy().into_owned()))
+    Ok((found.map_or_else(make, Ok)?, spelled.to_string()))
 }
 
 /// Handle 0 makes a connection only for a file on a server.
