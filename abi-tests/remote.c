@@ -264,6 +264,7 @@ static void a_long_statement_is_no_silence_and_can_be_stopped(void) {
 
 RUN_CASES(CASE(every_form_of_address_leads_to_the_same_files), CASE(ads_ini_gives_a_host_its_port_trust_and_login),
           CASE(records_read_ahead_are_dropped_by_a_refresh_a_lock_or_a_write),
-          CASE(the_server_delivers_the_changes_of_its_clients), CASE(a_memo_larger_than_a_frame_crosses_both_ways), CASE(a_killed_client_is_rolled_back_even_in_a_statement),
+          CASE(the_server_delivers_the_changes_of_its_clients), CASE(a_memo_larger_than_a_frame_crosses_both_ways),
+          CASE(a_killed_client_is_rolled_back_even_in_a_statement),
           CASE(a_client_that_is_silent_in_a_transaction_is_rolled_back_and_an_idle_one_stays),
           CASE(a_lost_server_is_an_error_until_the_disconnect), CASE(a_long_statement_is_no_silence_and_can_be_stopped))

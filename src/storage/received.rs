@@ -84,7 +84,12 @@ pub(super) fn refuse_others_file(os: &dyn Os, table: &Path, index: &Path) -> Res
     let is_structural = has_any(index, &["adi", "cdx"]);
     let owner = || sibling(os, index, if has_extension(index, "adi") { "adt" } else { "dbf" });
     if is_table || is_structural && is_bound(&owner()) {
-        fail!(AE_INDEX_EXISTS, "{} is taken by a table, and cannot be an index of {}", index.display(), table.display());
+        fail!(
+            AE_INDEX_EXISTS,
+            "{} is taken by a table, and cannot be an index of {}",
+            index.display(),
+            table.display()
+        );
     }
     Ok(())
 }

@@ -17,9 +17,57 @@ use crate::support::{PATIENCE, note_skip};
 const SIDE_BY_SIDE: usize = 3;
 const OWN_SETTINGS: &str = "it sets the engine's settings in its own process, and a server has its own";
 const OWN_SERVER: &str = "it starts servers and connects to them itself";
+const OWN_DAEMON: &str = "it hosts a daemon for the dictionaries that its own process has opened";
+const OWN_ACCOUNT: &str = "it changes the account under which its own process opens files";
+const OWN_DEATH: &str = "it makes its own process die inside a commit, and the server does the committing";
+const KILLED: &str = "it counts on a killed writer's call ending at once, and a server finishes the one that it has";
+const NO_TABLE: &str = "it takes long, and tests the library's handles, which no server sees";
 
 /// A program, its cases (none for all of them), and why they are not run over a remote connection.
-const LEFT_OUT: &[(&str, &[&str], &str)] = &[("remote", &[], OWN_SERVER), ("remote_paths", &[], OWN_SERVER)];
+const LEFT_OUT: &[(&str, &[&str], &str)] = &[
+    (
+        "ancestry",
+        &[
+            "the_queue_is_pruned_up_to_the_slowest_subscription",
+            "writers_prune_when_there_is_no_subscription",
+            "an_idle_subscription_does_not_hold_the_queue_and_outlives_pruning",
+            "a_subscription_disabled_under_vendor_rules_does_not_hold_the_queue",
+            "a_target_restored_within_the_retention_catches_up",
+            "a_target_restored_beyond_the_queue_is_stopped",
+        ],
+        OWN_SETTINGS,
+    ),
+    ("bad_input", &["stale_and_invented_handles"], NO_TABLE),
+    ("daemon", &[], OWN_DAEMON),
+    ("dbf_indexes", &["a_killed_writer_leaves_the_index_whole"], KILLED),
+    (
+        "dbf_sharing",
+        &[
+            "a_dead_writers_commit_is_finished_unless_another_wrote_since",
+            "a_dead_writers_append_is_undone_unless_another_appended_since",
+        ],
+        OWN_DEATH,
+    ),
+    ("dbf_tables", &["a_killed_writer_leaves_whole_transactions"], KILLED),
+    ("dbf_tables", &["a_commit_is_replayed_after_a_power_cut"], OWN_SETTINGS),
+    ("encryption", &[], OWN_SETTINGS),
+    ("isolation", &["threads_lose_no_update_in_share_mode"], OWN_SETTINGS),
+    ("limits", &["handles", "connections"], NO_TABLE),
+    ("queue", &["a_failing_queue_refuses_the_write_when_asked_to"], OWN_SETTINGS),
+    ("queue_cap", &["a_forgotten_subscription_is_warned_of_then_stopped_and_pruned"], OWN_SETTINGS),
+    (
+        "recovery",
+        &[
+            "writes_go_on_with_a_read_only_queue",
+            "writes_go_on_with_an_unreadable_queue",
+            "recovery_goes_on_with_a_read_only_queue",
+        ],
+        OWN_ACCOUNT,
+    ),
+    ("remote", &[], OWN_SERVER),
+    ("remote_paths", &[], OWN_SERVER),
+    ("schema", &["a_killed_restructure_is_whole_and_queued_or_neither"], KILLED),
+];
 
 /// As [`failure_in`], with all that lies in the program's folder reached through a server. `spell` gives a path as the
 /// program sees it.
@@ -41,7 +89,7 @@ pub fn failure_on_server(
     // The programs count what waits in the queue, so nothing may deliver it unasked.
     let (own, mut server) = (TempDir::new().unwrap(), None);
     let config = own.path().join("deuce.ini");
-    fs::write(&config, "[server]\nreplicate_for_clients = no\nmax_connections = 1000\n").unwrap();
+    fs::write(&config, "[server]\nreplicate_for_clients = no\n").unwrap();
     failure_in(source, |folder| {
         let roots = more_roots.iter().flat_map(|root| ["--data".as_ref(), root.as_os_str()]);
         let server = server.insert(Server::start_with(folder, |serve| serve.args(roots).arg("--config").arg(config)));
