@@ -72,6 +72,12 @@ static void check_out_of_reach(const Server *server, const char *path) {
             format("SELECT * INTO \"%s\" FROM own", made),
             format("CREATE DATABASE \"%s/made.add\"", path),
             format("CREATE INDEX made ON own (id) IN FILE \"%s/made.adi\"", path),
+            format("EXECUTE PROCEDURE sp_BackupDatabase('%s', NULL)", path),
+            format("EXECUTE PROCEDURE sp_BackupFreeTables('%s', '*.adt', 'copies', NULL, NULL)", path),
+            format("EXECUTE PROCEDURE sp_BackupFreeTables('.', 'own.adt', '%s', NULL, NULL)", path),
+            format("EXECUTE PROCEDURE sp_CreateLink('out', '%s/shop.add', TRUE, FALSE, TRUE, '', ''); "
+                   "SELECT * FROM out.items",
+                   path),
             format("EXECUTE PROCEDURE sp_ZapTable('%s')", secret),
             format("EXECUTE PROCEDURE sp_AddTableToDatabase('taken', '%s', 3, 1, '', '')", secret),
             format("EXECUTE PROCEDURE sp_CreateSubscription('out', 'stock', '%s/shop.add')", path),

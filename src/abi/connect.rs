@@ -67,7 +67,6 @@ pub unsafe extern "system" fn AdsFindConnection25(path: *const u8, connection: *
     unsafe { answer_handle(connection, || find_connection(&path_text(path)?, true)) }
 }
 
-/// It logs in nowhere: a server counts if its port is open.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsIsServerLoaded(path: *const u8, server_type: *mut u16) -> u32 {
     guard(|| unsafe { Out::cleared(server_type)?.set(server_type_at(&path_text(path)?)?) })

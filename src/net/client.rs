@@ -113,10 +113,6 @@ pub(super) fn dial(
     }
 }
 
-pub fn is_listening(os: &Arc<dyn Os>, server: &ListenAddress) -> bool {
-    dial(os, Stop::default(), server, None).is_ok()
-}
-
 fn no_answer(wait: Duration) -> Error {
     Error::new(DEUCE_REPLY_TIMED_OUT, format!("no Deuce server answered within {} s", wait.as_secs()))
 }

@@ -16,7 +16,7 @@ mod tests;
 mod tls;
 mod wire;
 
-pub use client::{connector, is_listening};
+pub use client::connector;
 pub use context::Report;
 pub use daemon::Daemon;
 pub use remote::{AnySession, RemoteSession};

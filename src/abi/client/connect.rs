@@ -117,12 +117,12 @@ fn reported_server_type(allowed: u16, is_remote: bool) -> Result<u16> {
     found.ok_or_else(|| Error::new(AE_INVALID_OPTION, format!("{allowed} is not a set of server types")))
 }
 
-/// The type of server that a connection to `path` would report. A server is only asked whether it listens.
+/// The type of server that a connection to `path` would report.
 pub fn server_type_at(path: &str) -> Result<u16> {
     let (os, destination) = (host::os(), destination(path)?);
     let server_type = reported_server_type(0, destination.is_some())?;
     let is_there = match destination {
-        Some(to) => net::is_listening(&os, &to.server),
+        Some(to) => RemoteSession::finds(os, &*host::settings()?, &to),
         None => check_is_plain_path(&*os, path).is_ok() && os.stat(&absolute(path.trim())).is_ok(),
     };
     if !is_there {

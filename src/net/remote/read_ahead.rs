@@ -15,14 +15,13 @@ use crate::error::Result;
 use crate::session::ResultId;
 use crate::storage::{CursorId, Move, OrderId, Row};
 
-/// The vendor's, and it counts the record that was asked for.
-const DEFAULT_COUNT: u16 = 10;
 /// Of a static cursor. Each further fetch in one direction takes four times as many.
 const FIRST_ROW_COUNT: u16 = 64;
 
 #[derive(Default)]
 pub struct ReadAhead {
     scans: FxHashMap<CursorId, Scan>,
+    default_count: u16,
     counts: FxHashMap<CursorId, u16>,
     results: FxHashMap<ResultId, Rows>,
 }
@@ -42,6 +41,10 @@ struct Rows {
 }
 
 impl ReadAhead {
+    pub fn new(default_count: u16) -> Self {
+        Self { default_count, ..Self::default() }
+    }
+
     /// `None` for every cursor.
     pub fn drop_records(&mut self, cursor: Option<CursorId>) {
         match cursor {
@@ -85,7 +88,7 @@ impl RemoteSession {
             *row = next;
             return Ok(());
         }
-        let count = self.ahead.counts.get(&id).copied().unwrap_or(DEFAULT_COUNT).saturating_sub(1);
+        let count = self.ahead.counts.get(&id).copied().unwrap_or(self.ahead.default_count).saturating_sub(1);
         let rows = self.skip_ahead(id, order, step, count, row)?;
         if rows.iter().any(|other| other.record.len() != row.record.len()) {
             return Err(malformed("a record has the wrong length"));

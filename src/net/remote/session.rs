@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::codec::{Input, Output, Pack};
 use super::read_ahead::ReadAhead;
 use super::shortcuts::Facts;
-use crate::codes::{AE_ALLOCATION_FAILED, DEUCE_REPLY_TIMED_OUT};
+use crate::codes::{AE_ALLOCATION_FAILED, DEUCE_LOGIN_FAILED, DEUCE_REPLY_TIMED_OUT};
 use crate::dictionary::verifier::random_bytes;
 use crate::error::{Error, Result};
 use crate::fail;
@@ -96,7 +96,7 @@ impl RemoteSession {
             facts: Facts { path: Default::default(), user: String::new(), is_dictionary: false, ansi, oem },
             settings: Arc::default(),
             state: State::default(),
-            ahead: ReadAhead::default(),
+            ahead: ReadAhead::new(to.cache_records),
             timeout: to.timeout,
             request: vec![0],
             call_start: 1,
@@ -121,6 +121,18 @@ impl RemoteSession {
         let mut session = Self::connect(os, settings, &Destination { name: folder.to_owned(), ..to.clone() }, "", "")?;
         session.facts = session.become_new_dictionary(name, description)?;
         Ok(session)
+    }
+
+    /// Whether the server has the folder or file. One that wants a login first is given the benefit of the doubt.
+    pub fn finds(os: Arc<dyn Os>, settings: &Settings, to: &Destination) -> bool {
+        let (folder, name) = match to.name.rsplit_once('/') {
+            Some(parts) => parts,
+            None if to.name.contains('.') => ("", &*to.name),
+            None => (&*to.name, "."),
+        };
+        let session = Self::connect(os, settings, &Destination { name: folder.to_owned(), ..to.clone() }, "", "");
+        let answer = session.and_then(|mut session| session.file_exists(name));
+        answer.unwrap_or_else(|error| error.code == DEUCE_LOGIN_FAILED)
     }
 
     pub(super) fn watch(&mut self, progress: &Progress) {

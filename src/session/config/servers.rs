@@ -14,11 +14,13 @@ use crate::os::paths::{resolve, rest_after};
 use crate::replication::catalog::{DEFAULT_PORT, ServerPlace, Trust};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+/// The vendor's, and it counts the record that was asked for.
+const DEFAULT_CACHE_RECORDS: u16 = 10;
 const TIMEOUT_LIMIT_S: u64 = 3600;
 /// They travel in a login, which has little room.
 pub const PLACE_LIMIT: usize = 32;
 /// A section with one of these is a host's. The first two are the vendor's.
-const HOST_KEYS: [&str; 6] = ["lan_ip", "lan_port", "tls", "ca", "fingerprint", "timeout_seconds"];
+const HOST_KEYS: [&str; 7] = ["lan_ip", "lan_port", "tls", "ca", "fingerprint", "timeout_seconds", "cache_records"];
 
 /// A section that is named after a host.
 #[derive(Default, PartialEq, Eq)]
@@ -30,6 +32,7 @@ pub(super) struct Host {
     user: String,
     password: Zeroizing<String>,
     timeout: Option<Duration>,
+    cache_records: Option<u16>,
 }
 
 /// A folder or a dictionary on a server. It has no `Debug`, for its password.
@@ -48,6 +51,8 @@ pub struct Destination {
     pub password: Zeroizing<String>,
     /// How long the server may be silent.
     pub timeout: Duration,
+    /// How many records a skip fetches, until the program says.
+    pub cache_records: u16,
     pub program: String,
 }
 
@@ -80,6 +85,7 @@ impl Host {
             "user" => self.user = entry.text()?.to_owned(),
             "password" => self.password = entry.secret()?,
             "timeout_seconds" => self.timeout = Some(Duration::from_secs(entry.number(1..=TIMEOUT_LIMIT_S)?)),
+            "cache_records" => self.cache_records = Some(entry.number(0..=u16::MAX.into())? as u16),
             _ => return Ok(()),
         }
         entry.refuse_conflict(earlier)
@@ -176,6 +182,7 @@ impl ClientConfig {
             user: known.user.clone(),
             password: known.password.clone(),
             timeout: known.timeout.unwrap_or(DEFAULT_TIMEOUT),
+            cache_records: known.cache_records.unwrap_or(DEFAULT_CACHE_RECORDS),
             program: self.program.clone(),
         }))
     }

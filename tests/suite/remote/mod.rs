@@ -6,13 +6,15 @@ mod relay;
 
 use std::net::TcpStream;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ace::format::TableFormat;
 use ace::net::{AnySession, RemoteSession};
 use ace::os::RealOs;
 use ace::session::config::ClientConfig;
-use ace::session::{ResultCursor, Results, StatementOptions, Statements, Tables, Views};
-use ace::storage::{Condition, MemoEdit, Move, Row, ScopeEnd, SeekKey, SeekMode, Settings};
+use ace::session::{ResultCursor, Results, Session, StatementOptions, Statements, Tables, Views};
+use ace::storage::{Condition, MemoEdit, Move, OpenOptions, Row, ScopeEnd, SeekKey, SeekMode, Settings};
 use ace::value::Value;
 use relay::{Answers, Frame, REPLY, REQUEST, Relay, read_frame, write_frame};
 use tempfile::TempDir;
@@ -84,6 +86,55 @@ fn a_move_is_at_most_one_round_trip_and_a_scan_reads_ahead() {
         let cursor = get!(AdsExecuteSQLDirect(statement, c_text!("SELECT DISTINCT id FROM items")));
         assert_eq!(relay.round_trips(|| (0..ROW_COUNT).for_each(|_| call!(AdsSkip(cursor, 1)))), 2);
         assert!(yes(get!(AdsAtEOF(cursor))));
+    }
+}
+
+#[test]
+fn reading_ahead_gives_the_records_that_a_local_session_gives() {
+    for table_type in [ADS_ADT, ADS_CDX] {
+        let (server, folder) = serve(table_type);
+        let (os, settings) = (RealOs::shared(), Arc::new(Settings::default()));
+        let connector = ace::net::connector(os.clone(), settings.clone());
+        let local = Session::connect(os, settings, connector, folder.path().to_str().unwrap(), None, None).unwrap();
+        let mut sides = [connect(&server.target(""), PATIENCE), AnySession::Local(local)].map(|mut session| {
+            let options = OpenOptions { format: TableFormat::from_code(table_type.into()), ..OpenOptions::default() };
+            let table = session.open_table("items", options).unwrap();
+            let order = session.orders(table.cursor).unwrap()[0].id;
+            (Row { record: table.layout.blank_record(), ..Row::default() }, session, table, order)
+        });
+        let (mut random, mut is_ordered) = (fastrand::Rng::with_seed(3), true);
+        for step in 0..3000 {
+            let (choice, number) = (random.u8(..40), random.u32(..40));
+            is_ordered ^= random.u8(..10) == 0;
+            for (side, (row, session, table, order)) in sides.iter_mut().enumerate() {
+                let (cursor, walked, value) =
+                    (table.cursor, is_ordered.then_some(*order), [Value::Integer(number.into())]);
+                let filter = Condition { text: format!("id > {number} .AND. id < 70"), dialect: Default::default() };
+                match choice {
+                    0 => session.go(cursor, walked, Move::Top, row),
+                    1 => session.go(cursor, walked, Move::Record(number), row),
+                    2 => session.set_filter(cursor, (number < 30).then_some(&filter)),
+                    3 => session.set_scope(
+                        cursor,
+                        *order,
+                        ScopeEnd::Top,
+                        (number < 9).then_some(SeekKey::Values(&value)),
+                    ),
+                    4 => session.reverse_order(cursor, *order, number < 9),
+                    // The remote side moves the record in its order, and makes duplicate keys.
+                    5 if row.number != 0 && side == 0 => session.edit(cursor, row).and_then(|()| {
+                        table.layout.set(&mut row.record, 0, &value[0])?;
+                        session.write(cursor, row, &[])
+                    }),
+                    5 if row.number != 0 => session.go(cursor, walked, Move::Skip(0), row),
+                    5..12 => session.go(cursor, walked, Move::Skip(number as i32 % 9 - 4), row),
+                    _ => session.go(cursor, walked, Move::Skip(if step % 60 < 35 { 1 } else { -1 }), row),
+                }
+                .unwrap();
+            }
+            let [remote, local] = sides.each_ref().map(|(row, ..)| (row.number, row.at_bof, row.at_eof, &row.record));
+            assert_eq!(remote, local, "step {step}");
+        }
     }
 }
 

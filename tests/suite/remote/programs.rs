@@ -66,7 +66,9 @@ const LEFT_OUT: &[(&str, &[&str], &str)] = &[
     ),
     ("remote", &[], OWN_SERVER),
     ("remote_paths", &[], OWN_SERVER),
+    ("repair", &["a_new_subscription_may_ask_for_a_snapshot_which_the_daemon_makes"], OWN_DAEMON),
     ("schema", &["a_killed_restructure_is_whole_and_queued_or_neither"], KILLED),
+    ("view_model", &[], "it expects each skip to show others' latest changes, which reading ahead rules out"),
 ];
 
 /// As [`failure_in`], with all that lies in the program's folder reached through a server. `spell` gives a path as the
