@@ -141,6 +141,11 @@ static void no_call_leaves_the_data_roots(void) {
 #endif
     CHECK_TEXT(before, contents_of("branch"));
 
+    /* A table within the roots stays its dictionary's, although that is out of sight. */
+    SQL(connect_site("branch"), "CREATE TABLE \"../head/lent.adt\" (id INTEGER)");
+    OK(AdsDisconnect(0));
+    FAILS(7074, AdsDDAddTable(connect_to(&server, "shop.add"), U8("lent"), U8("lent.adt"), ADS_ADT, ADS_ANSI, 0, 0));
+
     /* The refusals were the roots' doing: a local program can. */
     ADSHANDLE local = connect_folder("head");
     SQL(local, "SELECT * FROM \"../branch/secret.adt\"");

@@ -8,9 +8,11 @@ use serde_json::json;
 
 use super::Site;
 use super::files::{Listed, View};
-use crate::codes::{AE_DD_REQUEST_NOT_COMPLETED, AE_INFO_AUTO_CREATION_OCCURRED, DEUCE_OPEN_MODE_CONFLICT};
+use crate::codes::{
+    AE_DD_REQUEST_NOT_COMPLETED, AE_INFO_AUTO_CREATION_OCCURRED, DEUCE_CANNOT_OPEN, DEUCE_OPEN_MODE_CONFLICT,
+};
 use crate::dictionary::{TableNumber, same_name};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Layout;
 use crate::os::paths::sibling;
@@ -99,6 +101,8 @@ impl Site {
     fn create_again(&mut self, view: &View, table: &Listed, layout: &Layout) -> Result<()> {
         let (os, name, path) = (self.os().clone(), &table.entry.name, table.path.display());
         let memo = sibling(&*os, &table.path, layout.format.memo_format().extension());
+        // Beyond a server's data roots a file only seems to be missing.
+        os.check_reach(&table.path).map_err(|cause| Error::file(DEUCE_CANNOT_OPEN, "open", &table.path, &cause))?;
         let block_size = view.dictionary.table_number(name, TableNumber::MemoBlockSize);
         let mut files = NewFiles::of_layout(layout, 1, block_size.into())?;
         files.never_replaces = true;

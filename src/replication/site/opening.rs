@@ -88,6 +88,8 @@ impl Keeper {
     /// longer exists has no claim.
     pub(super) fn bound_id(&self, os: &dyn Os, table: &Path) -> Result<Option<u32>> {
         let Some(binding) = read_binding(os, table)? else { return Ok(None) };
+        // An owner beyond a server's data roots must not pass for one that is gone.
+        let os = os.unconfined().map_or(os, |whole| &**whole);
         let owner = resolve(os, folder_of(table), &binding.dictionary);
         if owner != self.path && os.stat(&owner).is_ok() {
             fail!(DEUCE_WRONG_DICTIONARY, "{} belongs to the dictionary {}", table.display(), owner.display());

@@ -125,6 +125,8 @@ impl Site {
         let view = self.view()?;
         let Listed { path, index_files, .. } = view.table(name)?;
         Dictionary::clone(&view.dictionary).remove_table(name)?;
+        // Beyond a server's data roots a file only seems to be gone.
+        self.os().check_reach(path).map_err(|cause| Error::file(DEUCE_CANNOT_OPEN, "open", path, &cause))?;
         // A file that is gone, or that another dictionary has taken, is not ours to touch.
         let is_ours = self.os().stat(path).is_ok()
             && !self.bound_id(path).is_err_and(|error| error.code == DEUCE_WRONG_DICTIONARY);

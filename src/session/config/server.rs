@@ -44,7 +44,7 @@ impl Default for ServerConfig {
             login_timeout: Duration::from_secs(10),
             idle_timeout: Duration::from_secs(60),
             transaction_timeout: Duration::from_secs(1800),
-            client_cache_bytes: 1 << 20,
+            client_cache_bytes: 768 << 10,
             replicates_for_clients: true,
         }
     }

@@ -53,8 +53,10 @@ const LEFT_OUT: &[(&str, &[&str], &str)] = &[
     ("encryption", &[], OWN_SETTINGS),
     ("isolation", &["threads_lose_no_update_in_share_mode"], OWN_SETTINGS),
     ("limits", &["handles", "connections"], NO_TABLE),
+    ("links", &["a_link_can_pass_on_the_login_of_its_user"], "a server never learns a password to pass on"),
     ("queue", &["a_failing_queue_refuses_the_write_when_asked_to"], OWN_SETTINGS),
     ("queue_cap", &["a_forgotten_subscription_is_warned_of_then_stopped_and_pruned"], OWN_SETTINGS),
+    ("queue_table", &["an_entry_is_deleted_beside_a_daemon"], OWN_DAEMON),
     (
         "recovery",
         &[
