@@ -217,7 +217,8 @@ function MakeSite(const Site: string): ADSHANDLE;
 begin
   MkDir(Site);
   Check(AdsDDCreate(PAnsiChar(DictionaryOf(Site)), 0, 'A shop', Result));
-  Query(Result, 'CREATE TABLE items (id INTEGER, name CHAR(20) DEFAULT ''new'', CONSTRAINT by_id PRIMARY KEY (id))', []);
+  Query(Result, 'CREATE TABLE items (id INTEGER, name CHAR(20) DEFAULT ''new'', CONSTRAINT by_id PRIMARY KEY (id))',
+    []);
 end;
 
 procedure MakeObjects;

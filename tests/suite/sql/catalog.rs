@@ -19,7 +19,7 @@ fn shop() -> Database {
          CREATE TABLE orders (item INTEGER, placed DATE);
          CREATE INDEX by_item ON orders (item);
          CREATE UNIQUE INDEX by_both ON orders (placed, item);
-         EXECUTE PROCEDURE sp_CreateReferentialIntegrity('ordered', 'items', 'orders', 'by_item', 2, 1, NULL, NULL, NULL);
+         EXECUTE PROCEDURE sp_CreateReferentialIntegrity('ordered', 'items', 'orders', 'by_item', 2, 1, '', '', '');
          CREATE VIEW names AS SELECT name FROM items;
          CREATE PROCEDURE place (item INTEGER, total NUMERIC(8,2) OUTPUT) BEGIN INSERT INTO __output VALUES (1); END;
          CREATE PACKAGE tools;
@@ -116,15 +116,18 @@ fn the_system_tables_describe_each_object() {
                 "2|4|20|false|new",
             ),
             (
-                "SELECT Name, Index_File_Name, Index_Expression, Index_Options FROM system.indexes WHERE Parent = 'orders'
-                 ORDER BY 1",
+                "SELECT Name, Index_File_Name, Index_Expression, Index_Options FROM system.indexes
+                 WHERE Parent = 'orders' ORDER BY 1",
                 "BY_BOTH|orders.adi|placed;item|3 BY_ITEM|orders.adi|item|2",
             ),
             ("SELECT Name, Parent FROM system.indexfiles", "items.adi|items orders.adi|orders"),
             ("SELECT * FROM system.relations", "ordered|items|BY_ID|orders|BY_ITEM|2|1|NULL|NULL"),
             ("SELECT Name, View_Stmt FROM system.views", "names|SELECT name FROM items"),
             ("SELECT Proc_Input, Proc_Output FROM system.storedprocedures", "item,INTEGER;|total,NUMERIC,8,2;"),
-            ("SELECT Name, Package, [Return Type], [Input Parameters] FROM system.functions", "twice|tools|INTEGER|n INTEGER"),
+            (
+                "SELECT Name, Package, [Return Type], [Input Parameters] FROM system.functions",
+                "twice|tools|INTEGER|n INTEGER",
+            ),
             (
                 "SELECT Name, Trig_TableName, Trig_Event_Type, Trig_Trigger_Type, Trig_Priority FROM system.triggers",
                 "on_order|orders|1|4|3",
@@ -215,7 +218,8 @@ fn drivers_learn_tables_keys_and_procedures() {
             (
                 "sp_GetColumns(NULL, NULL, 'item%', NULL)",
                 TYPE,
-                "id|4|AUTOINC|10|4|0|NULL name|1|CHAR|20|20|0|'new' cost|2|MONEY|22|24|1|NULL seen|-5|ROWVERSION|19|8|0|NULL",
+                "id|4|AUTOINC|10|4|0|NULL name|1|CHAR|20|20|0|'new' cost|2|MONEY|22|24|1|NULL \
+                 seen|-5|ROWVERSION|19|8|0|NULL",
             ),
             ("sp_GetColumns(NULL, NULL, '#%', NULL)", "COLUMN_NAME", "n"),
             ("sp_GetPrimaryKeys(NULL, NULL, 'items')", "COLUMN_NAME, KEY_SEQ, PK_NAME", "id|1|BY_ID"),
