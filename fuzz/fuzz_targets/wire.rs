@@ -20,7 +20,8 @@ fn seeds() -> [Vec<u8>; 2] {
         Conversation::record().requests.iter().map(|request| [&[0], &request[..]].concat()).collect();
     let (stream, dictionary, user) = ("replication".into(), "target.add".into(), "adssys".into());
     let login = [
-        Greeting { version: 1, stream, dictionary, user, nonce: [1; 16] }.encode(),
+        Greeting { version: 1, stream, dictionary, user, nonce: [1; 16], places: Vec::new(), program: String::new() }
+            .encode(),
         Challenge { salt: vec![2; 16], iterations: 4096, nonce: [3; 16] }.encode(),
         Proof { proof: [4; 32] }.encode(),
         Welcome { signature: [5; 32] }.encode(),
@@ -34,7 +35,7 @@ libfuzzer_sys::fuzz_target!(init: plant("wire", seeds()), |input: &[u8]| {
     let _ = frame::measure(input, FRAME_LIMIT_BYTES);
     let machine = Machine::with(&SITES);
     let open = || Site::open(machine.clone(), settings(), Path::new(TARGET)).unwrap();
-    let (mut receiver, mut sealed) = (Receiver::new(open(), ConflictTriggers::boxed("")), Vec::new());
+    let (mut receiver, mut sealed) = (Receiver::new(open(), "", ConflictTriggers::boxed("")), Vec::new());
     for (kind, payload) in parts(input).filter_map(<[u8]>::split_first) {
         let kind = KINDS[usize::from(*kind) % KINDS.len()];
         frame::encode(kind, &mut sealed, |out| out.extend(payload)).unwrap();

@@ -14,7 +14,7 @@ use std::fs;
 use std::path::Path;
 
 // The two modules above are private to the engine, and look for these in the root of their crate.
-pub use ace::{codes, error, fail};
+pub use ace::{codes, error, fail, os};
 
 /// Starts a target's corpus. It runs before the fuzzer reads that folder.
 pub fn plant(target: &str, seeds: impl IntoIterator<Item = impl AsRef<[u8]>>) {

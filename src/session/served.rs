@@ -47,7 +47,7 @@ pub struct Client {
 impl Client {
     /// A connection that no server holds.
     pub fn local() -> Self {
-        let (address, program, usage) = (SocketAddr::from(([0; 4], 0)), String::new(), Usage::default());
+        let (address, program, usage) = (SocketAddr::from(([127, 0, 0, 1], 0)), String::new(), Usage::default());
         Self { id: 1, address, program, connected_us: 0, request_count: 0, is_busy: false, usage }
     }
 }
