@@ -400,6 +400,15 @@ static ADSHANDLE make_objects(void) {
     return administrator;
 }
 
+/* Runs `undo` for each right in the list `old`, and `change` for each in `wanted`, unless the two are the same. */
+static const char *exchange(ADSHANDLE administrator, const char *old, const char *wanted, const char *undo,
+                            const char *change) {
+    if (strcmp(old, wanted) == 0) return wanted;
+    for (const char **right = parts_of(old, ","); *right; right++) SQL(administrator, undo, *right);
+    for (const char **right = parts_of(wanted, ","); *right; right++) SQL(administrator, change, *right);
+    return wanted;
+}
+
 static void no_path_lets_a_user_through(void) {
     ADSHANDLE administrator = make_objects();
     add_user(administrator, "most");
@@ -408,19 +417,19 @@ static void no_path_lets_a_user_through(void) {
     verify_rights(administrator);
     /* Both stay connected, so each change of rights must reach an open connection. */
     ADSHANDLE most = connect_as("head", "most"), only = connect_as("head", "only");
+    const char *lacking = "", *held = "";
     for (size_t number = 0; number < COUNT(PATHS); number++) {
-        const char **needs = parts_of(PATHS[number].needs, ",");
-        for (const char **need = needs; *need; need++) {
-            SQL(administrator, "REVOKE %s FROM most", *need);
+        const Path *path = &PATHS[number];
+        for (const char **need = parts_of(path->needs, ","); *need; need++) {
+            lacking = exchange(administrator, lacking, *need, "GRANT %s TO most", "REVOKE %s FROM most");
             const char *before = state_of(administrator, "head");
-            check_refused(take(&PATHS[number], most), number, *need);
+            check_refused(take(path, most), number, *need);
             CHECK_TEXT(before, state_of(administrator, "head"));
-            SQL(administrator, "GRANT %s TO most; GRANT %s TO only", *need, *need);
         }
-        if (take(&PATHS[number], only)) FAIL("path %u refuses %s: %s", (unsigned)number, PATHS[number].needs, refusal);
+        held = exchange(administrator, held, path->needs, "REVOKE %s FROM only", "GRANT %s TO only");
+        if (take(path, only)) FAIL("path %u refuses %s: %s", (unsigned)number, path->needs, refusal);
         /* What was dropped took its rights along. */
-        for (const char **need = needs; *need && strncmp(needs[0], "DROP", 4); need++)
-            SQL(administrator, "REVOKE %s FROM only", *need);
+        if (strncmp(path->needs, "DROP", 4) == 0) lacking = held = "";
     }
 }
 

@@ -16,7 +16,7 @@ use crate::dictionary::{Rights, Securable, TableAccess, kind};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::replication::KnownAccess;
-use crate::storage::{Condition, CursorId, Edit, MemoEdit, OrderId, Row};
+use crate::storage::{Condition, CursorId, Edit, OrderId, Row};
 
 /// Of one cursor.
 #[derive(Default)]
@@ -27,8 +27,8 @@ pub(super) struct Guard {
     /// The orders that the known access may search.
     open_orders: Vec<OrderId>,
     /// The last row that was handed out, as it was before `concealed_by` blanked some of it.
-    whole: Row,
-    concealed_by: Option<Arc<TableAccess>>,
+    pub(super) whole: Row,
+    pub(super) concealed_by: Option<Arc<TableAccess>>,
 }
 
 impl Session {
@@ -36,7 +36,8 @@ impl Session {
     #[inline]
     pub(super) fn is_guarded(&mut self, cursor: CursorId) -> Result<bool> {
         match &mut self.site {
-            Some(site) if is_in_dictionary(cursor) => Ok(site.restriction(&self.user)?.is_some()
+            Some(site) if is_in_dictionary(cursor) => Ok((site.verifies_rights()?
+                && site.restriction(&self.user)?.is_some())
                 || (!self.guards.is_empty() && self.guards.contains_key(&cursor))),
             _ => Ok(is_linked(cursor)),
         }
@@ -86,7 +87,7 @@ impl Session {
     }
 
     /// Like `access`, but it fails once the cursor's link is closed to the user. A view's link is its definer's affair.
-    fn present_access(&mut self, cursor: CursorId) -> Result<Option<Arc<TableAccess>>> {
+    pub(super) fn present_access(&mut self, cursor: CursorId) -> Result<Option<Arc<TableAccess>>> {
         if is_linked(cursor) && !self.is_view(cursor) {
             self.require_link_access(cursor)?;
         }
@@ -170,7 +171,7 @@ impl Session {
         Ok(())
     }
 
-    fn hand_out(&mut self, cursor: CursorId, access: Option<Arc<TableAccess>>, row: &mut Row) {
+    pub(super) fn hand_out(&mut self, cursor: CursorId, access: Option<Arc<TableAccess>>, row: &mut Row) {
         let Some(access) = access else {
             self.guards.remove(&cursor);
             return;
@@ -222,58 +223,30 @@ impl Session {
         cursor: CursorId,
         order: Option<OrderId>,
         row: &mut Row,
-        work: impl FnOnce(Located, &mut Row) -> Result<()>,
+        work: impl Fn(Located, &mut Row) -> Result<()>,
     ) -> Result<()> {
-        if !self.is_guarded(cursor)? {
-            return work(self.locate(cursor)?, row);
+        if self.is_guarded(cursor)? {
+            self.navigate_guarded(cursor, order, row, &work)
+        } else {
+            work(self.locate(cursor)?, row)
         }
+    }
+
+    /// Kept apart, so that the unguarded move stays small.
+    #[inline(never)]
+    fn navigate_guarded(
+        &mut self,
+        cursor: CursorId,
+        order: Option<OrderId>,
+        row: &mut Row,
+        work: &dyn Fn(Located, &mut Row) -> Result<()>,
+    ) -> Result<()> {
         let access = self.require_readable(cursor, order)?;
         self.with_row(cursor, access, row, |session, row| work(session.locate(cursor)?, row))
     }
-
-    /// The open edit, with the row's number and kind as the table has them.
-    pub(super) fn true_edit(&mut self, cursor: CursorId, row: &mut Row) -> Result<Edit> {
-        let edit = self.locate(cursor).and_then(|at| at.database.open_edit(at.id))?;
-        row.is_new = matches!(edit, Edit::Append { .. });
-        if edit != Edit::None {
-            row.number = edit.number().unwrap_or(0);
-        }
-        Ok(edit)
-    }
-
-    /// After a failure the caller's row is as it was, since the edit is still open.
-    pub(super) fn write_guarded(&mut self, cursor: CursorId, row: &mut Row, memos: &[MemoEdit]) -> Result<()> {
-        let (access, edit) = (self.present_access(cursor)?, self.true_edit(cursor, row)?);
-        let Located { database, id, .. } = self.locate(cursor)?;
-        let layout = database.facts(id)?.layout;
-        let (right, stored) = match edit {
-            Edit::None => return Ok(()),
-            Edit::Update(number) => (Rights::UPDATE, database.stored_record(id, number)?),
-            Edit::Append { .. } => (Rights::INSERT, None),
-        };
-        // The blanks in the row are those of the access under which it was handed out, whatever the user has now.
-        let handed = self.guards.get(&cursor).and_then(|guard| Some((guard.concealed_by.as_ref()?, &guard.whole)));
-        let before = stored.or_else(|| handed.map(|(_, whole)| whole.record.clone()));
-        let (before, mut whole) = (before.unwrap_or_else(|| layout.blank_record()), row.clone());
-        if let Some((then, _)) = handed {
-            require_length(then, row)?;
-            then.restore(&mut whole.record, &before);
-        }
-        if let Some(access) = &access {
-            require_length(access, row)?;
-            access.require_write(right, &before, &whole.record, memos)?;
-        }
-        if let Err(error) = self.write_edit(cursor, &mut whole, memos) {
-            row.number = whole.number;
-            return Err(TableAccess::discreet(access.as_deref(), error));
-        }
-        *row = whole;
-        self.hand_out(cursor, access, row);
-        Ok(())
-    }
 }
 
-fn require_length(access: &TableAccess, row: &Row) -> Result<()> {
+pub(super) fn require_length(access: &TableAccess, row: &Row) -> Result<()> {
     let length = access.layout().record_length;
     if row.record.len() != length {
         fail!(AE_INVALID_RECORD_LENGTH, "a record has {length} bytes, not {}", row.record.len());

@@ -4,6 +4,7 @@ mod calls;
 pub mod config;
 mod files;
 mod guard;
+mod guarded_edits;
 mod host;
 mod interface;
 mod links;

@@ -4,7 +4,7 @@ use super::links::split_linked;
 use super::local::Located;
 use super::{NewTable, Session, TableInfo, Tables};
 use crate::codes::AE_TRANS_OUT_OF_SEQUENCE;
-use crate::dictionary::{Rights, TableAccess};
+use crate::dictionary::Rights;
 use crate::error::Result;
 use crate::fail;
 use crate::format::{Alteration, FieldLists};
@@ -26,15 +26,6 @@ impl Session {
         let Located { database, overseer, id } = self.locate(cursor)?;
         let (order, path) = (database.build_order(id, &new, overseer)?, database.path(id)?.to_owned());
         self.site.iter_mut().try_for_each(|site| site.record_structure(&path)).map(|()| order)
-    }
-
-    fn begin_append(&mut self, cursor: CursorId, row: &mut Row, is_numbered: bool) -> Result<()> {
-        if !self.is_guarded(cursor)? {
-            return self.append_record(cursor, row, is_numbered);
-        }
-        let access = self.require_readable(cursor, None)?;
-        access.iter().try_for_each(|access| access.require(Rights::INSERT))?;
-        self.with_row(cursor, access, row, |session, row| session.append_record(cursor, row, is_numbered))
     }
 }
 
@@ -120,23 +111,7 @@ impl Tables for Session {
     }
 
     fn edit(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
-        let edit = |session: &mut Self, row: &mut Row| {
-            session.locate_to_write(cursor).and_then(|at| at.database.edit(at.id, row))
-        };
-        if !self.is_guarded(cursor)? || self.true_edit(cursor, row)? != Edit::None {
-            return edit(self, row);
-        }
-        let access = self.require_readable(cursor, None)?;
-        // In a DBF the deletion mark is set by an edit.
-        let mut checked = access.iter().filter(|it| !it.layout().format.is_dbf() || !it.rights().has(Rights::DELETE));
-        checked.try_for_each(|access| access.require(Rights::UPDATE))?;
-        self.require_in_view(cursor, row.number)?;
-        self.with_row(cursor, access, row, |session, row| {
-            edit(session, row)?;
-            // Another user may have moved it out of the view before it was locked.
-            let is_in_view = session.require_in_view(cursor, row.number);
-            is_in_view.inspect_err(|_| drop(session.locate(cursor).and_then(|at| at.database.cancel(at.id, row))))
-        })
+        self.begin_edit(cursor, row)
     }
 
     fn write(&mut self, cursor: CursorId, row: &mut Row, memos: &[MemoEdit]) -> Result<()> {
@@ -156,17 +131,7 @@ impl Tables for Session {
     }
 
     fn delete(&mut self, cursor: CursorId, row: &mut Row) -> Result<()> {
-        if !self.is_guarded(cursor)? {
-            return self.delete_record(cursor, row);
-        }
-        let access = self.require_readable(cursor, None)?;
-        // To delete a record that is not yet written only drops it.
-        if !matches!(self.true_edit(cursor, row)?, Edit::Append { .. }) {
-            access.iter().try_for_each(|access| access.require(Rights::DELETE))?;
-            self.require_in_view(cursor, row.number)?;
-        }
-        let deleted = self.with_row(cursor, access.clone(), row, |session, row| session.delete_record(cursor, row));
-        deleted.map_err(|error| TableAccess::discreet(access.as_deref(), error))
+        self.delete_guarded(cursor, row)
     }
 
     fn lock_record(&mut self, cursor: CursorId, number: u32, row: &mut Row) -> Result<()> {

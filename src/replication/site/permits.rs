@@ -39,12 +39,12 @@ impl Site {
         Ok(Some(&mut self.permits))
     }
 
+    #[inline]
     pub fn verifies_rights(&mut self) -> Result<bool> {
-        Ok(self.permits()?.is_some())
+        Ok(self.keeper.files.verifying(&mut self.database.store)?.is_some())
     }
 
     /// `None` if the user may read and write everything. The authority stays the same until the dictionary changes.
-    #[inline]
     pub fn restriction(&mut self, user: &str) -> Result<Option<&Arc<Authority>>> {
         let Some(Permits { dictionary: Some(dictionary), users, .. }) = self.permits()? else { return Ok(None) };
         let position = users.iter().position(|known| known.name() == user).unwrap_or_else(|| {
