@@ -269,6 +269,30 @@ static void a_rule_guards_its_tables_and_keys(void) {
     CHECK_SOUND("head");
 }
 
+static void a_connection_can_suspend_the_rules_for_itself(void) {
+    ADSHANDLE connection = make_firm(CASCADE, CASCADE);
+    OK(AdsDisableRI(connection));
+    SQL(connection, "DELETE FROM offices WHERE id = 1; INSERT INTO clerks VALUES (30, 3)");
+    SQL_FAILS(NO_PARENT, try_sql(connect_site("head"), "INSERT INTO clerks VALUES (31, 3)"));
+    OK(AdsEnableRI(connection));
+    SQL_FAILS(NO_PARENT, try_sql(connection, "INSERT INTO clerks VALUES (31, 3)"));
+    CHECK_ROWS("clerks", CLERKS " 30|3");
+    CHECK_CONTAINS(DEUCE("check", dictionary_of("head")).output, "3 rows lack a parent");
+}
+
+static void triggers_and_cascades_stand_or_fall_together(void) {
+    ADSHANDLE connection = make_firm(CASCADE, CASCADE), offices = open_table(connection, "offices");
+    SQL(connection,
+        "CREATE TRIGGER unfired ON clerks BEFORE DELETE BEGIN INSERT INTO __error VALUES (4712, 'fired'); END;"
+        "CREATE TRIGGER last ON offices AFTER DELETE BEGIN"
+        "  IF NOT EXISTS (SELECT * FROM tasks) THEN INSERT INTO __error VALUES (4711, 'no work left'); END IF;"
+        "END");
+    delete_row(offices, "2");
+    FAILS(4711, try_delete(offices, "1"));
+    CHECK_ROWS("clerks", "10|1 11|1");
+    CHECK_ROWS("tasks", "100|10|file 110|11|call");
+}
+
 static const char *rule_text(ADSHANDLE connection, UNSIGNED16 property) {
     UNSIGNED16 length = 100;
     UNSIGNED8 *text = allocate(length);
@@ -326,4 +350,5 @@ RUN_CASES(CASE(a_child_needs_its_parent), CASE(restrict_keeps_a_parent_that_has_
           CASE(two_tables_can_be_parents_of_each_other), CASE(keys_of_several_columns_match_as_their_tags_do),
           CASE(a_deleted_record_of_a_foxpro_table_does_not_count),
           CASE(a_parent_cannot_go_while_another_process_gives_it_a_child), CASE(racing_writers_leave_no_orphan),
-          CASE(a_rule_guards_its_tables_and_keys), CASE(a_new_rule_is_held_against_tags_and_rows))
+          CASE(a_rule_guards_its_tables_and_keys), CASE(a_connection_can_suspend_the_rules_for_itself),
+          CASE(triggers_and_cascades_stand_or_fall_together), CASE(a_new_rule_is_held_against_tags_and_rows))

@@ -112,7 +112,7 @@ static void the_rights_of_both_dictionaries_count(void) {
 
     /* The administrator here is only a clerk there. */
     CHECK_TEXT("1|NULL 2|NULL", rows_in(open_table(branch, "hq::offices")));
-    FAILS(7200, try_sql(branch, "SELECT name FROM hq.offices"));
+    CHECK_TEXT("1|NULL 2|NULL", rows_of(branch, "SELECT id + 0, name FROM hq.offices"));
     FAILS(7200, try_sql(branch, "SELECT * FROM hq.tasks"));
     FAILS(7200, try_sql(branch, "DELETE FROM hq.clerks"));
     CHECK(try_open_table(branch, "hq::tasks", ADS_SHARED, &table) != AE_SUCCESS);
@@ -122,6 +122,7 @@ static void the_rights_of_both_dictionaries_count(void) {
     SQL(branch, "UPDATE hq.clerks SET office = 2");
 
     ADSHANDLE clerk = connect_clerk();
+    FAILS(AE_NOT_ADMINISTRATOR, AdsDisableRI(clerk));
     SQL_FAILS(AE_PERMISSION_DENIED, try_sql(clerk, "SELECT * FROM hq.clerks"));
     FAILS(AE_PERMISSION_DENIED, try_open_table(clerk, "hq::clerks", ADS_SHARED, &table));
     FAILS(AE_PERMISSION_DENIED, make_link(clerk, "mine", "", "", ADS_LINK_GLOBAL));
@@ -148,7 +149,15 @@ static void a_link_can_pass_on_the_login_of_its_user(void) {
     verify_rights(branch);
     ADSHANDLE clerk = connect_clerk();
     SQL(head, "GRANT SELECT ON offices TO clerk");
-    OK(make_link(clerk, "hq", "adssys", "", ADS_LINK_AUTH_ACTIVE_USER));
+    UNSIGNED16 type = 0;
+    OK(AdsGetConnectionType(clerk, &type));
+    UNSIGNED32 code = make_link(clerk, "hq", "adssys", "", ADS_LINK_AUTH_ACTIVE_USER);
+    if (type == ADS_REMOTE_SERVER) {
+        FAILS(AE_LINK_ACTIVATION_FAILED, code);
+        CHECK_CONTAINS(last_error(), "does not learn the password");
+        return;
+    }
+    OK(code);
     CHECK_TEXT(OFFICES, rows_of(clerk, "SELECT * FROM hq.offices"));
     FAILS(7200, try_sql(clerk, "SELECT * FROM hq.clerks"));
     SQL(head, "EXECUTE PROCEDURE sp_ModifyUserProperty('clerk', 'USER_PASSWORD', 'another')");
@@ -197,7 +206,20 @@ static void links_are_listed_described_and_dropped(void) {
     CHECK_TEXT(OFFICES, rows_in(offices));
     OK(AdsCloseTable(offices));
 
-    for (int count = 0; count < 31; count++) OK(make_link(branch, format("l%d", count), "", "", ADS_DEFAULT));
+    OK(make_link(branch, "own", "", "", ADS_DEFAULT));
+    const char *found = "";
+    ADSHANDLE search = 0;
+    UNSIGNED8 link[20];
+    UNSIGNED16 link_length = sizeof link;
+    length = sizeof info;
+    UNSIGNED32 code = AdsFindFirstTable62(branch, U8(""), link, &link_length, info, &length, &search);
+    for (; code == AE_SUCCESS; code = AdsFindNextTable62(branch, search, link, &link_length, info, &length)) {
+        found = format("%s %s.%s", found, link, info);
+        link_length = sizeof link, length = sizeof info;
+    }
+    CHECK_TEXT(" .notes own.offices own.clerks own.tasks", found);
+
+    for (int count = 1; count < 31; count++) OK(make_link(branch, format("l%d", count), "", "", ADS_DEFAULT));
     FAILS(AE_LINK_ACTIVATION_FAILED, make_link(branch, "more", "", "", ADS_DEFAULT));
     CHECK_TEXT(OFFICES, rows_in(open_table(branch, "l30::offices")));
 }

@@ -8,38 +8,50 @@ use crate::codes::AE_NO_FILE_FOUND;
 use crate::dictionary::kind;
 use crate::error::Result;
 use crate::fail;
-use crate::session::{Dictionaries, Files, Listing};
+use crate::session::{Dictionaries, Files, LinkCall, Listing};
+
+type Text = Buffer<u8, u16>;
 
 /// A name that does not fit stays, so that the caller can ask again.
-fn put_next(names: &mut Find, buffer: &Buffer<u8, u16>) -> Result<()> {
-    let Some(name) = names.front() else { fail!(AE_NO_FILE_FOUND, "no more tables fit the mask") };
+fn put_next(names: &mut Find, link: Option<&Text>, buffer: &Text) -> Result<()> {
+    // Some clients pass the length that the last call returned, which is 0. They get no linked tables, which come last.
+    let link = link.filter(|link| link.capacity() > 0);
+    let next = names.front().map(|name| name.split_once('\0').unwrap_or(("", name)));
+    let Some((link_name, name)) = next.filter(|(link_name, _)| link_name.is_empty() || link.is_some()) else {
+        fail!(AE_NO_FILE_FOUND, "no more tables fit the mask")
+    };
     buffer.put_path(name)?;
+    link.map_or(Ok(()), |link| link.put_text(link_name))?;
     names.pop_front();
     Ok(())
 }
 
-unsafe fn find_first(connection: AdsHandle, mask: *const u8, name: Buffer<u8, u16>) -> Result<AdsHandle> {
+unsafe fn find_first(connection: AdsHandle, mask: *const u8, link: Option<Text>, name: Text) -> Result<AdsHandle> {
     let mask = unsafe { path_text(mask) }.unwrap_or_default();
     let (connection, mask) = connection_for(connection, &mask, mask.is_empty())?;
     with_connection(connection, |connection| {
         let mut names = Find::from(match mask.trim() {
             "" if connection.options.is_dictionary => {
-                connection.session.list(Listing::of(&[kind::TABLE, kind::VIEW]))?
+                let mut names = connection.session.list(Listing::of(&[kind::TABLE, kind::VIEW]))?;
+                if link.is_some() {
+                    names.extend(connection.session.dictionary_call(LinkCall::ListTables.into())?.names()?);
+                }
+                names
             }
             mask => connection.session.find_files(mask)?,
         });
-        put_next(&mut names, &name)?;
+        put_next(&mut names, link.as_ref(), &name)?;
         connection.open_find(names)
     })
 }
 
 /// A search knows its connection, which a host that gave handle 0 does not.
-unsafe fn find_next(search: AdsHandle, name: *mut u8, length: *mut u16) -> Result<()> {
+unsafe fn find_next(search: AdsHandle, link: Option<Text>, name: *mut u8, length: *mut u16) -> Result<()> {
     let name = unsafe { Buffer::new(name, length) }?;
     if search == 0 {
         fail!(AE_NO_FILE_FOUND, "the search found no table");
     }
-    with_owner(search, Kind::Find, |connection| put_next(connection.find(search)?, &name))
+    with_owner(search, Kind::Find, |connection| put_next(connection.find(search)?, link.as_ref(), &name))
 }
 
 /// Without a mask, a dictionary's tables and views. Otherwise the names of files, without their folder.
@@ -51,10 +63,10 @@ pub unsafe extern "system" fn AdsFindFirstTable(
     length: *mut u16,
     search: *mut AdsHandle,
 ) -> u32 {
-    unsafe { answer_handle(search, || find_first(connection, mask, Buffer::new(name, length)?)) }
+    unsafe { answer_handle(search, || find_first(connection, mask, None, Buffer::new(name, length)?)) }
 }
 
-/// Partial: links to other dictionaries are not followed.
+/// After a dictionary's own come the tables of its links.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsFindFirstTable62(
     connection: AdsHandle,
@@ -67,15 +79,8 @@ pub unsafe extern "system" fn AdsFindFirstTable62(
 ) -> u32 {
     guard(|| unsafe {
         let search = Out::cleared(search)?;
-        put_no_link(link, link_length)?;
-        search.set(find_first(connection, mask, Buffer::new(name, length)?)?)
+        search.set(find_first(connection, mask, Some(Buffer::new(link, link_length)?), Buffer::new(name, length)?)?)
     })
-}
-
-/// Clients pass the length that the last call returned, which is 0.
-unsafe fn put_no_link(link: *mut u8, length: *mut u16) -> Result<()> {
-    let link = unsafe { Buffer::new(link, length) }?;
-    if link.capacity() == 0 { Ok(()) } else { link.put_text("") }
 }
 
 #[unsafe(no_mangle)]
@@ -85,10 +90,9 @@ pub unsafe extern "system" fn AdsFindNextTable(
     name: *mut u8,
     length: *mut u16,
 ) -> u32 {
-    guard(|| unsafe { find_next(search, name, length) })
+    guard(|| unsafe { find_next(search, None, name, length) })
 }
 
-/// Partial: as `AdsFindFirstTable62`.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsFindNextTable62(
     _connection: AdsHandle,
@@ -98,7 +102,7 @@ pub unsafe extern "system" fn AdsFindNextTable62(
     name: *mut u8,
     length: *mut u16,
 ) -> u32 {
-    guard(|| unsafe { put_no_link(link, link_length).and_then(|()| find_next(search, name, length)) })
+    guard(|| unsafe { find_next(search, Some(Buffer::new(link, link_length)?), name, length) })
 }
 
 /// Programs also close a search that found nothing, so the handle 0 is accepted.

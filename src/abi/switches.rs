@@ -2,13 +2,14 @@
 
 use super::client::{Connection, Kind, TableOptions, preferences, with_connection, with_owner};
 use super::constants::{ADS_CODE_PAGE, ADS_IGNORE_RIGHTS_CHECKING, ADS_RESPECT_RIGHTS_CHECKING};
+use super::dictionary::command;
 use super::guard::guard;
 use super::host;
 use super::pointers::{answer, answer_path, answer_text, text_or_empty, text_with_paths};
 use super::types::AdsHandle;
 use crate::codes::{AE_INVALID_OPTION, AE_INVALID_PROPERTY_ID, AE_OBSOLETE_FUNCTION};
 use crate::fail;
-use crate::session::{Dictionaries, ObjectCall};
+use crate::session::ConstraintCall;
 
 fn switch(connection: AdsHandle, set: impl FnOnce(&mut Connection)) -> u32 {
     guard(|| {
@@ -76,20 +77,15 @@ pub extern "system" fn AdsEnableUniqueEnforcement(connection: AdsHandle) -> u32 
     switch(connection, |_| {})
 }
 
-/// Partial: accepted, but a table with an integrity rule stays read-only.
+/// For this connection. Where rights are verified, only an administrator may.
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsDisableRI(connection: AdsHandle) -> u32 {
-    guard(|| {
-        with_connection(connection, |connection| {
-            connection.session.dictionary_call(ObjectCall::RequireDictionary.into()).map(drop)
-        })
-    })
+    guard(|| command(connection, ConstraintCall::EnforceRelations(false)))
 }
 
-/// Partial: as `AdsDisableRI`.
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsEnableRI(connection: AdsHandle) -> u32 {
-    AdsDisableRI(connection)
+    guard(|| command(connection, ConstraintCall::EnforceRelations(true)))
 }
 
 /// Partial: takes the collations that `AdsOpenTable90` takes.

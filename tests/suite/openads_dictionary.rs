@@ -115,6 +115,7 @@ fn its_integrity_rule_is_enforced_and_its_tables_replicate() {
         leases.append(&[Cell::Integer(7)]);
         leases.write_fails(7076);
         connection.run("INSERT INTO landlords VALUES (7)");
+        leases.append(&[Cell::Integer(7)]);
         leases.write();
         drop(leases);
         connection.run("UPDATE landlords SET LandlordID = 8");

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
-use super::Reply;
+use super::{Dictionaries, Listing, Reply};
 use crate::codes::{AE_INVALID_LINK_NUMBER, AE_INVALID_OBJECT_NAME, AE_INVALID_OPTION, AE_INVALID_PATH};
 use crate::dictionary::{Link, Rights, Securable, check_name, kind, same_name};
 use crate::error::{Error, Result};
@@ -17,6 +17,8 @@ use crate::sql::LinkChange;
 #[derive(Serialize, Deserialize)]
 pub enum LinkCall {
     Change(LinkChange),
+    /// Each as its link's name, a NUL and its own. A link that cannot be used has none.
+    ListTables,
     CountActive,
     /// From 1.
     DescribeActive(u16),
@@ -27,6 +29,7 @@ impl Session {
         self.site()?;
         match call {
             LinkCall::Change(change) => self.apply_link_change(change).map(Reply::from),
+            LinkCall::ListTables => self.linked_tables().map(Reply::Names),
             LinkCall::CountActive => Ok(Reply::Number(self.links.in_use().count() as u32)),
             LinkCall::DescribeActive(number) => {
                 let index = usize::from(number).wrapping_sub(1);
@@ -36,6 +39,17 @@ impl Session {
                 Ok(Reply::Text(format!("{};{};{}", link.name, session.user(), session.path().display())))
             }
         }
+    }
+
+    fn linked_tables(&mut self) -> Result<Vec<String>> {
+        let mut links = self.site()?.dictionary()?.links();
+        let is_own = |link: &&Link| !link.has(Link::GLOBAL) && !link.name.is_empty();
+        links.extend(self.links.in_use().map(|active| &active.link).filter(is_own).cloned());
+        let tables_of = |Link { name, .. }| {
+            let tables = self.use_link(&name).and_then(|(_, session)| session.list(Listing::of(&[kind::TABLE])));
+            tables.unwrap_or_default().into_iter().map(move |table| format!("{name}\0{table}"))
+        };
+        Ok(links.into_iter().flat_map(tables_of).collect())
     }
 
     pub(in crate::session) fn apply_link_change(&mut self, change: LinkChange) -> Result<()> {

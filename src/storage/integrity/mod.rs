@@ -52,7 +52,7 @@ pub enum Enforcement {
     Immediate,
     /// Nothing cascades. The writer asks for a check where its rows should agree, and the commit makes one.
     Deferred,
-    /// For tables that are filled one after the other.
+    /// Nothing cascades, and nothing is checked.
     Suspended,
 }
 

@@ -4,9 +4,10 @@ mod definitions;
 mod lone_site;
 mod many_way;
 mod one_way;
+mod relations;
 pub mod repairs;
 mod triggers;
 
-/// A seed picks among these, so one that is listed more often gets more seeds.
+/// A seed picks among these.
 pub const ALL: &[fn()] =
-    &[one_way::run, repairs::run, many_way::run, one_way::run, lone_site::run, definitions::run, triggers::run];
+    &[one_way::run, repairs::run, many_way::run, relations::run, lone_site::run, definitions::run, triggers::run];
