@@ -120,6 +120,7 @@ static void a_table_can_be_its_own_parent(void) {
     update_row(parts, "1", "id", "9");
     CHECK_TEXT("9", get_text(parts, "whole"));
     delete_row(parts, "3");
+    SQL(connection, "UPDATE parts SET id = id + 10; UPDATE parts SET id = id - 10");
     CHECK_ROWS("parts", "2|9 9|9");
 
     SQL(connection,
@@ -130,6 +131,8 @@ static void a_table_can_be_its_own_parent(void) {
     CHECK_NUMBER(4100, count_records(parts));
     SQL(connection, "DELETE FROM parts WHERE id = 101");
     CHECK_ROWS("parts", "2|9 9|9 100|NULL");
+    SQL(connection, "DELETE FROM parts");
+    CHECK_ROWS("parts", "");
     CHECK_SOUND("head");
 }
 

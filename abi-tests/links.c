@@ -143,21 +143,16 @@ static void the_rights_of_both_dictionaries_count(void) {
     SQL_FAILS(AE_LINK_ACTIVATION_FAILED, try_sql(clerk, "SELECT * FROM hq.clerks"));
 }
 
+/* The branch is a copy, since only then can a server pass a login on. */
 static void a_link_can_pass_on_the_login_of_its_user(void) {
-    ADSHANDLE head = make_firm(CASCADE, CASCADE), branch = make_site("branch");
+    ADSHANDLE head = make_firm(CASCADE, CASCADE);
     verify_rights(head);
-    verify_rights(branch);
-    ADSHANDLE clerk = connect_clerk();
+    OK(AdsDisconnect(head));
+    copy_folder("head", "branch");
+    head = connect_site("head");
     SQL(head, "GRANT SELECT ON offices TO clerk");
-    UNSIGNED16 type = 0;
-    OK(AdsGetConnectionType(clerk, &type));
-    UNSIGNED32 code = make_link(clerk, "hq", "adssys", "", ADS_LINK_AUTH_ACTIVE_USER);
-    if (type == ADS_REMOTE_SERVER) {
-        FAILS(AE_LINK_ACTIVATION_FAILED, code);
-        CHECK_CONTAINS(last_error(), "does not learn the password");
-        return;
-    }
-    OK(code);
+    ADSHANDLE clerk = connect_clerk();
+    OK(make_link(clerk, "hq", "adssys", "", ADS_LINK_AUTH_ACTIVE_USER));
     CHECK_TEXT(OFFICES, rows_of(clerk, "SELECT * FROM hq.offices"));
     FAILS(7200, try_sql(clerk, "SELECT * FROM hq.clerks"));
     SQL(head, "EXECUTE PROCEDURE sp_ModifyUserProperty('clerk', 'USER_PASSWORD', 'another')");

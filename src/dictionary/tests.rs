@@ -159,3 +159,19 @@ fn a_rule_that_is_not_enforced_is_named_for_its_table_alone() {
         assert_eq!(dictionary.unenforced_rule("other"), None);
     }
 }
+
+#[test]
+fn an_unsure_required_outlasts_other_changes_until_it_is_settled() {
+    let data = json!({ "required": "true", "max": "9" }).as_object().unwrap().clone();
+    let mut dictionary = Dictionary::new("");
+    dictionary.add_table("items", "items.adt", false, "").unwrap();
+    dictionary.objects.push(Object { data, ..Object::new(kind::FIELD_PROPERTY, "items", "price") });
+    let rule = super::FieldRule { minimum: "1".into(), ..dictionary.field_rule("items", "price") };
+    assert_eq!((rule.is_required, &*rule.maximum), (false, "9"));
+    for _ in 0..2 {
+        dictionary.set_field_rule("items", "price", &rule).unwrap();
+        assert!(dictionary.unenforced_rule("items").is_some_and(|rule| rule.contains("required")));
+    }
+    dictionary.settle_nullability("items", "PRICE").unwrap();
+    assert_eq!((dictionary.unenforced_rule("items"), dictionary.field_rule("items", "price")), (None, rule));
+}

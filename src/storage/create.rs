@@ -101,7 +101,7 @@ impl Database {
     /// Opens a table's file so that nobody else can, once the journal has no more to say about it.
     pub fn seize(&mut self, path: &Path) -> Result<Seized> {
         super::refuse_own_file(&**self.store.os(), path)?;
-        self.release_relatives();
+        self.release_relative(path);
         if self.is_open(path) {
             fail!(DEUCE_OPEN_MODE_CONFLICT, "{} is open on this connection", path.display());
         }

@@ -157,7 +157,7 @@ impl Database {
             fail!(DEUCE_TOO_MANY_TABLES, "a connection may have {CURSOR_LIMIT} tables open");
         }
         if options.exclusive {
-            self.release_relatives();
+            self.release_relative(path);
         }
         let index = match self.place_of(path) {
             Some(index) => index,

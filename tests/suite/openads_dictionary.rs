@@ -125,6 +125,8 @@ fn its_integrity_rule_is_enforced_and_its_tables_replicate() {
         drop(connection);
         let connection = Connection::open(&dictionary(site));
         connection.remove_table("leases");
+        let saved = std::fs::read(dictionary(site).with_extension("am")).unwrap();
+        assert!(!String::from_utf8_lossy(&saved).contains("example"), "a user's or a link's password is still plain");
         connection
     });
     head.replicate(&[("landlords", "LandlordID")], dictionary("branch").to_str().unwrap());

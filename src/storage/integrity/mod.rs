@@ -98,10 +98,13 @@ impl Table {
 }
 
 impl Database {
-    /// Closes the tables that are open only for the rules of others. The next write opens them again.
-    pub(super) fn release_relatives(&mut self) {
-        self.tables.iter_mut().flatten().for_each(|table| table.bonds = None);
-        self.close_unused();
+    /// Closes a table that is open only for the rules of others. Their next write opens it again.
+    pub(super) fn release_relative(&mut self, path: &Path) {
+        // Binding a related table comes here too, and must not undo the bonds that a commit is collecting.
+        if self.is_open(path) {
+            self.tables.iter_mut().flatten().for_each(|table| table.bonds = None);
+            self.close_unused();
+        }
     }
 
     /// The rules of the table in this place, whose other tables are open afterwards.

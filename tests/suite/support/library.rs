@@ -449,12 +449,6 @@ impl Table<'_> {
         given.for_each(|(index, cell)| self.set(index, cell));
     }
 
-    /// Returns the error's text.
-    pub fn append_fails(&self, code: u32) -> String {
-        assert_eq!(unsafe { (EXPORTS.AdsAppendRecord)(self.handle) }, code, "{}", last_error());
-        last_error()
-    }
-
     pub fn write(&self) {
         call!(AdsWriteRecord(self.handle));
     }
