@@ -133,6 +133,10 @@ pub fn replace_file(os: &dyn Os, path: &Path, access: Access, bytes: &[u8]) -> R
     sync_folder_of(os, path)
 }
 
+pub fn copy_permissions(os: &dyn Os, model: &Path, path: &Path) -> Result<()> {
+    os.copy_permissions(model, path).map_err(|cause| Error::file(DEUCE_CANNOT_CREATE, "protect", path, &cause))
+}
+
 pub fn remove_if_present(os: &dyn Os, path: &Path) -> Result<()> {
     match os.remove(path) {
         Err(cause) if cause.kind() != io::ErrorKind::NotFound => {

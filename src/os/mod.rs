@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-pub use disk_file::{DiskFile, read_file, remove_if_present, replace_file, sync_folder_of};
+pub use disk_file::{DiskFile, copy_permissions, read_file, remove_if_present, replace_file, sync_folder_of};
 pub use platform::process_code_pages;
 pub use private::PrivateFolder;
 pub use read_only::ReadOnly;
@@ -44,6 +44,10 @@ pub trait Os: Send + Sync {
     /// With any parents that it lacks. Only backups need it, so a stand-in may leave it out.
     fn create_folder(&self, _folder: &Path) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+    /// Gives a new file the owner and permissions of `model`, as far as this process may. On Windows it keeps its folder's.
+    fn copy_permissions(&self, _model: &Path, _path: &Path) -> io::Result<()> {
+        Ok(())
     }
     /// Makes the folder's new, renamed and removed entries survive a power cut.
     fn sync_folder(&self, folder: &Path) -> io::Result<()>;

@@ -46,6 +46,11 @@ impl Os for RealOs {
         fs::create_dir_all(folder)
     }
 
+    #[cfg(unix)]
+    fn copy_permissions(&self, model: &Path, path: &Path) -> io::Result<()> {
+        platform::copy_permissions(model, path)
+    }
+
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {
         platform::sync_folder(folder)
     }

@@ -4,7 +4,7 @@ use std::ffi::CString;
 pub use std::fs::{remove_file as remove, rename};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
@@ -45,6 +45,37 @@ fn describe(metadata: fs::Metadata) -> Stat {
         size: metadata.len(),
         modified_us: metadata.mtime().saturating_mul(1_000_000) + metadata.mtime_nsec() / 1000,
         identity: metadata.ino() ^ metadata.dev().rotate_left(40),
+    }
+}
+
+pub fn copy_permissions(model: &Path, path: &Path) -> io::Result<()> {
+    let open = |path, flags| fs::OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK | flags).open(path);
+    let (model, file) = (open(model, 0)?, open(path, libc::O_NOFOLLOW)?);
+    let wanted = model.metadata()?;
+    let mut mode = wanted.mode() & 0o777;
+    let give = |owner| fchown(&file, owner, Some(wanted.gid()));
+    if give(Some(wanted.uid())).or_else(|_| give(None)).is_ok() {
+        copy_access_list(&model, &file);
+    } else {
+        // Its group is another, which gets only what everybody has.
+        mode = mode & 0o707 | (mode & 0o7) << 3;
+    }
+    match file.set_permissions(fs::Permissions::from_mode(mode)) {
+        // Shares and FAT give all files the same permissions.
+        Err(cause) if matches!(cause.raw_os_error(), Some(libc::EPERM | libc::EOPNOTSUPP)) => Ok(()),
+        result => result,
+    }
+}
+
+/// Most files have none, and some file systems cannot keep one.
+fn copy_access_list(model: &fs::File, file: &fs::File) {
+    let (name, mut list) = (c"system.posix_acl_access".as_ptr(), vec![0_u8; 1 << 16]);
+    // SAFETY: both files are open, the name ends in a NUL, and no size is beyond the buffer's.
+    unsafe {
+        match usize::try_from(libc::fgetxattr(model.as_raw_fd(), name, list.as_mut_ptr().cast(), list.len())) {
+            Ok(size) => libc::fsetxattr(file.as_raw_fd(), name, list.as_ptr().cast(), size, 0),
+            Err(_) => libc::fremovexattr(file.as_raw_fd(), name),
+        };
     }
 }
 

@@ -151,6 +151,11 @@ impl Os for Confined {
         self.check_creation(folder).and_then(|()| self.os.create_folder(folder))
     }
 
+    fn copy_permissions(&self, model: &Path, path: &Path) -> io::Result<()> {
+        self.check_reach(model).and_then(|()| self.check_reach(path))?;
+        self.os.copy_permissions(model, path)
+    }
+
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {
         self.check_reach(folder).and_then(|()| self.os.sync_folder(folder))
     }
