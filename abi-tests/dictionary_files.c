@@ -170,6 +170,22 @@ static void freeing(void) {
     CHECK_TEXT("1|west|first", rows_in(open_table(connect_folder("head"), "orders")));
 }
 
+static void freeing_counts_past_the_rows_of_other_sites(void) {
+    head = make_site("head");
+    SQL(head,
+        "CREATE TABLE bills (id AUTOINC, amount INTEGER); EXECUTE PROCEDURE sp_ModifyDatabase('AUTOINC_RANGE', '1-9');"
+        "INSERT INTO bills (amount) VALUES (1); INSERT INTO bills VALUES (10, 2);"
+        "EXECUTE PROCEDURE sp_BackupDatabase('../copy', NULL)");
+    FAILS(AE_FREETABLEFAILED, AdsDDFreeTable(U8(full_path("copy/bills.adt")), NULL));
+    CHECK_CONTAINS(last_error(), "backup");
+    OK(AdsDisconnect(head));
+    CHECK(remove("head/shop.add") == 0);
+    OK(AdsDDFreeTable(U8(full_path("head/bills.adt")), NULL));
+    ADSHANDLE folder = connect_folder("head");
+    SQL(folder, "INSERT INTO bills (amount) VALUES (3)");
+    CHECK_TEXT("1|1 10|2 11|3", rows_in(open_table(folder, "bills")));
+}
+
 static void auto_creation(void) {
     ADSHANDLE table;
     set_up();
@@ -218,6 +234,29 @@ static void auto_creation(void) {
     CHECK_CONTAINS(last_error(), "replicated");
 }
 
+static void auto_creation_of_related_tables(void) {
+    head = make_site("head");
+    SQL(head,
+        "CREATE TABLE offices (id INTEGER PRIMARY KEY); CREATE TABLE clerks (office INTEGER);"
+        "CREATE INDEX up ON clerks (office);"
+        "EXECUTE PROCEDURE sp_CreateReferentialIntegrity('has', 'offices', 'clerks', 'up', 1, 1, NULL, '', '');"
+        "EXECUTE PROCEDURE sp_ModifyTableProperty('offices', 'TABLE_AUTO_CREATE', 'True', NULL, NULL);"
+        "EXECUTE PROCEDURE sp_ModifyTableProperty('clerks', 'TABLE_AUTO_CREATE', 'True', NULL, NULL)");
+    OK(AdsDisconnect(head));
+    CHECK(remove("head/offices.adt") == 0 && remove("head/clerks.adt") == 0);
+    head = connect_site("head");
+    SQL(head, "INSERT INTO offices VALUES (1); INSERT INTO clerks VALUES (1)");
+    OK(AdsDisconnect(head));
+
+    /* An empty parent would make an orphan of every child. */
+    ADSHANDLE table;
+    CHECK(remove("head/offices.adt") == 0);
+    FAILS(AE_DD_REQUEST_NOT_COMPLETED, try_open_table(connect_site("head"), "offices", ADS_DEFAULT, &table));
+    CHECK_CONTAINS(last_error(), "\"clerks\"");
+    CHECK_TEXT("1", rows_at("head", "clerks"));
+    CHECK(!file_exists("head/offices.adt"));
+}
+
 static void insert_on_own_connection(void *id) {
     ADSHANDLE connection = connect_site("head");
     SQL(connection, "INSERT INTO orders (id) VALUES (%s)", (char *)id);
@@ -238,5 +277,6 @@ static void auto_creation_by_several_at_once(void) {
 }
 
 RUN_CASES(CASE(renaming_a_table), CASE(renaming_with_a_backlog), CASE(renaming_the_rest),
-          CASE(renaming_rules_and_rights), CASE(moving), CASE(freeing), CASE(auto_creation),
+          CASE(renaming_rules_and_rights), CASE(moving), CASE(freeing),
+          CASE(freeing_counts_past_the_rows_of_other_sites), CASE(auto_creation), CASE(auto_creation_of_related_tables),
           CASE(auto_creation_by_several_at_once))

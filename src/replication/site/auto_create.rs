@@ -63,6 +63,35 @@ impl Site {
         })
     }
 
+    /// A write to a table needs those with which it shares an integrity rule.
+    pub(super) fn auto_create_relatives(&mut self, name: &str) -> Result<()> {
+        let view = self.view()?;
+        if view.references.is_empty() {
+            return Ok(());
+        }
+        let references = view.table(name)?.references.iter().flat_map(|all| all.iter());
+        for other in references.flat_map(|it| [&it.parent, &it.child]).filter_map(|path| view.table_at(path)) {
+            if view.dictionary.is_auto_created(&other.entry.name) && self.os().stat(&other.path).is_err() {
+                // The table can be read without it, and a write says what is missing.
+                let _ = self.auto_create(&other.entry.name);
+            }
+        }
+        Ok(())
+    }
+
+    /// The name of a table whose rows may need those of `parent`.
+    fn child_with_rows(&mut self, view: &View, parent: &Listed) -> Result<Option<String>> {
+        let references = view.references.iter().filter(|it| it.parent == parent.path && it.child != parent.path);
+        for child in references.filter_map(|it| view.table_at(&it.child)) {
+            if self.os().stat(&child.path).is_ok()
+                && self.with_own_cursor(child, |site, cursor| site.database.count(cursor, None))? > 0
+            {
+                return Ok(Some(child.entry.name.clone()));
+            }
+        }
+        Ok(None)
+    }
+
     /// Follows each change to the fields or indexes of a table.
     pub fn record_structure(&mut self, path: &Path) -> Result<()> {
         let view = self.view()?;
@@ -74,9 +103,11 @@ impl Site {
         }
     }
 
-    fn with_own_cursor(&mut self, table: &Listed, work: impl FnOnce(&mut Self, CursorId) -> Result<()>) -> Result<()> {
+    fn with_own_cursor<T>(&mut self, table: &Listed, work: impl FnOnce(&mut Self, CursorId) -> Result<T>) -> Result<T> {
         let cursor = self.keeper.open_table(&mut self.database, &table.entry.name, OpenOptions::default())?;
-        work(self, cursor).and(self.database.close(cursor))
+        let outcome = work(self, cursor);
+        let closed = self.database.close(cursor);
+        outcome.and_then(|value| closed.map(|()| value))
     }
 
     fn record(&mut self, table: &Listed, cursor: CursorId) -> Result<()> {
@@ -108,6 +139,7 @@ impl Site {
         files.never_replaces = true;
         // Otherwise each opener would seize it to bind it, and so refuse the others.
         files.binding = Some(self.keeper.binding_for(&table.path, table.entry.object_id));
+        let child = self.child_with_rows(view, table)?;
         {
             // Under the lock, the files that another connection is creating are all there or all absent.
             let _lock = self.database.store.lock()?;
@@ -118,6 +150,12 @@ impl Site {
                 fail!(
                     AE_DD_REQUEST_NOT_COMPLETED,
                     "{path} is missing, and is not auto-created because table \"{name}\" is replicated; restore it"
+                );
+            }
+            if let Some(child) = child {
+                fail!(
+                    AE_DD_REQUEST_NOT_COMPLETED,
+                    "{path} is missing, and is not auto-created because the rows of \"{child}\" need it; restore it"
                 );
             }
             if os.stat(&memo).is_ok() {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use super::Site;
 use super::files::Listed;
+use super::numbering::count_past_free_rows;
 use super::opening::free_tables_beside;
 use crate::codes::{
     AE_CONCURRENT_PROBLEM, AE_DD_REQUEST_NOT_COMPLETED, AE_FREETABLEFAILED, AE_TABLE_NOT_EXCLUSIVE,
@@ -18,7 +19,7 @@ use crate::dictionary::Dictionary;
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::paths::{folder_of, resolve, with_suffix};
-use crate::os::{Access, DiskFile, Os, remove_if_present, sync_folder_of};
+use crate::os::{Access, DiskFile, Os, copy_permissions, remove_if_present, sync_folder_of};
 use crate::storage::store::Store;
 use crate::storage::{
     Database, Seized, Settings, companions_of, namesake_of, read_binding, refuse_own_file, write_binding,
@@ -201,6 +202,7 @@ fn copy(os: &dyn Os, open: Option<&DiskFile>, old: &Path, new: &Path) -> Result<
     let draft = with_suffix(new, DRAFT_SUFFIX);
     remove_if_present(os, &draft)?;
     let (to, size, mut buffer) = (DiskFile::open(os, &draft, Access::Create)?, from.size()?, vec![0; COPY_BYTES]);
+    copy_permissions(os, old, &draft)?;
     for offset in (0..size).step_by(COPY_BYTES) {
         let piece = &mut buffer[..(size - offset).min(COPY_BYTES as u64) as usize];
         from.read_exact_at(offset, piece)?;
@@ -214,6 +216,7 @@ pub fn free_table(os: Arc<dyn Os>, settings: Arc<Settings>, path: &Path) -> Resu
     let free = || {
         let Some(binding) = read_binding(&*os, path)? else { return Ok(()) };
         let add = resolve(&*os, folder_of(path), &binding.dictionary);
+        crate::replication::backup::refuse_parked(&*os, &add)?;
         let is_gone = |file: &Path| os.stat(file).is_err_and(|cause| cause.kind() == ErrorKind::NotFound);
         if !is_gone(&add) {
             if let Some(name) = Site::open(os.clone(), settings.clone(), &add)?.table_at(path)? {
@@ -223,7 +226,9 @@ pub fn free_table(os: Arc<dyn Os>, settings: Arc<Settings>, path: &Path) -> Resu
             // Commits that its journal still holds belong in the table.
             Store::attach(os.clone(), settings.clone(), &add.with_extension(""))?.lock()?.checkpoint()?;
         }
-        Database::for_folder(os.clone(), settings.clone(), folder_of(path))?.seize(path)?.bind(None)
+        let mut database = Database::for_folder(os.clone(), settings.clone(), folder_of(path))?;
+        database.seize(path)?.bind(None)?;
+        count_past_free_rows(&mut database, path)
     };
     let place = format!("{} cannot be freed", path.display());
     free().map_err(|error: Error| Error { code: AE_FREETABLEFAILED, ..error.within(place) })

@@ -1,12 +1,14 @@
 //! The range within which a site numbers its own rows.
 
+use std::path::Path;
+
 use super::Site;
 use super::files::View;
 use crate::codes::AE_CONCURRENT_PROBLEM;
 use crate::dictionary::Dictionary;
 use crate::error::Result;
 use crate::fail;
-use crate::storage::{AutoIncRange, CursorId, OpenOptions, auto_inc_field};
+use crate::storage::{AutoIncRange, CursorId, Database, OpenOptions, auto_inc_field};
 
 const EXCLUSIVE: OpenOptions = OpenOptions { exclusive: true, read_only: false, oem: false, format: None };
 
@@ -48,16 +50,40 @@ impl Site {
         })
     }
 
+    /// For an engine that knows no ranges.
+    pub(in crate::replication) fn count_past_rows_of_all_tables(&mut self) -> Result<()> {
+        for table in &self.view()?.tables {
+            if self.os().stat(&table.path).is_ok() && self.bound_id(&table.path).is_ok() {
+                self.count_past_all_rows(&table.entry.name)?;
+            }
+        }
+        Ok(())
+    }
+
     /// A table that leaves the dictionary leaves its range, and must count past the values of other sites.
     pub(super) fn count_past_all_rows(&mut self, name: &str) -> Result<()> {
         if self.view()?.auto_inc_range()? == AutoIncRange::WHOLE {
             return Ok(());
         }
         let cursor = self.open_table(name, EXCLUSIVE)?;
-        let seated = self.database.facts(cursor).and_then(|facts| match auto_inc_field(&facts.layout) {
-            Some(_) => self.database.seat_counters(&[cursor], AutoIncRange::WHOLE, |_| Ok(())),
-            None => Ok(()),
-        });
-        seated.and(self.database.close(cursor))
+        seat_and_close(&mut self.database, cursor)
     }
+}
+
+/// Likewise for a table that was freed without its dictionary, so that nobody knows whether it had a range.
+pub(super) fn count_past_free_rows(database: &mut Database, table: &Path) -> Result<()> {
+    // One that Deuce cannot write is still free for other programs.
+    match database.open(table, EXCLUSIVE) {
+        Ok(cursor) if database.facts(cursor)?.is_read_only => database.close(cursor),
+        Ok(cursor) => seat_and_close(database, cursor),
+        Err(error) => error.found_in_content().map(drop),
+    }
+}
+
+fn seat_and_close(database: &mut Database, cursor: CursorId) -> Result<()> {
+    let seated = database.facts(cursor).and_then(|facts| match auto_inc_field(&facts.layout) {
+        Some(_) => database.seat_counters(&[cursor], AutoIncRange::WHOLE, |_| Ok(())),
+        None => Ok(()),
+    });
+    seated.and(database.close(cursor))
 }

@@ -24,6 +24,7 @@ impl Site {
 
     pub fn open_table(&mut self, name: &str, options: OpenOptions) -> Result<CursorId> {
         self.auto_create(name)?;
+        self.auto_create_relatives(name)?;
         self.keeper.open_table(&mut self.database, name, options)
     }
 
