@@ -16,7 +16,7 @@ pub struct Options {
     /// Only list the changes
     #[arg(long)]
     pub dry_run: bool,
-    /// Leave although changes are not delivered. The queue is kept, but the vendor's server will not send it
+    /// Leave although a table has moved, or changes are not delivered. The queue is kept, but the vendor's server will not send it
     #[arg(long)]
     pub force: bool,
 }

@@ -7,7 +7,7 @@ use super::import::record_of;
 use super::place::{Place, State};
 use super::record::{BoundTable, Departure, Record, queue_files, remove_drafts};
 use super::schema::Schema;
-use crate::codes::{AE_SUBSCRIPTION_QUEUE_NOT_EMPTY, DEUCE_CANNOT_CREATE};
+use crate::codes::{AE_DD_REQUEST_NOT_COMPLETED, AE_SUBSCRIPTION_QUEUE_NOT_EMPTY, DEUCE_CANNOT_CREATE};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::paths::with_suffix;
@@ -44,7 +44,7 @@ pub fn plan_leave(os: Arc<dyn Os>, settings: Arc<Settings>, add: &Path) -> Resul
     Ok(Left::new(&place, record.and_then(|record| record.departure), state == State::Vendor))
 }
 
-/// `force` accepts that changes stay undelivered. It can be run again after a crash at any point.
+/// `force` accepts undelivered changes and tables that have moved. It can be run again after a crash at any point.
 pub fn leave(os: Arc<dyn Os>, settings: Arc<Settings>, add: &Path, force: bool) -> Result<Left> {
     let place = Place::new(os.clone(), settings.clone(), add);
     let state = place.state()?;
@@ -75,6 +75,8 @@ fn depart(place: &Place, site: &mut Site, force: bool) -> Result<Option<Departur
     let mut record = take_stock(place, site, force)?;
     record.originals(place)?;
     record.seize_tables(place, &mut site.database, |_, _| Ok(()))?;
+    site.count_past_rows_of_all_tables()?;
+    site.database.flush()?;
     if let Some(departure) = &mut record.departure
         && !(departure.changes.is_empty() && queue_files(place)?.is_empty())
     {
@@ -102,11 +104,24 @@ fn take_stock(place: &Place, site: &mut Site, force: bool) -> Result<Record> {
         fail!(AE_SUBSCRIPTION_QUEUE_NOT_EMPTY, "{first}; deliver them first, or use --force");
     }
     let imported: Vec<_> = record.tables.iter().map(|table| place.locate(&table.path)).collect();
-    for path in imported.iter().filter(|path| !place.exists(path)) {
-        warnings.push(format!("the vendor's dictionary lists {}, which is gone", path.display()));
+    for (table, path) in record.tables.iter().zip(&imported) {
+        let listed = format!("the vendor's dictionary lists {}", path.display());
+        match view.tables.iter().find(|now| now.entry.object_id == table.object_id && now.path != *path) {
+            // The vendor's engine would miss its rows, and may make an empty table in their place.
+            Some(now) => {
+                let moved = format!("{listed}, but table \"{}\" is now in {}", now.entry.name, now.path.display());
+                if !force {
+                    fail!(AE_DD_REQUEST_NOT_COMPLETED, "{moved}; rename or move it back first, or use --force");
+                }
+                warnings.push(moved);
+            }
+            None if !place.exists(path) => warnings.push(format!("{listed}, which is gone")),
+            None => {}
+        }
     }
-    let added = view.tables.iter().filter(|table| !imported.contains(&table.path));
-    let added_tables = added.map(|table| BoundTable { path: table.entry.path.clone(), binding: Vec::new() }).collect();
+    let added = view.tables.iter().filter(|table| !imported.contains(&table.path)).map(|table| &table.entry);
+    let added_tables =
+        added.map(|it| BoundTable { path: it.path.clone(), object_id: it.object_id, binding: Vec::new() }).collect();
     let changes = Schema::of(place, &mut site.database, &view.dictionary).changes_since(&record.schema);
     record.departure = Some(Departure { changes, warnings, added_tables, folder: None });
     Ok(record)

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{adt, fingerprint};
 use crate::os::paths::with_suffix;
-use crate::os::{Access, read_file, remove_if_present, replace_file, sync_folder_of};
+use crate::os::{Access, copy_permissions, read_file, remove_if_present, replace_file, sync_folder_of};
 use crate::storage::{Database, Seized, claim_on};
 
 pub const VERSION: u32 = 1;
@@ -35,6 +35,8 @@ pub struct Record {
 pub struct BoundTable {
     /// From the dictionary's folder.
     pub path: String,
+    /// In our dictionary, where it outlasts a renaming.
+    pub object_id: u32,
     /// The bytes of an ADT's header that bound it. Empty for a table that is to be free, as every DBF was.
     #[serde(with = "hex")]
     pub binding: Vec<u8>,
@@ -81,7 +83,8 @@ impl Record {
         if bytes.len() as u64 > LIMIT_BYTES {
             fail!(DEUCE_CANNOT_CREATE, "{} would pass its limit of {LIMIT_BYTES} bytes", path.display());
         }
-        replace_file(&*place.os, &path, Access::Create, &bytes)
+        replace_file(&*place.os, &path, Access::Create, &bytes)?;
+        copy_permissions(&*place.os, &place.add, &path)
     }
 
     /// The record comes first, since it says that the copies are ours to remove.
@@ -91,7 +94,11 @@ impl Record {
             fail!(DEUCE_CANNOT_CREATE, "{} is in the way; move it elsewhere", copy.display());
         }
         self.write(place)?;
-        copies.iter().zip(originals).try_for_each(|(copy, bytes)| replace_file(&*place.os, copy, Access::Create, bytes))
+        for ((copy, bytes), original) in copies.iter().zip(originals).zip([&place.add, &place.am]) {
+            replace_file(&*place.os, copy, Access::Create, bytes)?;
+            copy_permissions(&*place.os, original, copy)?;
+        }
+        Ok(())
     }
 
     pub fn originals(&self, place: &Place) -> Result<Pair<Vec<u8>>> {

@@ -15,11 +15,26 @@ use crate::format::{Binding, Layout, TableFormat, adt};
 use crate::os::paths::{folder_of, resolve};
 use crate::os::{Access, DiskFile};
 use crate::replication::site::binding_to;
-use crate::storage::{OpenOptions, OrderInfo, read_binding};
+use crate::storage::{CursorId, Database, OpenOptions, OrderInfo, read_binding};
 
 pub struct Structure {
     pub layout: Arc<Layout>,
     orders: Vec<OrderInfo>,
+    files: TableFiles,
+}
+
+#[derive(Clone)]
+struct TableFiles {
+    path: PathBuf,
+    options: OpenOptions,
+    indexes: Vec<PathBuf>,
+}
+
+impl TableFiles {
+    fn open(&self, database: &mut Database) -> Result<CursorId> {
+        let cursor = database.open(&self.path, self.options)?;
+        database.open_listed_indexes(cursor, &self.indexes).map(|()| cursor)
+    }
 }
 
 /// By the table's name in lower case.
@@ -162,17 +177,17 @@ impl Planner<'_> {
         let read = |file: DiskFile| file.read_exact_at(0, &mut header).map(|()| adt::binding_bytes(&header));
         let binding = format.is_adt().then(|| DiskFile::open(&*self.place.os, path, Access::Read).and_then(read));
         let (path, binding) = (self.inspector.store.name_of(path), binding.transpose()?.unwrap_or_default());
-        self.plan.originally_bound.push(BoundTable { path, binding });
+        self.plan.originally_bound.push(BoundTable { path, object_id: id, binding });
         self.structures.insert(name.to_lowercase(), structure);
         Ok(())
     }
 
     fn inspect(&mut self, path: &Path, format: TableFormat, oem: bool, index_files: &[PathBuf]) -> Result<Structure> {
         let database = &mut self.inspector;
-        let cursor =
-            database.open(path, OpenOptions { read_only: true, exclusive: false, oem, format: Some(format) })?;
-        database.open_listed_indexes(cursor, index_files)?;
-        let structure = Structure { layout: database.facts(cursor)?.layout, orders: database.orders(cursor)? };
+        let options = OpenOptions { read_only: true, exclusive: false, oem, format: Some(format) };
+        let files = TableFiles { path: path.to_owned(), options, indexes: index_files.to_vec() };
+        let cursor = files.open(database)?;
+        let structure = Structure { layout: database.facts(cursor)?.layout, orders: database.orders(cursor)?, files };
         database.close(cursor).map(|()| structure)
     }
 
@@ -221,11 +236,26 @@ impl Planner<'_> {
                     no_parent_message: relation.ri_no_pkey_error.clone(),
                     cascade_message: relation.ri_cascade_error.clone(),
                 };
-                self.plan.dictionary.add_relation(&relation)
+                self.plan.dictionary.add_relation(&relation)?;
+                self.try_relation(&relation)
             };
             add().map_err(|error| error.within(format_args!("integrity rule \"{}\"", relation.name)))?;
         }
         Ok(())
+    }
+
+    /// Like a tag whose keys Deuce cannot make, a rule that it cannot enforce leaves the tables readable.
+    fn try_relation(&mut self, relation @ Relation { name, parent, child, .. }: &Relation) -> Result<()> {
+        let files = (self.structure(parent)?.files.clone(), self.structure(child)?.files.clone());
+        let database = &mut self.inspector;
+        let cursors = (files.0.open(database)?, files.1.open(database)?);
+        if let Err(error) = database.require_bond(relation, cursors) {
+            let why = error.found_in_content()?;
+            self.plan.report.warnings.push(format!(
+                "tables \"{parent}\" and \"{child}\" are read-only while they have the integrity rule \"{name}\": {why}"
+            ));
+        }
+        database.close(cursors.0).and(database.close(cursors.1))
     }
 }
 

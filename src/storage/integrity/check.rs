@@ -98,6 +98,12 @@ impl Database {
         if self.prepare_bonds(overseer)? { self.lookup().first_violation(firsts, enforcement) } else { Ok(None) }
     }
 
+    /// Refuses tags that do not suit the rule, which need not be in force yet. It reads no record.
+    pub fn require_bond(&mut self, relation: &Relation, (parent, child): (CursorId, CursorId)) -> Result<()> {
+        let places = (self.parts(parent)?.cursor.table, self.parts(child)?.cursor.table);
+        self.bond(relation, places).map(drop)
+    }
+
     /// Tells `found` of each record of the child that has no parent, with the error that its write would get. The rule
     /// need not be in force yet; tags that do not suit it are an error.
     pub fn find_orphans(

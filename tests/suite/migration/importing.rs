@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use super::writer::object;
 use super::{Shop, assert_has, assert_same_files, change};
 use crate::support::library::Connection;
 use crate::support::process::{run, run_failing};
@@ -35,6 +36,26 @@ fn a_dry_run_reports_all_and_writes_nothing() {
     assert_has(&report, &expected);
     assert_has(&shop.run("import"), &expected);
     assert_has(&shop.run("import"), &["was imported before", expected[1]]);
+}
+
+#[test]
+fn an_integrity_rule_that_cannot_be_enforced_is_reported() {
+    assert!(!Shop::new().run("import --dry-run").contains("read-only"));
+    let shop = Shop::with(|objects| {
+        change(objects, 26, |_| object(26, 20, "Key", "BUYER").info(24).text(0, "customer;id").long(2, 2));
+    });
+    shop.patch("orders.adt", 0x14, &[1]);
+    let header = fs::read(shop.path("orders.adt")).unwrap()[0x5C..0x164].to_vec();
+    shop.patch("orders.adt", 0x5C, &[0; 0x108]);
+    let script = "DROP INDEX orders.buyer; CREATE INDEX buyer ON orders (customer, id)";
+    run(deuce().current_dir(shop.path("")).args(["sql", ".", "-c", script]));
+    shop.patch("orders.adt", 0x14, &[2]);
+    shop.patch("orders.adt", 0x5C, &header);
+    assert_has(&shop.run("import"), &["read-only while they have the integrity rule \"bought\"", "as many fields"]);
+    shop.run("password");
+    let insert = "INSERT INTO customers VALUES (2, 'Bea')";
+    assert_has(&shop.sql_fails("adssys", insert), &["\"bought\""]);
+    shop.sql(&format!("EXECUTE PROCEDURE sp_DropReferentialIntegrity('bought'); {insert}"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The way back.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use super::{Shop, assert_has, assert_same_files, change, files_in};
@@ -97,6 +98,56 @@ fn it_waits_for_others_to_leave_and_for_delivery() {
     shop.run("password");
     assert_eq!(shop.sql("SELECT name FROM customers"), "\"Bea\"");
     assert_eq!(crate::support::status(&shop.path("shop.add"))["subscriptions"][0]["pending"], 0);
+}
+
+#[test]
+fn it_waits_for_a_table_that_has_moved() {
+    let shop = Shop::new();
+    let before = shop.files();
+    shop.run("import");
+    shop.run("password");
+    shop.sql("EXECUTE PROCEDURE sp_RenameDDObject('orders', 'sales', 1, 0)");
+    assert_has(&shop.run("leave --dry-run"), &["orders.adt, but table \"sales\" is now in"]);
+    assert_has(&shop.fail("leave"), &["sales.adt; rename or move it back"]);
+    shop.sql("EXECUTE PROCEDURE sp_RenameDDObject('sales', 'orders', 1, 0)");
+    shop.run("leave");
+    let mut after = without_log(&shop);
+    after.retain(|name, _| !name.starts_with("shop.left-1"));
+    assert_same_files(&after, &before);
+}
+
+#[test]
+fn counters_pass_the_rows_of_other_sites() {
+    let shop = Shop::imported();
+    shop.sql(
+        "CREATE TABLE bills (id AUTOINC, amount INTEGER); EXECUTE PROCEDURE sp_ModifyDatabase('AUTOINC_RANGE', '1-9'); \
+         INSERT INTO bills (amount) VALUES (1); INSERT INTO bills VALUES (10, 2)",
+    );
+    shop.run("leave");
+    let script = "INSERT INTO bills (amount) VALUES (3); SELECT id FROM bills";
+    let ids = run(deuce().current_dir(shop.path("")).args(["sql", ".", "--format", "csv", "-c", script]));
+    assert_eq!(Vec::from_iter(ids.lines().skip(1)), ["1", "10", "11"]);
+}
+
+#[test]
+fn copies_have_the_permissions_of_their_originals() {
+    let shop = Shop::new();
+    let copies = [
+        ("shop.add", "shop.add.before-import", 0o600),
+        ("shop.add", "shop.imported", 0o600),
+        ("shop.am", "shop.am.before-import", 0o640),
+        ("orders.adt", "sales.adt", 0o660),
+        ("orders.adi", "sales.adi", 0o666),
+    ];
+    for (original, _, mode) in copies {
+        fs::set_permissions(shop.path(original), fs::Permissions::from_mode(mode)).unwrap();
+    }
+    shop.run("import");
+    shop.run("password");
+    shop.sql("EXECUTE PROCEDURE sp_RenameDDObject('orders', 'sales', 1, 0)");
+    for (_, copy, mode) in copies {
+        assert_eq!(fs::metadata(shop.path(copy)).unwrap().permissions().mode() & 0o777, mode, "{copy}");
+    }
 }
 
 #[test]
