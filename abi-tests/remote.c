@@ -115,6 +115,13 @@ static void ads_ini_gives_a_host_its_port_trust_and_login(void) {
     stop_server(&server);
 }
 
+static void a_misspelt_key_does_not_turn_tls_off(void) {
+    ADSHANDLE connection = 0;
+    use_ini(format("[office]\nLAN_IP=127.0.0.1\nLAN_PORT=%d\nfingerprnt=sha256:00\n", reserve_server().port));
+    CHECK(try_connect("\\\\office\\shop.add", "", "", &connection) != 0);
+    CHECK_CONTAINS(last_error(), "line 4: fingerprnt is unknown; is it meant to be fingerprint?");
+}
+
 static void records_read_ahead_are_dropped_by_a_refresh_a_lock_or_a_write(void) {
     Server server = reserve_server();
     serve(&server, "");
@@ -263,6 +270,7 @@ static void a_long_statement_is_no_silence_and_can_be_stopped(void) {
 }
 
 RUN_CASES(CASE(every_form_of_address_leads_to_the_same_files), CASE(ads_ini_gives_a_host_its_port_trust_and_login),
+          CASE(a_misspelt_key_does_not_turn_tls_off),
           CASE(records_read_ahead_are_dropped_by_a_refresh_a_lock_or_a_write),
           CASE(the_server_delivers_the_changes_of_its_clients), CASE(a_memo_larger_than_a_frame_crosses_both_ways),
           CASE(a_killed_client_is_rolled_back_even_in_a_statement),

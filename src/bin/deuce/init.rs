@@ -104,6 +104,9 @@ fn table_files(engine: &Engine, options: &Options) -> Outcome<Vec<PathBuf>> {
         return Err(wrong_usage("the folder has DBF tables: say with --oem or --ansi how your programs open them"));
     }
     let tables = with_extension(&["adt", "dbf"]);
+    if tables.is_empty() {
+        say!("warning: {} has no table to add", folder.display())?;
+    }
     let is_table = |name: &str| tables.iter().any(|file| same_name(&stem_of(file), name));
     if let Some((table, _)) = options.index.iter().find(|(table, _)| !is_table(table)) {
         return Err(wrong_usage(&format!("--index names the table {table}, which the folder does not have")));

@@ -21,6 +21,8 @@ const TIMEOUT_LIMIT_S: u64 = 3600;
 pub const PLACE_LIMIT: usize = 32;
 /// A section with one of these is a host's. The first two are the vendor's.
 const HOST_KEYS: [&str; 7] = ["lan_ip", "lan_port", "tls", "ca", "fingerprint", "timeout_seconds", "cache_records"];
+/// A misspelling of these, by up to so many letters, is refused: ignoring it would turn TLS off.
+const TLS_KEYS: [(&str, usize); 3] = [("tls", 2), ("ca", 1), ("fingerprint", 3)];
 
 /// A section that is named after a host.
 #[derive(Default, PartialEq, Eq)]
@@ -86,7 +88,11 @@ impl Host {
             "password" => self.password = entry.secret()?,
             "timeout_seconds" => self.timeout = Some(Duration::from_secs(entry.number(1..=TIMEOUT_LIMIT_S)?)),
             "cache_records" => self.cache_records = Some(entry.number(0..=u16::MAX.into())? as u16),
-            _ => return Ok(()),
+            other => {
+                let is_near = |(key, slips): &&(&str, usize)| strsim::osa_distance(key, other) <= *slips;
+                let Some((meant, _)) = TLS_KEYS.iter().find(is_near) else { return Ok(()) };
+                return Err(entry.error(format!("{} is unknown; is it meant to be {meant}?", entry.key)));
+            }
         }
         entry.refuse_conflict(earlier)
     }

@@ -70,8 +70,9 @@ const LEFT_OUT: &[(&str, &[&str], &str)] = &[
     ("remote_paths", &[], OWN_SERVER),
     ("repair", &["a_new_subscription_may_ask_for_a_snapshot_which_the_daemon_makes"], OWN_DAEMON),
     ("schema", &["a_killed_restructure_is_whole_and_queued_or_neither"], KILLED),
-    ("view_model", &[], "it expects each skip to show others' latest changes, which reading ahead rules out"),
 ];
+/// It expects each skip to show others' latest changes.
+const WITHOUT_READING_AHEAD: &str = "view_model";
 
 /// As [`failure_in`], with all that lies in the program's folder reached through a server. `spell` gives a path as the
 /// program sees it.
@@ -99,6 +100,10 @@ pub fn failure_on_server(
         let server = server.insert(Server::start_with(folder, |serve| serve.args(roots).arg("--config").arg(config)));
         let mut command = command(folder);
         command.env("DEUCE_REMOTE_PATH", format!("{}={}", spell(folder), server.target("")));
+        if source.file_stem() == Some(WITHOUT_READING_AHEAD.as_ref()) {
+            fs::write(own.path().join("ads.ini"), "[127.0.0.1]\ncache_records = 0\n").unwrap();
+            command.env("ADSPATH", own.path());
+        }
         command.env("CASES_LEFT_OUT", cases_left_out.join(","));
         command
     })
