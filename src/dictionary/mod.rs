@@ -43,7 +43,7 @@ pub use rules::Validation;
 pub use table_access::TableAccess;
 pub use tables::TableEntry;
 pub use triggers::{Container, Event, Timing, Trigger};
-pub use users::ADMINISTRATOR;
+pub use users::{ADMINISTRATOR, slow_down_guess};
 pub use verifier::{ClientProof, Verifier};
 
 use crate::codes::AE_INVALID_OBJECT_NAME;

@@ -1,12 +1,14 @@
 //! Users, their passwords, and who may change the dictionary.
 
+use std::time::Duration;
+
 use zeroize::Zeroizing;
 
 use super::database::COMMENT;
 use super::verifier::ITERATIONS;
 use super::{ADMIN_GROUP, Dictionary, Object, Verifier, check_text, kind, missing, same_name};
 use crate::codes::{AE_ILLEGAL_USER_OPERATION, AE_NOT_ADMINISTRATOR, DEUCE_LOGIN_FAILED};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::Os;
 
@@ -19,6 +21,7 @@ const PLAIN_PASSWORD: &str = "prop_1101";
 const VERIFIER: &str = "deuce_verifier";
 /// In place of a verifier: no password has been set, so none is right.
 const UNSET: &str = "unset";
+const FAILED_LOGIN_PAUSE: Duration = Duration::from_secs(1);
 
 enum Credential {
     Unset,
@@ -179,6 +182,14 @@ impl Dictionary {
             }
         }
         Ok(())
+    }
+}
+
+/// For a login that a server's client makes inside its session. The server throttles those at its door, and this must
+/// not be a quicker way to guess.
+pub fn slow_down_guess(os: &dyn Os, failure: &Error) {
+    if failure.code == DEUCE_LOGIN_FAILED && os.unconfined().is_some() {
+        os.sleep(FAILED_LOGIN_PAUSE);
     }
 }
 

@@ -31,7 +31,7 @@ pub use backup::{BackedUp, Backup, Restored, back_up_free, restore, restore_free
 pub use ledger::Position;
 pub use records::{Counts, Extras};
 pub use send::{Activity, Errand, Observer, Report, Sender, Skipped, Step, TableReport, process_queues, retry};
-pub use site::{KnownAccess, Move, NewKey, Site, WriteRules, free_table};
+pub use site::{KnownAccess, Move, NewKey, Site, WriteRules, free_table, refuse_neighbours_file};
 pub use status::{QueueEntry, Status, SubscriptionStatus};
 pub use stream::{Difference, DifferenceKind, Reply, Request};
 pub use target::{Connector, LocalTarget, Target};

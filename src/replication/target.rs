@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::catalog::Subscription;
 use super::{Arbiter, Receiver, Reply, Request, Site};
+use crate::dictionary::slow_down_guess;
 use crate::error::Result;
 use crate::os::Os;
 use crate::storage::Settings;
@@ -38,9 +39,10 @@ impl LocalTarget {
         password: &str,
         arbiter: Box<dyn Arbiter>,
     ) -> Result<Self> {
-        let mut site = Site::open(os, settings, add)?;
+        let mut site = Site::open(os.clone(), settings, add)?;
         let user = Some(user).filter(|user| !user.is_empty());
-        let user = site.dictionary()?.log_in(user, user.map(|_| password))?;
+        let user =
+            site.dictionary()?.log_in(user, user.map(|_| password)).inspect_err(|it| slow_down_guess(&*os, it))?;
         Ok(Self { receiver: Receiver::new(site, &user, arbiter), replies: VecDeque::new() })
     }
 }

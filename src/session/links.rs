@@ -5,7 +5,6 @@
 //! 3. Links do not chain: what runs in a linked dictionary can use none.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use zeroize::Zeroizing;
 
@@ -14,7 +13,7 @@ use super::{Session, TableInfo};
 use crate::codes::{
     AE_INVALID_PATH, AE_LINK_ACTIVATION_FAILED, AE_PERMISSION_DENIED, AE_TABLE_NOT_SHARED, DEUCE_LOGIN_FAILED,
 };
-use crate::dictionary::{Link, Rights, Securable, kind, missing, same_name};
+use crate::dictionary::{Link, Rights, Securable, kind, missing, same_name, slow_down_guess};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::paths::{has_extension, resolve, resolve_given};
@@ -25,8 +24,6 @@ use crate::storage::{CursorId, OpenOptions};
 
 /// As many as the ids of cursors have room for.
 const LINK_LIMIT: usize = 31;
-/// A server throttles failed logins, and a link must not be a quicker way to guess.
-const FAILED_LOGIN_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) struct ActiveLink {
     /// Without a name, for one that a statement gave by its path.
@@ -140,6 +137,9 @@ impl Session {
             }
             _ => return Err(missing(kind::LINK, name)),
         };
+        if !link.has(Link::GLOBAL) || link.has(Link::ACTIVE_USER) {
+            self.require_own_login(name)?;
+        }
         let is_it =
             |active: &Option<Box<ActiveLink>>| active.as_ref().is_some_and(|it| !it.is_retired && it.link == link);
         let place = match self.links.active.iter().position(is_it) {
@@ -153,6 +153,16 @@ impl Session {
         };
         let session = self.links.active[place].as_mut().map(|active| (place, &mut active.session));
         session.ok_or_else(|| missing(kind::LINK, name))
+    }
+
+    /// Code that one user wrote would otherwise have the rights of any other who runs it.
+    fn require_own_login(&mut self, link: &str) -> Result<()> {
+        let Some(author) = self.restriction()?.filter(|it| !same_name(it.name(), &self.user)) else { return Ok(()) };
+        fail!(
+            AE_PERMISSION_DENIED,
+            "code written by {} cannot use \"{link}\" with another user's login; give it a global link with a user",
+            author.who()
+        )
     }
 
     /// Where a path leads that a program has given for a link.
@@ -177,9 +187,7 @@ impl Session {
         }
         let logged_in = password.and_then(|password| self.log_in_through(&link, &password));
         let mut session = logged_in.map_err(|error| {
-            if error.code == DEUCE_LOGIN_FAILED && self.is_served() {
-                self.os.sleep(FAILED_LOGIN_PAUSE);
-            }
+            slow_down_guess(&*self.os, &error);
             refusal(format!("failed with error {}: {error}", error.code))
         })?;
         session.links.is_inside_link = true;

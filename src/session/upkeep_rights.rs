@@ -8,6 +8,7 @@ use crate::codes::{AE_PERMISSION_DENIED, DEUCE_NOT_PERMITTED};
 use crate::dictionary::{PermissionLevel, Rights, Securable};
 use crate::error::Result;
 use crate::fail;
+use crate::replication::refuse_neighbours_file;
 use crate::sql::Host;
 use crate::storage::CursorId;
 
@@ -40,6 +41,7 @@ impl Session {
     /// The files of the dictionary and of its tables are reached only through the objects that they belong to.
     /// `table` is the file of the table for which the caller has the right already.
     pub(super) fn require_unowned(&mut self, file: &Path, table: Option<&Path>) -> Result<()> {
+        refuse_neighbours_file(&*self.os, self.path(), file)?;
         let Some(authority) = self.restriction()? else { return Ok(()) };
         if self.site()?.owns_file(file, table)? {
             let (who, file) = (authority.who(), file.display());

@@ -55,15 +55,15 @@ pub fn set_membership(editor: &mut Editor, group: &str, member: &str, is_member:
     })
 }
 
-/// Without the old one.
-pub fn set_password(editor: &mut Editor, name: &str, password: &str) -> Result<()> {
+/// Without the old one. `login` is the connection's user, since the code of any administrator runs as `ADSSYS`.
+pub fn set_password(editor: &mut Editor, login: &str, name: &str, password: &str) -> Result<()> {
     let os = editor.os();
     editor.site.change(|dictionary| {
         let is_own = same_name(name, &editor.user);
         if !is_own || !dictionary.account(name)?.waives_old_password {
             require_user_keeper(dictionary, &editor.user, name, Rights::ALTER)?;
         }
-        if same_name(name, ADMINISTRATOR) && !is_own && !dictionary.is_open_to_all() {
+        if same_name(name, ADMINISTRATOR) && !(is_own && same_name(name, login)) && !dictionary.is_open_to_all() {
             fail!(AE_ILLEGAL_USER_OPERATION, "only {ADMINISTRATOR} may change the password of {ADMINISTRATOR}");
         }
         dictionary.set_password(&*os, name, password)

@@ -63,7 +63,7 @@ pub use numbering::{AutoIncRange, auto_inc_field};
 pub use options::*;
 pub use progress::Progress;
 pub use rebuild::Description;
-pub use received::refuse_own_file;
+pub use received::{BACKUP_MANIFEST, PARKED_SUFFIX, refuse_others_file, refuse_own_file};
 pub use repair::{Repair, repair_free};
 pub use rework::Rework;
 pub use savepoint::Savepoint;

@@ -8,13 +8,17 @@ use crate::codes::{AE_INDEX_EXISTS, AE_INVALID_RECORD_LENGTH, DEUCE_ACCESS_REFUS
 use crate::error::Result;
 use crate::fail;
 use crate::os::Os;
-use crate::os::paths::{folder_of, has_extension, sibling};
+use crate::os::paths::{folder_of, has_extension, resolve, sibling};
 
 const TABLE_EXTENSIONS: [&str; 2] = ["adt", "dbf"];
 const MEMO_EXTENSIONS: [&str; 3] = ["adm", "fpt", "dbt"];
 const INDEX_EXTENSIONS: [&str; 4] = ["adi", "cdx", "ntx", "idx"];
 /// Anywhere after the first dot of a name, since parts and drafts of these have a further extension.
 const OWN_MARKS: [&str; 8] = ["add", "am", "journal", "control", "replq", "rework", "bound", "spill"];
+/// Added to the name of a `.add` that must not be opened, as in a backup.
+pub const PARKED_SUFFIX: &str = ".backup";
+/// Without it a backup cannot be restored, and any dictionary may take its tables.
+pub const BACKUP_MANIFEST: &str = "deuce-backup.json";
 
 impl Database {
     /// Refuses a record of another length. A row that `is_current` is made to agree with the cursor's open edit.
@@ -63,18 +67,20 @@ pub fn refuse_own_file(os: &dyn Os, path: &Path) -> Result<()> {
         return Ok(());
     }
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_dictionary = |stem| os.stat(&sibling(os, &folder_of(path).join(format!("{stem}.add")), "add")).is_ok();
+    let exists = |name: String| os.stat(&resolve(os, folder_of(path), &name)).is_ok();
+    let is_dictionary = |stem| ["", PARKED_SUFFIX].iter().any(|suffix| exists(format!("{stem}.add{suffix}")));
     let mut stems = name.match_indices('.').map(|(at, _)| &name[..at]);
-    if name.split('.').skip(1).any(|part| OWN_MARKS.contains(&part))
+    if name == BACKUP_MANIFEST
+        || name.split('.').skip(1).any(|part| OWN_MARKS.contains(&part))
         || stems.any(|stem| stem == FREE_STEM || is_dictionary(stem))
     {
-        fail!(DEUCE_ACCESS_REFUSED, "{} is named as a file of a dictionary or a journal is", path.display());
+        fail!(DEUCE_ACCESS_REFUSED, "{} is named as a file of a dictionary, a journal or a backup is", path.display());
     }
     Ok(())
 }
 
 /// Likewise for an index file of `table`, which must not be another table, or the index of a dictionary's table.
-pub(super) fn refuse_others_file(os: &dyn Os, table: &Path, index: &Path) -> Result<()> {
+pub fn refuse_others_file(os: &dyn Os, table: &Path, index: &Path) -> Result<()> {
     if os.unconfined().is_none() {
         return Ok(());
     }

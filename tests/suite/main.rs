@@ -2,6 +2,7 @@
 
 pub mod support;
 
+mod access;
 mod backup;
 mod c_programs;
 mod corpus;

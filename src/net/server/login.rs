@@ -116,7 +116,7 @@ impl Login {
         Ok((Self { site, peer, greeting, account, verifier, is_possible, transcript, os: confined }, challenge))
     }
 
-    pub fn finish(self, gate: &Gate, kind: Kind, payload: &[u8]) -> Result<(Entry, Welcome)> {
+    pub fn finish(mut self, gate: &Gate, kind: Kind, payload: &[u8]) -> Result<(Entry, Welcome)> {
         let Proof { proof } = Proof::decode(kind, payload)?;
         let now = gate.context.os.elapsed();
         // Under one lock, so that guesses sent side by side are counted like those sent in turn.
@@ -126,7 +126,10 @@ impl Login {
             drop(throttle);
             let entry = match self.os {
                 Some(os) => admit(gate, &self.greeting, os, |it| Session::admit(self.site, it, &self.greeting.user))?,
-                None => Entry::Replication(Box::new(self.site)),
+                None => {
+                    self.site.dictionary()?.admit(&self.greeting.user)?;
+                    Entry::Replication(Box::new(self.site))
+                }
             };
             return Ok((entry, Welcome { signature }));
         }

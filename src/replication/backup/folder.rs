@@ -10,11 +10,9 @@ use crate::fail;
 use crate::os::paths::{folder_of, relative};
 use crate::os::{Access, DiskFile, Os, Sharing, read_file, remove_if_present, replace_file, sync_folder_of};
 use crate::storage::mirror::read_pieces;
+pub use crate::storage::{BACKUP_MANIFEST as MANIFEST, PARKED_SUFFIX};
 
-pub const MANIFEST: &str = "deuce-backup.json";
 pub const VERSION: u32 = 1;
-/// Added to the name of a `.add` that must not be opened.
-pub const PARKED_SUFFIX: &str = ".backup";
 const MANIFEST_LIMIT_BYTES: u64 = 64 << 20;
 /// In a folder for as long as it is not complete.
 const MARKER: &str = "deuce-incomplete";

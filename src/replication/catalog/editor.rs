@@ -86,6 +86,14 @@ impl Editor<'_> {
         catalog.articles_of(publication).try_for_each(|article| authority.require_whole_rows(&article.source_table))
     }
 
+    /// The error at which a subscription stopped may quote a row. This stands in for it, unless the user may read those.
+    pub fn error_stand_in(&mut self, subscription: &str) -> Option<&'static str> {
+        let catalog = self.site.catalog();
+        let allowed =
+            catalog.and_then(|it| self.require_published_rows(&it.require_subscription(subscription)?.publication));
+        allowed.is_err().then_some("the cause is shown only to users who may read the published tables")
+    }
+
     /// For work on a subscription that shows its rows, or sends them elsewhere.
     pub fn require_subscribed_rows(&mut self, subscription: &str) -> Result<()> {
         self.require(Securable::Object(kind::SUBSCRIPTION, subscription), Rights::ALTER)?;

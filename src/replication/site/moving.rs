@@ -7,10 +7,10 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Site;
 use super::files::Listed;
 use super::numbering::count_past_free_rows;
 use super::opening::free_tables_beside;
+use super::{Site, refuse_neighbours_file};
 use crate::codes::{
     AE_CONCURRENT_PROBLEM, AE_DD_REQUEST_NOT_COMPLETED, AE_FREETABLEFAILED, AE_TABLE_NOT_EXCLUSIVE,
     DEUCE_CANNOT_CREATE, DEUCE_OPEN_MODE_CONFLICT,
@@ -22,7 +22,8 @@ use crate::os::paths::{folder_of, resolve, with_suffix};
 use crate::os::{Access, DiskFile, Os, copy_permissions, remove_if_present, sync_folder_of};
 use crate::storage::store::Store;
 use crate::storage::{
-    Database, Seized, Settings, companions_of, namesake_of, read_binding, refuse_own_file, write_binding,
+    Database, Seized, Settings, companions_of, namesake_of, read_binding, refuse_others_file, refuse_own_file,
+    write_binding,
 };
 
 const COPY_BYTES: usize = 1 << 20;
@@ -57,6 +58,10 @@ impl Site {
         let pairs = plan(&*os, table, &own, &to)?;
         for (old, new) in &pairs {
             self.require_vacant(new)?;
+            refuse_neighbours_file(&*os, self.path(), new)?;
+            if !own.contains(old) {
+                refuse_others_file(&*os, &table.path, new)?;
+            }
             if !own.contains(old) && self.owns_file(new, Some(&table.path))? {
                 fail!(AE_DD_REQUEST_NOT_COMPLETED, "{} would be taken for a file of another table", new.display());
             }

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{Binding, Layout};
 use crate::os::paths::{folder_of, resolve, resolve_given, sibling};
-use crate::storage::{CursorId, Finding, NewFiles, OpenOptions, OrderInfo, Seized, claim_on};
+use crate::storage::{CursorId, Finding, NewFiles, OpenOptions, OrderInfo, Seized, claim_on, refuse_others_file};
 
 impl Site {
     /// The name of the table in this file.
@@ -67,6 +67,7 @@ impl Site {
         let mut indexes: Vec<PathBuf> = Vec::new();
         for index in index_files.iter().map(|file| resolve_given(&*os, folder_of(&path), file)) {
             os.stat(&index).map_err(|cause| Error::file(DEUCE_CANNOT_OPEN, "open", &index, &cause))?;
+            refuse_others_file(&*os, &path, &index)?;
             indexes.push(index);
         }
         let stored: Vec<_> = [&path].into_iter().chain(&indexes).map(|path| self.store().name_of(path)).collect();

@@ -10,8 +10,8 @@ use crate::dictionary::{Dictionary, Rights, Securable, same_name};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::paths::{folder_of, relative, resolve, resolve_given, sibling};
-use crate::replication::Move;
 use crate::replication::catalog::Editor;
+use crate::replication::{Move, refuse_neighbours_file};
 use crate::sql::Located;
 use crate::sql::script::Execution;
 use crate::storage::{OpenOptions, OrderInfo};
@@ -41,6 +41,7 @@ impl Editor<'_> {
 
     /// Through an index file of another table, a user could read that table's keys, or delete them.
     pub(in crate::sql) fn require_own_index(&mut self, file: &Path, table: Option<&Path>) -> Result<()> {
+        refuse_neighbours_file(&*self.os(), self.site.path(), file)?;
         if !self.site.dictionary()?.authority(&self.user).is_unlimited() && self.site.owns_file(file, table)? {
             fail!(AE_PERMISSION_DENIED, "{} belongs to the dictionary or to another of its tables", file.display());
         }

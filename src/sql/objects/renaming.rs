@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::fail;
 use crate::replication::Move;
 use crate::replication::catalog::{Catalog, Stored};
+use crate::sql::accounts::require_user_keeper;
 use crate::sql::script::Execution;
 
 /// The vendor's `ADS_KEEP_TABLE_FILE_NAME`.
@@ -83,6 +84,7 @@ fn require_rights(dictionary: &Dictionary, user: &str, kind: &str, name: &str) -
     let tables = match kind {
         kind::TRIGGER => &["table"][..],
         kind::RELATION => &["parent", "child"],
+        kind::USER => return require_user_keeper(dictionary, user, name, Rights::ALTER),
         _ => return authority.require(guardian(kind, name), Rights::ALTER),
     };
     let object = dictionary.require(kind, name)?;

@@ -1,7 +1,6 @@
 //! The vendor's backup procedures. A failure is an error, so their result lists only what was left out.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use wildmatch::WildMatch;
 
@@ -11,7 +10,7 @@ use crate::codes::{
     AE_CANNOT_OPEN_DATABASE_TABLE, AE_INVALID_OPTION, AE_INVALID_PATH, AE_NOT_ADMINISTRATOR, AE_NOT_IMPLEMENTED,
     DEUCE_CANNOT_READ, DEUCE_NO_SUCH_FILE,
 };
-use crate::dictionary::{ADMINISTRATOR, BACKUP_GROUP, Dictionary, same_name};
+use crate::dictionary::{ADMINISTRATOR, BACKUP_GROUP, Dictionary, same_name, slow_down_guess};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Layout;
@@ -32,7 +31,6 @@ pub(super) const PROCEDURES: &[Procedure] = &[
 
 const COLUMNS: &str = "Severity,Integer;Error Code,Integer;Error Message,Memo;Table Name,Memo;Additional Info,Memo;\
     Source File,Char,32;Source Line,Integer";
-const FAILED_LOGIN_PAUSE: Duration = Duration::from_secs(1);
 const WARNING: i64 = 1;
 /// They ask for what is so anyway: nothing is overwritten or logged, and a file shows its own type.
 const ALWAYS_MET: [&str; 3] = ["DontOverwrite", "NoWarnings", "TableTypeMap"];
@@ -85,7 +83,7 @@ fn require_backup_right(dictionary: &Dictionary, user: &str) -> Result<()> {
 fn authorize(execution: &mut Execution) -> Result<()> {
     execution.require_no_unit("")?;
     execution.host.administration()?;
-    let user = execution.host.user().to_owned();
+    let user = execution.host.acting_user().to_owned();
     execution.host.dictionary_site().map_or(Ok(()), |site| require_backup_right(&*site.dictionary()?, &user))
 }
 
@@ -123,11 +121,7 @@ fn restore_database(execution: &mut Execution, arguments: Arguments) -> Result<O
     let (os, settings) = (execution.host.os().clone(), execution.host.settings().clone());
     let backup = BackedUp::find(&*os, &path_at(execution, arguments, 0)?)?;
     let user = backup.dictionary.authenticate(Some(user), Some(arguments.text(1)?));
-    // A server's count of failed logins does not see this one.
-    if user.is_err() && os.unconfined().is_some() {
-        os.sleep(FAILED_LOGIN_PAUSE);
-    }
-    require_backup_right(&backup.dictionary, &user?)?;
+    require_backup_right(&backup.dictionary, &user.inspect_err(|failure| slow_down_guess(&*os, failure))?)?;
     let folder = new_folder(execution, backup.folder_for(&path_at(execution, arguments, 2)?)?)?;
     restore(os, settings, &backup.folder, &folder)?;
     result(execution, Vec::new())

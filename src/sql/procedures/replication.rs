@@ -267,7 +267,10 @@ fn process_queues(context: &mut Context, arguments: Arguments) -> Result<()> {
         let mut all = catalog.subscriptions.iter().map(|own| Securable::Object(kind::SUBSCRIPTION, &own.name));
         all.try_for_each(|subscription| authority.require(subscription, Rights::ALTER))?;
     }
-    crate::replication::process_queues(context.editor.site, &context.connector)
+    crate::replication::process_queues(context.editor.site, &context.connector).map_err(|error| {
+        let stand_in = catalog.subscriptions.iter().find_map(|own| context.editor.error_stand_in(&own.name));
+        stand_in.map(|text| Error::new(error.code, text).within("a subscription stopped")).unwrap_or(error)
+    })
 }
 
 /// The vendor's form reports a failure in its one row. The short form fails.

@@ -67,11 +67,12 @@ fn refusal(kind: &str, property: Property, action: &str) -> crate::error::Error 
 }
 
 pub(super) fn set(execution: &mut Execution, subject: &Subject, property: Property, value: &dyn Given) -> Result<()> {
+    let login = execution.host.user().to_owned();
     let mut editor = execution.editor()?;
     match (subject, property) {
-        (Subject::User(name), Property::Password) => set_password(&mut editor, name, &value.text()?),
+        (Subject::User(name), Property::Password) => set_password(&mut editor, &login, name, &value.text()?),
         (Subject::Database, Property::AdministratorPassword) => {
-            set_password(&mut editor, ADMINISTRATOR, &value.text()?)
+            set_password(&mut editor, &login, ADMINISTRATOR, &value.text()?)
         }
         (Subject::User(name), _) => editor.site.change(|dictionary| {
             require_user_keeper(dictionary, &editor.user, name, Rights::ALTER)?;

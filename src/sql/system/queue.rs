@@ -48,16 +48,18 @@ pub fn backlog(execution: &mut Execution, subscription: &str) -> Result<Sheet> {
 }
 
 pub fn status(execution: &mut Execution, viewer: &Viewer) -> Result<Rows> {
-    let status = execution.editor()?.site.status()?;
+    let mut editor = execution.editor()?;
+    let status = editor.site.status()?;
     let seen = status.subscriptions.iter().filter(|own| viewer.inspects(kind::SUBSCRIPTION, &own.name));
     let rows = seen.map(|own| {
+        let last_error = own.last_error.as_deref().map(|error| editor.error_stand_in(&own.name).unwrap_or(error));
         vec![
             text(&own.name),
             text(own.state),
             number(own.last_lsn),
             number(own.pending),
             Value::Double(own.lag_seconds),
-            text(own.last_error.as_deref().unwrap_or_default()),
+            text(last_error.unwrap_or_default()),
             Value::Logical(own.has_sender),
             number(own.held_bytes),
             text(own.warning.as_deref().unwrap_or_default()),

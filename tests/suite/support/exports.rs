@@ -40,6 +40,8 @@ exports! {
     AdsDDAddTable(Handle, Text, Text, u16, u16, Text, Text);
     AdsDDCreate(Text, u16, Text, *mut Handle);
     AdsDDRemoveTable(Handle, Text, u16);
+    AdsDDRenameObject(Handle, Text, Text, u16, u32);
+    AdsDeleteFile(Handle, Text);
     AdsDeleteRecord(Handle);
     AdsDisconnect(Handle);
     AdsExecuteSQL(Handle, *mut Handle);
