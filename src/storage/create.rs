@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::clock::today;
 use super::database::Parts;
-use super::marker::{claim_on, format_of, marker_path, namesake_of, write_binding, write_marker};
+use super::marker::{format_of, marker_path, namesake_of, write_binding, write_marker};
 use super::table::lock_open;
 use super::{CursorId, Database, rework};
-use crate::codes::{DEUCE_ACCESS_REFUSED, DEUCE_CANNOT_CREATE, DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT};
+use crate::codes::{DEUCE_CANNOT_CREATE, DEUCE_NO_SUCH_FILE, DEUCE_OPEN_MODE_CONFLICT};
 use crate::error::Result;
 use crate::fail;
 use crate::format::{Binding, Layout, MemoryFile, TableFormat, adt, dbf};
@@ -57,14 +57,6 @@ impl NewFiles {
         }
         super::refuse_own_file(os, path)?;
         let Some(owner) = namesake_of(os, path, self.format) else { return Ok(()) };
-        if os.unconfined().is_some() && claim_on(os, &owner)?.is_some() {
-            fail!(
-                DEUCE_ACCESS_REFUSED,
-                "{} would share files with {} of a dictionary",
-                path.display(),
-                owner.display()
-            );
-        }
         let memo = self.memo.as_ref().map(|_| self.format.memo_format().extension());
         let mut files =
             memo.into_iter().chain([self.format.own_index_extension()]).map(|it| paths::sibling(os, path, it));

@@ -61,7 +61,6 @@ fn a_client_cannot_reach_the_files_of_another_dictionarys_table() {
         "CREATE TABLE pay (amount INTEGER);
          CREATE INDEX by_amount ON pay (amount);
          CREATE INDEX again ON pay (amount) IN FILE \"extra\";
-         CREATE TABLE plain (amount INTEGER);
          CREATE TABLE \"notes.dat\" (note MEMO);
          INSERT INTO notes VALUES ('kept')",
     );
@@ -70,9 +69,8 @@ fn a_client_cannot_reach_the_files_of_another_dictionarys_table() {
     for file in ["extra.adi", "notes.adm"] {
         assert_eq!(delete_file(&stranger, file), ACCESS_REFUSED, "{file}");
     }
-    // Each would share its memo file and its index with a table of the dictionary.
+    // It would replace the memo file of `notes.dat`.
     stranger.fails("CREATE TABLE notes (note MEMO)", ACCESS_REFUSED);
-    stranger.fails("CREATE TABLE \"plain.tmp\" (amount INTEGER)", ACCESS_REFUSED);
 
     stranger.run("CREATE TABLE mine (amount INTEGER); CREATE DATABASE \"own.add\"");
     let table = stranger.table("mine");
