@@ -1189,7 +1189,7 @@ UNSIGNED32 ENTRYPOINT AdsConnect60(UNSIGNED8 *path, UNSIGNED16 server_types, UNS
 
 UNSIGNED32 ENTRYPOINT AdsContinue(ADSHANDLE table, UNSIGNED16 *found);
 
-UNSIGNED32 ENTRYPOINT AdsConvertCodePageToUnicode(ADSHANDLE connection, UNSIGNED32 code_page, UNSIGNED8 *buffer, SIGNED32 byte_length, WCHAR *wide_buffer, UNSIGNED32 *code_units);
+UNSIGNED32 ENTRYPOINT AdsConvertCodePageToUnicode(ADSHANDLE connection, UNSIGNED32 page, UNSIGNED8 *text, SIGNED32 count, WCHAR *buffer, UNSIGNED32 *length);
 
 UNSIGNED32 ENTRYPOINT AdsConvertDateToJulian(ADSHANDLE connection, UNSIGNED8 *date, UNSIGNED16 length, DOUBLE *julian);
 
@@ -1205,7 +1205,7 @@ UNSIGNED32 ENTRYPOINT AdsConvertStringToMilliseconds(UNSIGNED8 *time, UNSIGNED16
 
 UNSIGNED32 ENTRYPOINT AdsConvertTable(ADSHANDLE object, UNSIGNED16 filter_option, UNSIGNED8 *file, UNSIGNED16 table_type);
 
-UNSIGNED32 ENTRYPOINT AdsConvertUnicodeToCodePage(ADSHANDLE connection, UNSIGNED32 code_page, WCHAR *wide_buffer, SIGNED32 code_units, UNSIGNED8 *buffer, UNSIGNED32 *byte_length);
+UNSIGNED32 ENTRYPOINT AdsConvertUnicodeToCodePage(ADSHANDLE connection, UNSIGNED32 page, WCHAR *text, SIGNED32 units, UNSIGNED8 *buffer, UNSIGNED32 *length);
 
 UNSIGNED32 ENTRYPOINT AdsCopyTable(ADSHANDLE object, UNSIGNED16 filter_option, UNSIGNED8 *file);
 
@@ -1249,19 +1249,19 @@ UNSIGNED32 ENTRYPOINT AdsDBFDateToString(UNSIGNED8 *dbf_date, UNSIGNED8 *formatt
 
 UNSIGNED32 ENTRYPOINT AdsDDAddIndexFile(ADSHANDLE dictionary, UNSIGNED8 *table, UNSIGNED8 *path, UNSIGNED8 *comment);
 
-UNSIGNED32 ENTRYPOINT AdsDDAddProcedure(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *container, UNSIGNED8 *proc_name, UNSIGNED32 invoke_option, UNSIGNED8 *in_params, UNSIGNED8 *out_params, UNSIGNED8 *comments);
+UNSIGNED32 ENTRYPOINT AdsDDAddProcedure(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *container, UNSIGNED8 *function, UNSIGNED32 invoke_option, UNSIGNED8 *input, UNSIGNED8 *output, UNSIGNED8 *comment);
 
-UNSIGNED32 ENTRYPOINT AdsDDAddProcedure100(ADSHANDLE dictionary, UNSIGNED8 *name, WCHAR *container, UNSIGNED8 *proc_name, UNSIGNED32 invoke_option, UNSIGNED8 *in_params, UNSIGNED8 *out_params, UNSIGNED8 *comments);
+UNSIGNED32 ENTRYPOINT AdsDDAddProcedure100(ADSHANDLE dictionary, UNSIGNED8 *name, WCHAR *container, UNSIGNED8 *function, UNSIGNED32 invoke_option, UNSIGNED8 *input, UNSIGNED8 *output, UNSIGNED8 *comment);
 
 UNSIGNED32 ENTRYPOINT AdsDDAddTable(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *path, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED8 *index_files, UNSIGNED8 *comment);
 
 UNSIGNED32 ENTRYPOINT AdsDDAddTable90(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *path, UNSIGNED16 table_type, UNSIGNED16 char_type, UNSIGNED8 *index_files, UNSIGNED8 *comment, UNSIGNED8 *collation);
 
-UNSIGNED32 ENTRYPOINT AdsDDAddUserToGroup(ADSHANDLE dictionary, UNSIGNED8 *group_name, UNSIGNED8 *user_name);
+UNSIGNED32 ENTRYPOINT AdsDDAddUserToGroup(ADSHANDLE dictionary, UNSIGNED8 *group, UNSIGNED8 *user);
 
-UNSIGNED32 ENTRYPOINT AdsDDAddView(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *comments, UNSIGNED8 *sql);
+UNSIGNED32 ENTRYPOINT AdsDDAddView(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *comment, UNSIGNED8 *sql);
 
-UNSIGNED32 ENTRYPOINT AdsDDAddView100(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *comments, WCHAR *sql);
+UNSIGNED32 ENTRYPOINT AdsDDAddView100(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *comment, WCHAR *sql);
 
 UNSIGNED32 ENTRYPOINT AdsDDAutoCreateIndex(ADSHANDLE connection, UNSIGNED8 *table_name, UNSIGNED8 *index_name, UNSIGNED8 *collation);
 
@@ -1279,33 +1279,33 @@ UNSIGNED32 ENTRYPOINT AdsDDCreateArticle(ADSHANDLE dictionary, UNSIGNED8 *public
 
 UNSIGNED32 ENTRYPOINT AdsDDCreateArticle100(ADSHANDLE dictionary, UNSIGNED8 *publication, UNSIGNED8 *table, UNSIGNED8 *identity, WCHAR *filter, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreateFunction(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *return_type, UNSIGNED16 input_param_cnt, UNSIGNED8 *input_params, UNSIGNED8 *func_body, UNSIGNED8 *comments);
+UNSIGNED32 ENTRYPOINT AdsDDCreateFunction(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *returns, UNSIGNED16 parameter_count, UNSIGNED8 *parameters, UNSIGNED8 *body, UNSIGNED8 *comment);
 
 UNSIGNED32 ENTRYPOINT AdsDDCreateFunction100(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *return_type, UNSIGNED16 input_param_cnt, UNSIGNED8 *input_params, UNSIGNED8 *func_body, UNSIGNED8 *comments, UNSIGNED32 encoding, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreateLink(ADSHANDLE db_connection, UNSIGNED8 *link_alias, UNSIGNED8 *linked_dictionary_path, UNSIGNED8 *user_name, UNSIGNED8 *password, UNSIGNED32 options);
+UNSIGNED32 ENTRYPOINT AdsDDCreateLink(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *path, UNSIGNED8 *user, UNSIGNED8 *password, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreatePackage(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *comments);
+UNSIGNED32 ENTRYPOINT AdsDDCreatePackage(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *comment);
 
 UNSIGNED32 ENTRYPOINT AdsDDCreatePublication(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *comment, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreateRefIntegrity(ADSHANDLE dictionary, UNSIGNED8 *ri_name, UNSIGNED8 *fail_table, UNSIGNED8 *parent_table_name, UNSIGNED8 *parent_tag_name, UNSIGNED8 *child_table_name, UNSIGNED8 *child_tag_name, UNSIGNED16 update_rule, UNSIGNED16 delete_rule);
+UNSIGNED32 ENTRYPOINT AdsDDCreateRefIntegrity(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *fail_table, UNSIGNED8 *parent, UNSIGNED8 *parent_tag, UNSIGNED8 *child, UNSIGNED8 *child_tag, UNSIGNED16 on_update, UNSIGNED16 on_delete);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreateRefIntegrity62(ADSHANDLE dictionary, UNSIGNED8 *ri_name, UNSIGNED8 *fail_table, UNSIGNED8 *parent_table_name, UNSIGNED8 *parent_tag_name, UNSIGNED8 *child_table_name, UNSIGNED8 *child_tag_name, UNSIGNED16 update_rule, UNSIGNED16 delete_rule, UNSIGNED8 *no_primary_error, UNSIGNED8 *cascade_error);
+UNSIGNED32 ENTRYPOINT AdsDDCreateRefIntegrity62(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *fail_table, UNSIGNED8 *parent, UNSIGNED8 *parent_tag, UNSIGNED8 *child, UNSIGNED8 *child_tag, UNSIGNED16 on_update, UNSIGNED16 on_delete, UNSIGNED8 *no_parent_message, UNSIGNED8 *cascade_message);
 
 UNSIGNED32 ENTRYPOINT AdsDDCreateSubscription(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *publication, UNSIGNED8 *target, UNSIGNED8 *user, UNSIGNED8 *password, UNSIGNED8 *queue, UNSIGNED16 forward, UNSIGNED8 *comment, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreateTrigger(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *table_name, UNSIGNED32 trigger_type, UNSIGNED32 event_types, UNSIGNED32 container_type, UNSIGNED8 *container, UNSIGNED8 *function_name, UNSIGNED32 priority, UNSIGNED8 *comments, UNSIGNED32 options);
+UNSIGNED32 ENTRYPOINT AdsDDCreateTrigger(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *table, UNSIGNED32 timing, UNSIGNED32 event, UNSIGNED32 container_type, UNSIGNED8 *container, UNSIGNED8 *function, UNSIGNED32 priority, UNSIGNED8 *comment, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreateTrigger100(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *table_name, UNSIGNED32 trigger_type, UNSIGNED32 event_types, UNSIGNED32 container_type, WCHAR *container, UNSIGNED8 *function_name, UNSIGNED32 priority, UNSIGNED8 *comments, UNSIGNED32 options);
+UNSIGNED32 ENTRYPOINT AdsDDCreateTrigger100(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *table, UNSIGNED32 timing, UNSIGNED32 event, UNSIGNED32 container_type, WCHAR *container, UNSIGNED8 *function, UNSIGNED32 priority, UNSIGNED8 *comment, UNSIGNED32 options);
 
 UNSIGNED32 ENTRYPOINT AdsDDCreateUser(ADSHANDLE dictionary, UNSIGNED8 *group, UNSIGNED8 *name, UNSIGNED8 *password, UNSIGNED8 *comment);
 
-UNSIGNED32 ENTRYPOINT AdsDDCreateUserGroup(ADSHANDLE dictionary, UNSIGNED8 *group_name, UNSIGNED8 *description);
+UNSIGNED32 ENTRYPOINT AdsDDCreateUserGroup(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *comment);
 
 UNSIGNED32 ENTRYPOINT AdsDDDeleteArticle(ADSHANDLE dictionary, UNSIGNED8 *publication, UNSIGNED8 *name);
 
-UNSIGNED32 ENTRYPOINT AdsDDDeleteIndex(ADSHANDLE dictionary, UNSIGNED8 *table_name, UNSIGNED8 *index_name);
+UNSIGNED32 ENTRYPOINT AdsDDDeleteIndex(ADSHANDLE dictionary, UNSIGNED8 *table, UNSIGNED8 *name);
 
 UNSIGNED32 ENTRYPOINT AdsDDDeletePublication(ADSHANDLE dictionary, UNSIGNED8 *name);
 
@@ -1313,19 +1313,19 @@ UNSIGNED32 ENTRYPOINT AdsDDDeleteSubscription(ADSHANDLE dictionary, UNSIGNED8 *n
 
 UNSIGNED32 ENTRYPOINT AdsDDDeleteUser(ADSHANDLE dictionary, UNSIGNED8 *name);
 
-UNSIGNED32 ENTRYPOINT AdsDDDeleteUserGroup(ADSHANDLE dictionary, UNSIGNED8 *group_name);
+UNSIGNED32 ENTRYPOINT AdsDDDeleteUserGroup(ADSHANDLE dictionary, UNSIGNED8 *name);
 
 UNSIGNED32 ENTRYPOINT AdsDDDeployDatabase(UNSIGNED8 *destination, UNSIGNED8 *destination_password, UNSIGNED8 *source, UNSIGNED8 *source_password, UNSIGNED16 server_types, UNSIGNED16 validate_option, UNSIGNED16 backup_files, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsDDDisableTriggers(ADSHANDLE dictionary, UNSIGNED8 *object_name, UNSIGNED8 *parent, UNSIGNED32 options);
+UNSIGNED32 ENTRYPOINT AdsDDDisableTriggers(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *parent, UNSIGNED32 options);
 
 UNSIGNED32 ENTRYPOINT AdsDDDropFunction(ADSHANDLE dictionary, UNSIGNED8 *name);
 
-UNSIGNED32 ENTRYPOINT AdsDDDropLink(ADSHANDLE db_connection, UNSIGNED8 *linked_dictionary, UNSIGNED16 drop_global);
+UNSIGNED32 ENTRYPOINT AdsDDDropLink(ADSHANDLE connection, UNSIGNED8 *name_or_path, UNSIGNED16 is_global);
 
 UNSIGNED32 ENTRYPOINT AdsDDDropPackage(ADSHANDLE dictionary, UNSIGNED8 *name);
 
-UNSIGNED32 ENTRYPOINT AdsDDEnableTriggers(ADSHANDLE dictionary, UNSIGNED8 *object_name, UNSIGNED8 *parent, UNSIGNED32 options);
+UNSIGNED32 ENTRYPOINT AdsDDEnableTriggers(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *parent, UNSIGNED32 options);
 
 UNSIGNED32 ENTRYPOINT AdsDDExecuteProcedure(ADSHANDLE dictionary, UNSIGNED8 *proc_name, UNSIGNED8 *input, UNSIGNED8 *output, UNSIGNED32 *rows_affected, UNSIGNED32 invoke_type);
 
@@ -1335,71 +1335,71 @@ UNSIGNED32 ENTRYPOINT AdsDDFindFirstObject(ADSHANDLE dictionary, UNSIGNED16 obje
 
 UNSIGNED32 ENTRYPOINT AdsDDFindNextObject(ADSHANDLE dictionary, ADSHANDLE search, UNSIGNED8 *name, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsDDFreeTable(UNSIGNED8 *table_name, UNSIGNED8 *password);
+UNSIGNED32 ENTRYPOINT AdsDDFreeTable(UNSIGNED8 *path, UNSIGNED8 *password);
 
 UNSIGNED32 ENTRYPOINT AdsDDGetArticleProperty(ADSHANDLE dictionary, UNSIGNED8 *publication, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsDDGetDatabaseProperty(ADSHANDLE dictionary, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetFieldProperty(ADSHANDLE object, UNSIGNED8 *table_name, UNSIGNED8 *field_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetFieldProperty(ADSHANDLE dictionary, UNSIGNED8 *table, UNSIGNED8 *field, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetIndexFileProperty(ADSHANDLE object, UNSIGNED8 *table_name, UNSIGNED8 *index_file_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetIndexFileProperty(ADSHANDLE dictionary, UNSIGNED8 *table, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetIndexProperty(ADSHANDLE object, UNSIGNED8 *table_name, UNSIGNED8 *index_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetIndexProperty(ADSHANDLE dictionary, UNSIGNED8 *table, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetLinkProperty(ADSHANDLE connection, UNSIGNED8 *link_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetLinkProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetObjectProperty(ADSHANDLE dictionary, UNSIGNED16 object_type, UNSIGNED8 *parent, UNSIGNED8 *name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetObjectProperty(ADSHANDLE dictionary, UNSIGNED16 object_type, UNSIGNED8 *parent, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsDDGetObjectProperty100(ADSHANDLE dictionary, UNSIGNED16 object_type, UNSIGNED8 *parent, UNSIGNED8 *name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length, UNSIGNED32 *encoding);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetPermissions(ADSHANDLE db_connection, UNSIGNED8 *grantee, UNSIGNED16 object_type, UNSIGNED8 *object_name, UNSIGNED8 *parent_name, UNSIGNED16 get_inherited, UNSIGNED32 *permissions);
+UNSIGNED32 ENTRYPOINT AdsDDGetPermissions(ADSHANDLE dictionary, UNSIGNED8 *grantee, UNSIGNED16 object_type, UNSIGNED8 *name, UNSIGNED8 *parent, UNSIGNED16 with_inherited, UNSIGNED32 *permissions);
 
 UNSIGNED32 ENTRYPOINT AdsDDGetProcInterfaceVersion(ADSHANDLE dictionary, UNSIGNED8 *proc_name, UNSIGNED32 *interface_version);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetProcedureProperty(ADSHANDLE object, UNSIGNED8 *proc_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetProcedureProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsDDGetPublicationProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetRefIntegrityProperty(ADSHANDLE object, UNSIGNED8 *ri_name, UNSIGNED16 property_id, UNSIGNED8 *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetRefIntegrityProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, UNSIGNED8 *value, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsDDGetSubscriptionProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsDDGetTableProperty(ADSHANDLE dictionary, UNSIGNED8 *table, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetTriggerProperty(ADSHANDLE object, UNSIGNED8 *trigger_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetTriggerProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetUserGroupProperty(ADSHANDLE object, UNSIGNED8 *user_group_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetUserGroupProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsDDGetUserProperty(ADSHANDLE dictionary, UNSIGNED8 *user, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGetViewProperty(ADSHANDLE object, UNSIGNED8 *view_name, UNSIGNED16 property_id, void *property, UNSIGNED16 *property_length);
+UNSIGNED32 ENTRYPOINT AdsDDGetViewProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsDDGrantPermission(ADSHANDLE admin_connection, UNSIGNED16 object_type, UNSIGNED8 *object_name, UNSIGNED8 *parent_name, UNSIGNED8 *grantee, UNSIGNED32 permissions);
+UNSIGNED32 ENTRYPOINT AdsDDGrantPermission(ADSHANDLE dictionary, UNSIGNED16 object_type, UNSIGNED8 *name, UNSIGNED8 *parent, UNSIGNED8 *grantee, UNSIGNED32 permissions);
 
-UNSIGNED32 ENTRYPOINT AdsDDModifyLink(ADSHANDLE db_connection, UNSIGNED8 *link_alias, UNSIGNED8 *linked_dictionary_path, UNSIGNED8 *user_name, UNSIGNED8 *password, UNSIGNED32 options);
+UNSIGNED32 ENTRYPOINT AdsDDModifyLink(ADSHANDLE connection, UNSIGNED8 *name, UNSIGNED8 *path, UNSIGNED8 *user, UNSIGNED8 *password, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsDDMoveObjectFile(ADSHANDLE dictionary, UNSIGNED16 object_type, UNSIGNED8 *object_name, UNSIGNED8 *new_path, UNSIGNED8 *index_files, UNSIGNED8 *parent, UNSIGNED32 options);
+UNSIGNED32 ENTRYPOINT AdsDDMoveObjectFile(ADSHANDLE dictionary, UNSIGNED16 object_type, UNSIGNED8 *name, UNSIGNED8 *folder, UNSIGNED8 *index_files, UNSIGNED8 *parent, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsDDOpen(UNSIGNED8 *dictionary_path, UNSIGNED8 *password, ADSHANDLE *dictionary);
+UNSIGNED32 ENTRYPOINT AdsDDOpen(UNSIGNED8 *path, UNSIGNED8 *password, ADSHANDLE *dictionary);
 
-UNSIGNED32 ENTRYPOINT AdsDDRemoveIndexFile(ADSHANDLE dictionary, UNSIGNED8 *table_name, UNSIGNED8 *index_file_name, UNSIGNED16 delete_file);
+UNSIGNED32 ENTRYPOINT AdsDDRemoveIndexFile(ADSHANDLE dictionary, UNSIGNED8 *table, UNSIGNED8 *file, UNSIGNED16 delete_file);
 
 UNSIGNED32 ENTRYPOINT AdsDDRemoveProcedure(ADSHANDLE dictionary, UNSIGNED8 *name);
 
-UNSIGNED32 ENTRYPOINT AdsDDRemoveRefIntegrity(ADSHANDLE dictionary, UNSIGNED8 *ri_name);
+UNSIGNED32 ENTRYPOINT AdsDDRemoveRefIntegrity(ADSHANDLE dictionary, UNSIGNED8 *name);
 
 UNSIGNED32 ENTRYPOINT AdsDDRemoveTable(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 delete_files);
 
 UNSIGNED32 ENTRYPOINT AdsDDRemoveTrigger(ADSHANDLE dictionary, UNSIGNED8 *name);
 
-UNSIGNED32 ENTRYPOINT AdsDDRemoveUserFromGroup(ADSHANDLE dictionary, UNSIGNED8 *group_name, UNSIGNED8 *user_name);
+UNSIGNED32 ENTRYPOINT AdsDDRemoveUserFromGroup(ADSHANDLE dictionary, UNSIGNED8 *group, UNSIGNED8 *user);
 
 UNSIGNED32 ENTRYPOINT AdsDDRemoveView(ADSHANDLE dictionary, UNSIGNED8 *name);
 
-UNSIGNED32 ENTRYPOINT AdsDDRenameObject(ADSHANDLE dictionary, UNSIGNED8 *object_name, UNSIGNED8 *new_object_name, UNSIGNED16 object_type, UNSIGNED32 options);
+UNSIGNED32 ENTRYPOINT AdsDDRenameObject(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *new_name, UNSIGNED16 object_type, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsDDRevokePermission(ADSHANDLE admin_connection, UNSIGNED16 object_type, UNSIGNED8 *object_name, UNSIGNED8 *parent_name, UNSIGNED8 *grantee, UNSIGNED32 permissions);
+UNSIGNED32 ENTRYPOINT AdsDDRevokePermission(ADSHANDLE dictionary, UNSIGNED16 object_type, UNSIGNED8 *name, UNSIGNED8 *parent, UNSIGNED8 *grantee, UNSIGNED32 permissions);
 
 UNSIGNED32 ENTRYPOINT AdsDDSetActiveDictionary(ADSHANDLE connection, UNSIGNED8 *link_name, ADSHANDLE *dictionary);
 
@@ -1407,17 +1407,17 @@ UNSIGNED32 ENTRYPOINT AdsDDSetArticleProperty(ADSHANDLE dictionary, UNSIGNED8 *p
 
 UNSIGNED32 ENTRYPOINT AdsDDSetDatabaseProperty(ADSHANDLE dictionary, UNSIGNED16 id, void *value, UNSIGNED16 length);
 
-UNSIGNED32 ENTRYPOINT AdsDDSetFieldProperty(ADSHANDLE dictionary, UNSIGNED8 *table_name, UNSIGNED8 *field_name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length, UNSIGNED16 validate_option, UNSIGNED8 *fail_table);
+UNSIGNED32 ENTRYPOINT AdsDDSetFieldProperty(ADSHANDLE dictionary, UNSIGNED8 *table, UNSIGNED8 *field, UNSIGNED16 id, void *value, UNSIGNED16 length, UNSIGNED16 validation, UNSIGNED8 *fail_table);
 
-UNSIGNED32 ENTRYPOINT AdsDDSetIndexProperty(ADSHANDLE admin_connection, UNSIGNED8 *table_name, UNSIGNED8 *index_name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
+UNSIGNED32 ENTRYPOINT AdsDDSetIndexProperty(ADSHANDLE dictionary, UNSIGNED8 *table, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 length);
 
-UNSIGNED32 ENTRYPOINT AdsDDSetObjectAccessRights(ADSHANDLE dictionary, UNSIGNED8 *object_name, UNSIGNED8 *accessor_name, UNSIGNED8 *allowed_access);
+UNSIGNED32 ENTRYPOINT AdsDDSetObjectAccessRights(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED8 *grantee, UNSIGNED8 *letters);
 
-UNSIGNED32 ENTRYPOINT AdsDDSetObjectProperty(ADSHANDLE dictionary, UNSIGNED16 object_type, UNSIGNED8 *parent, UNSIGNED8 *name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
+UNSIGNED32 ENTRYPOINT AdsDDSetObjectProperty(ADSHANDLE dictionary, UNSIGNED16 object_type, UNSIGNED8 *parent, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 length);
 
 UNSIGNED32 ENTRYPOINT AdsDDSetObjectProperty100(ADSHANDLE dictionary, UNSIGNED16 object_type, UNSIGNED8 *parent, UNSIGNED8 *name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length, UNSIGNED32 encoding);
 
-UNSIGNED32 ENTRYPOINT AdsDDSetProcedureProperty(ADSHANDLE dictionary, UNSIGNED8 *procedure_name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
+UNSIGNED32 ENTRYPOINT AdsDDSetProcedureProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 length);
 
 UNSIGNED32 ENTRYPOINT AdsDDSetPublicationProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 length);
 
@@ -1425,15 +1425,15 @@ UNSIGNED32 ENTRYPOINT AdsDDSetSubscriptionProperty(ADSHANDLE dictionary, UNSIGNE
 
 UNSIGNED32 ENTRYPOINT AdsDDSetTableProperty(ADSHANDLE dictionary, UNSIGNED8 *table, UNSIGNED16 id, void *value, UNSIGNED16 length, UNSIGNED16 validation, UNSIGNED8 *fail_table);
 
-UNSIGNED32 ENTRYPOINT AdsDDSetTriggerProperty(ADSHANDLE dictionary, UNSIGNED8 *trigger_name, UNSIGNED16 property_id, UNSIGNED8 *property, UNSIGNED16 property_length);
+UNSIGNED32 ENTRYPOINT AdsDDSetTriggerProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, UNSIGNED8 *value, UNSIGNED16 length);
 
-UNSIGNED32 ENTRYPOINT AdsDDSetUserGroupProperty(ADSHANDLE dictionary, UNSIGNED8 *user_group_name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
+UNSIGNED32 ENTRYPOINT AdsDDSetUserGroupProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 length);
 
 UNSIGNED32 ENTRYPOINT AdsDDSetUserProperty(ADSHANDLE dictionary, UNSIGNED8 *user, UNSIGNED16 id, void *value, UNSIGNED16 length);
 
-UNSIGNED32 ENTRYPOINT AdsDDSetViewProperty(ADSHANDLE dictionary, UNSIGNED8 *view_name, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
+UNSIGNED32 ENTRYPOINT AdsDDSetViewProperty(ADSHANDLE dictionary, UNSIGNED8 *name, UNSIGNED16 id, void *value, UNSIGNED16 length);
 
-UNSIGNED32 ENTRYPOINT AdsDDVerifyUserRights(ADSHANDLE object, UNSIGNED8 *table_name, UNSIGNED32 *user_rights);
+UNSIGNED32 ENTRYPOINT AdsDDVerifyUserRights(ADSHANDLE dictionary, UNSIGNED8 *table, UNSIGNED32 *rights);
 
 UNSIGNED32 ENTRYPOINT AdsDeactivateAOF(ADSHANDLE table);
 
@@ -1511,7 +1511,7 @@ UNSIGNED32 ENTRYPOINT AdsExpressionShortToLong90(ADSHANDLE table, UNSIGNED8 *num
 
 UNSIGNED32 ENTRYPOINT AdsExtractKey(ADSHANDLE index, UNSIGNED8 *key, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsExtractPathPart(UNSIGNED16 part, UNSIGNED8 *file, UNSIGNED8 *part_out, UNSIGNED16 *part_length);
+UNSIGNED32 ENTRYPOINT AdsExtractPathPart(UNSIGNED16 part, UNSIGNED8 *path, UNSIGNED8 *buffer, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsFailedTransactionRecovery(UNSIGNED8 *server);
 
@@ -1547,7 +1547,7 @@ UNSIGNED32 ENTRYPOINT AdsGetAOFOptLevel(ADSHANDLE table, UNSIGNED16 *level, UNSI
 
 UNSIGNED32 ENTRYPOINT AdsGetAOFOptLevel100(ADSHANDLE table, UNSIGNED16 *level, void *rest, UNSIGNED32 *length, UNSIGNED32 options);
 
-UNSIGNED32 ENTRYPOINT AdsGetActiveLinkInfo(ADSHANDLE db_connection, UNSIGNED16 link_number, UNSIGNED8 *link_info, UNSIGNED16 *buffer_length);
+UNSIGNED32 ENTRYPOINT AdsGetActiveLinkInfo(ADSHANDLE connection, UNSIGNED16 number, UNSIGNED8 *info, UNSIGNED16 *length);
 
 UNSIGNED32 ENTRYPOINT AdsGetAllIndexes(ADSHANDLE table, ADSHANDLE *indexes, UNSIGNED16 *count);
 
@@ -1573,7 +1573,7 @@ UNSIGNED32 ENTRYPOINT AdsGetCollation(ADSHANDLE connection, UNSIGNED8 *buffer, U
 
 UNSIGNED32 ENTRYPOINT AdsGetCollationLang(UNSIGNED8 *buffer, UNSIGNED16 *length);
 
-UNSIGNED32 ENTRYPOINT AdsGetColumnPermissions(ADSHANDLE table, UNSIGNED16 field_number, UNSIGNED8 *permissions);
+UNSIGNED32 ENTRYPOINT AdsGetColumnPermissions(ADSHANDLE table, UNSIGNED16 field, UNSIGNED8 *permissions);
 
 UNSIGNED32 ENTRYPOINT AdsGetConnectionPath(ADSHANDLE connection, UNSIGNED8 *buffer, UNSIGNED16 *length);
 
@@ -1703,7 +1703,7 @@ UNSIGNED32 ENTRYPOINT AdsGetMoney(ADSHANDLE table, UNSIGNED8 *field, SIGNED64 *v
 
 UNSIGNED32 ENTRYPOINT AdsGetNullRecord(ADSHANDLE table, UNSIGNED8 *buffer, UNSIGNED32 length);
 
-UNSIGNED32 ENTRYPOINT AdsGetNumActiveLinks(ADSHANDLE db_connection, UNSIGNED16 *number_links);
+UNSIGNED32 ENTRYPOINT AdsGetNumActiveLinks(ADSHANDLE connection, UNSIGNED16 *count);
 
 UNSIGNED32 ENTRYPOINT AdsGetNumFTSIndexes(ADSHANDLE table, UNSIGNED16 *count);
 
@@ -1881,11 +1881,11 @@ UNSIGNED32 ENTRYPOINT AdsLookupKey(ADSHANDLE index, UNSIGNED8 *key, UNSIGNED16 l
 
 UNSIGNED32 ENTRYPOINT AdsMemCompare(ADSHANDLE connection, UNSIGNED8 *str1, UNSIGNED32 str1_length, UNSIGNED8 *str2, UNSIGNED32 str2_length, UNSIGNED16 char_set, SIGNED16 *result);
 
-UNSIGNED32 ENTRYPOINT AdsMemCompare90(ADSHANDLE connection, UNSIGNED8 *str1, UNSIGNED32 str1_length, UNSIGNED8 *str2, UNSIGNED32 str2_length, UNSIGNED16 char_set, UNSIGNED32 collation_id, SIGNED16 *result);
+UNSIGNED32 ENTRYPOINT AdsMemCompare90(ADSHANDLE connection, UNSIGNED8 *one, UNSIGNED32 one_length, UNSIGNED8 *other, UNSIGNED32 other_length, UNSIGNED16 characters, UNSIGNED32 collation, SIGNED16 *order);
 
 UNSIGNED32 ENTRYPOINT AdsMemICompare(ADSHANDLE connection, UNSIGNED8 *str1, UNSIGNED32 str1_length, UNSIGNED8 *str2, UNSIGNED32 str2_length, UNSIGNED16 char_set, SIGNED16 *result);
 
-UNSIGNED32 ENTRYPOINT AdsMemICompare90(ADSHANDLE connection, UNSIGNED8 *str1, UNSIGNED32 str1_length, UNSIGNED8 *str2, UNSIGNED32 str2_length, UNSIGNED16 char_set, UNSIGNED32 collation_id, SIGNED16 *result);
+UNSIGNED32 ENTRYPOINT AdsMemICompare90(ADSHANDLE connection, UNSIGNED8 *one, UNSIGNED32 one_length, UNSIGNED8 *other, UNSIGNED32 other_length, UNSIGNED16 characters, UNSIGNED32 collation, SIGNED16 *order);
 
 UNSIGNED32 ENTRYPOINT AdsMemLwr(ADSHANDLE connection, UNSIGNED8 *str, UNSIGNED16 str_length, UNSIGNED16 char_set);
 
@@ -1893,39 +1893,39 @@ UNSIGNED32 ENTRYPOINT AdsMemLwr90(ADSHANDLE connection, UNSIGNED8 *str, UNSIGNED
 
 UNSIGNED32 ENTRYPOINT AdsMergeAOF(ADSHANDLE table);
 
-UNSIGNED32 ENTRYPOINT AdsMgConnect(UNSIGNED8 *server_name, UNSIGNED8 *user_name, UNSIGNED8 *password, ADSHANDLE *mgmt_handle);
+UNSIGNED32 ENTRYPOINT AdsMgConnect(UNSIGNED8 *server, UNSIGNED8 *user, UNSIGNED8 *password, ADSHANDLE *handle);
 
-UNSIGNED32 ENTRYPOINT AdsMgDisconnect(ADSHANDLE mgmt_handle);
+UNSIGNED32 ENTRYPOINT AdsMgDisconnect(ADSHANDLE handle);
 
-UNSIGNED32 ENTRYPOINT AdsMgDumpInternalTables(ADSHANDLE mgmt_handle);
+UNSIGNED32 ENTRYPOINT AdsMgDumpInternalTables(ADSHANDLE handle);
 
-UNSIGNED32 ENTRYPOINT AdsMgGetActivityInfo(ADSHANDLE mgmt_handle, ADS_MGMT_ACTIVITY_INFO *activity_info, UNSIGNED16 *struct_size);
+UNSIGNED32 ENTRYPOINT AdsMgGetActivityInfo(ADSHANDLE handle, ADS_MGMT_ACTIVITY_INFO *info, UNSIGNED16 *size);
 
-UNSIGNED32 ENTRYPOINT AdsMgGetCommStats(ADSHANDLE mgmt_handle, ADS_MGMT_COMM_STATS *comm_stats, UNSIGNED16 *struct_size);
+UNSIGNED32 ENTRYPOINT AdsMgGetCommStats(ADSHANDLE handle, ADS_MGMT_COMM_STATS *statistics, UNSIGNED16 *size);
 
-UNSIGNED32 ENTRYPOINT AdsMgGetConfigInfo(ADSHANDLE mgmt_handle, ADS_MGMT_CONFIG_PARAMS *config_values, UNSIGNED16 *config_values_struct_size, ADS_MGMT_CONFIG_MEMORY *config_memory, UNSIGNED16 *config_memory_struct_size);
+UNSIGNED32 ENTRYPOINT AdsMgGetConfigInfo(ADSHANDLE handle, ADS_MGMT_CONFIG_PARAMS *values, UNSIGNED16 *values_size, ADS_MGMT_CONFIG_MEMORY *memory, UNSIGNED16 *memory_size);
 
-UNSIGNED32 ENTRYPOINT AdsMgGetInstallInfo(ADSHANDLE mgmt_handle, ADS_MGMT_INSTALL_INFO *install_info, UNSIGNED16 *struct_size);
+UNSIGNED32 ENTRYPOINT AdsMgGetInstallInfo(ADSHANDLE handle, ADS_MGMT_INSTALL_INFO *info, UNSIGNED16 *size);
 
-UNSIGNED32 ENTRYPOINT AdsMgGetLockOwner(ADSHANDLE mgmt_handle, UNSIGNED8 *table_name, UNSIGNED32 record_number, ADS_MGMT_USER_INFO *user_info, UNSIGNED16 *struct_size, UNSIGNED16 *lock_type);
+UNSIGNED32 ENTRYPOINT AdsMgGetLockOwner(ADSHANDLE handle, UNSIGNED8 *table, UNSIGNED32 record, ADS_MGMT_USER_INFO *owner, UNSIGNED16 *size, UNSIGNED16 *lock_type);
 
-UNSIGNED32 ENTRYPOINT AdsMgGetLocks(ADSHANDLE mgmt_handle, UNSIGNED8 *table_name, UNSIGNED8 *user_name, UNSIGNED16 connection_number, ADS_MGMT_RECORD_INFO *record_info, UNSIGNED16 *array_length, UNSIGNED16 *struct_size);
+UNSIGNED32 ENTRYPOINT AdsMgGetLocks(ADSHANDLE handle, UNSIGNED8 *table, UNSIGNED8 *user, UNSIGNED16 connection_number, ADS_MGMT_RECORD_INFO *records, UNSIGNED16 *length, UNSIGNED16 *size);
 
-UNSIGNED32 ENTRYPOINT AdsMgGetOpenIndexes(ADSHANDLE mgmt_handle, UNSIGNED8 *table_name, UNSIGNED8 *user_name, UNSIGNED16 connection_number, ADS_MGMT_INDEX_INFO *open_index_info, UNSIGNED16 *array_length, UNSIGNED16 *struct_size);
+UNSIGNED32 ENTRYPOINT AdsMgGetOpenIndexes(ADSHANDLE handle, UNSIGNED8 *table, UNSIGNED8 *user, UNSIGNED16 connection_number, ADS_MGMT_INDEX_INFO *indexes, UNSIGNED16 *length, UNSIGNED16 *size);
 
-UNSIGNED32 ENTRYPOINT AdsMgGetOpenTables(ADSHANDLE mgmt_handle, UNSIGNED8 *user_name, UNSIGNED16 connection_number, ADS_MGMT_TABLE_INFO *open_table_info, UNSIGNED16 *array_length, UNSIGNED16 *struct_size);
+UNSIGNED32 ENTRYPOINT AdsMgGetOpenTables(ADSHANDLE handle, UNSIGNED8 *user, UNSIGNED16 connection_number, ADS_MGMT_TABLE_INFO *tables, UNSIGNED16 *length, UNSIGNED16 *size);
 
-UNSIGNED32 ENTRYPOINT AdsMgGetServerType(ADSHANDLE mgmt_handle, UNSIGNED16 *server_type);
+UNSIGNED32 ENTRYPOINT AdsMgGetServerType(ADSHANDLE handle, UNSIGNED16 *server_type);
 
-UNSIGNED32 ENTRYPOINT AdsMgGetUserNames(ADSHANDLE mgmt_handle, UNSIGNED8 *file_name, ADS_MGMT_USER_INFO *user_info, UNSIGNED16 *array_length, UNSIGNED16 *struct_size);
+UNSIGNED32 ENTRYPOINT AdsMgGetUserNames(ADSHANDLE handle, UNSIGNED8 *file, ADS_MGMT_USER_INFO *users, UNSIGNED16 *length, UNSIGNED16 *size);
 
-UNSIGNED32 ENTRYPOINT AdsMgGetWorkerThreadActivity(ADSHANDLE mgmt_handle, ADS_MGMT_THREAD_ACTIVITY *worker_thread_activity, UNSIGNED16 *array_length, UNSIGNED16 *struct_size);
+UNSIGNED32 ENTRYPOINT AdsMgGetWorkerThreadActivity(ADSHANDLE handle, ADS_MGMT_THREAD_ACTIVITY *threads, UNSIGNED16 *length, UNSIGNED16 *size);
 
-UNSIGNED32 ENTRYPOINT AdsMgKillUser(ADSHANDLE mgmt_handle, UNSIGNED8 *user_name, UNSIGNED16 connection_number);
+UNSIGNED32 ENTRYPOINT AdsMgKillUser(ADSHANDLE handle, UNSIGNED8 *user, UNSIGNED16 connection_number);
 
-UNSIGNED32 ENTRYPOINT AdsMgKillUser90(ADSHANDLE mgmt_handle, UNSIGNED8 *user_name, UNSIGNED16 connection_number, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
+UNSIGNED32 ENTRYPOINT AdsMgKillUser90(ADSHANDLE handle, UNSIGNED8 *user, UNSIGNED16 connection_number, UNSIGNED16 property_id, void *property, UNSIGNED16 property_length);
 
-UNSIGNED32 ENTRYPOINT AdsMgResetCommStats(ADSHANDLE mgmt_handle);
+UNSIGNED32 ENTRYPOINT AdsMgResetCommStats(ADSHANDLE handle);
 
 UNSIGNED32 ENTRYPOINT AdsNullTerminateStrings(UNSIGNED16 terminates);
 
