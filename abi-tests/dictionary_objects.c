@@ -236,11 +236,11 @@ static void needed_rights(void) {
     OK(AdsConnect60(U8(dictionary_of("head")), ADS_LOCAL_SERVER, U8("clerk"), NULL, ADS_DEFAULT, &head));
     CHECK_TEXT("audit west ", found(ADS_DD_VIEW_OR_TABLE_OBJECT, NULL));
     CHECK_TEXT("", found(ADS_DD_TRIGGER_OBJECT, NULL));
+    FAILS(AE_PERMISSION_DENIED, GET(100, AdsDDGetViewProperty, U8("west"), ADS_DD_VIEW_STMT));
+    FAILS(AE_PERMISSION_DENIED, GET(100, AdsDDGetTableProperty, ORDERS, ADS_DD_TABLE_PATH));
+    FAILS(AE_PERMISSION_DENIED, GET(100, AdsDDGetIndexProperty, ORDERS, U8("by_id"), ADS_DD_INDEX_EXPRESSION));
+    FAILS(AE_PERMISSION_DENIED, GET(100, AdsDDGetTriggerProperty, U8("log"), ADS_DD_TRIG_CONTAINER));
     UNSIGNED32 refused[] = {
-        GET(100, AdsDDGetViewProperty, U8("west"), ADS_DD_VIEW_STMT),
-        GET(100, AdsDDGetTableProperty, ORDERS, ADS_DD_TABLE_PATH),
-        GET(100, AdsDDGetIndexProperty, ORDERS, U8("by_id"), ADS_DD_INDEX_EXPRESSION),
-        GET(100, AdsDDGetTriggerProperty, U8("log"), ADS_DD_TRIG_CONTAINER),
         AdsDDSetDatabaseProperty(head, ADS_DD_COMMENT, TEXT_VALUE("x")),
         AdsDDSetViewProperty(head, U8("west"), ADS_DD_VIEW_STMT, TEXT_VALUE("SELECT * FROM orders")),
         AdsDDSetTriggerProperty(head, U8("log"), ADS_DD_TRIG_PRIORITY, LONG_VALUE(1)),

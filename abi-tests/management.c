@@ -8,8 +8,8 @@ static ADS_MGMT_USER_INFO users[ROOM];
 static ADS_MGMT_TABLE_INFO tables[ROOM];
 
 /* The last three arguments of a call that fills an array. */
-#define INTO(array) array, (count = COUNT(array), &count), (size = sizeof array[0], &size)
-#define INTO_ONE(report) &report, (size = sizeof report, &size)
+#define INTO(array) array, (count = COUNT(array), &count), (size = sizeof((array)[0]), &size)
+#define INTO_ONE(report) &(report), (size = sizeof(report), &size)
 
 static ADSHANDLE connect_as(const char *address, const char *user, const char *password) {
     ADSHANDLE connection;
@@ -121,7 +121,7 @@ static void structures_keep_to_the_callers_sizes(void) {
     UNSIGNED8 *bytes = memset(allocate(1000), 0xEE, 1000);
     count = 2, size = SHORT;
     OK(AdsMgGetUserNames(first, NULL, (ADS_MGMT_USER_INFO *)bytes, &count, &size));
-    CHECK(count == 2 && size == sizeof users[0] && bytes[2 * SHORT] == 0xEE);
+    CHECK(count == 2 && size == sizeof users[0] && bytes[SHORT + SHORT] == 0xEE);
     CHECK_TEXT((char *)bytes, bytes + SHORT);
     FAILS(AE_INVALID_POINTER, AdsMgGetUserNames(first, NULL, NULL, &count, &size));
     FAILS(AE_INVALID_POINTER, AdsMgGetLocks(first, NULL, NULL, 0, (ADS_MGMT_RECORD_INFO *)bytes, &count, &size));
