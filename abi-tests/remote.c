@@ -103,6 +103,13 @@ static void ads_ini_gives_a_host_its_port_trust_and_login(void) {
     CHECK_TEXT("R:/old/data/items.adt", full_name(open_table(connection, "items")));
     SQL(connect_to("Q:\\"), "CREATE TABLE \"Q:\\made\" (id INTEGER)");
     CHECK(exists("data/made.adt"));
+    OK(AdsDDCreate(U8("Q:\\branch.add"), 0, U8(""), &connection));
+    connection = connect_to("Q:\\shop.add");
+    SQL(connection,
+        "EXECUTE PROCEDURE sp_TestReplicationConnection('Q:\\branch.add');"
+        "EXECUTE PROCEDURE sp_CreatePublication('all');"
+        "EXECUTE PROCEDURE sp_CreateSubscription('branch', 'all', 'Q:\\branch.add')");
+    CHECK_TEXT("0|NULL", rows_in(query(connection, "EXECUTE PROCEDURE sp_TestReplicationConnection('branch')")));
 
     const char *tls = format("tls://127.0.0.1:%d/shop.add", server.port), *trusted = format("%s?ca=%s", tls, ca);
     FAILS(6328, try_connect(address_of(&server), "clerk", "a;b", &connection));

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::codes::DEUCE_BAD_ADDRESS;
 use crate::error::{Error, Result};
+use crate::os::Os;
 use crate::os::paths::has_extension;
 
 pub const DEFAULT_PORT: u16 = 6262;
@@ -34,6 +35,15 @@ pub enum Trust {
 }
 
 impl TargetAddress {
+    /// A server's client may give a path on a drive or under a folder that only its own machine has.
+    pub fn in_own_spelling(os: &dyn Os, given: &str) -> Result<String> {
+        let own = match Self::parse(given)? {
+            Self::Path(path) => os.respell(&path),
+            Self::Server { .. } => None,
+        };
+        Ok(own.map_or_else(|| given.trim().to_owned(), |path| path.to_string_lossy().into_owned()))
+    }
+
     pub fn parse(address: &str) -> Result<Self> {
         // The text is not quoted back, because someone may have put a password in it.
         parse(address.trim())

@@ -245,12 +245,13 @@ impl Editor<'_> {
 }
 
 fn target(os: &dyn Os, add_path: &Path, given: &str) -> Result<String> {
-    if let TargetAddress::Path(path) = TargetAddress::parse(given)?
+    let given = TargetAddress::in_own_spelling(os, given)?;
+    if let TargetAddress::Path(path) = TargetAddress::parse(&given)?
         && resolve(os, folder_of(add_path), &path) == add_path
     {
         fail!(DEUCE_BAD_ADDRESS, "the target {path} is this dictionary itself");
     }
-    Ok(given.trim().to_owned())
+    Ok(given)
 }
 
 /// A daemon will open these files, so a server's client must not store a name for one that it could not open itself.

@@ -293,12 +293,13 @@ fn test_connection(context: &mut Context, arguments: Arguments) -> Result<Option
         let layout = Arc::new(Layout::parse("ReturnCode,Integer;ErrorMessage,Memo", code_page)?);
         return Ok(Some(ResultSet { layout, rows: vec![row] }));
     }
-    TargetAddress::parse(first).map_err(|error| match arguments.count() {
-        1 => error.within("no subscription has that name"),
-        _ => error,
-    })?;
+    let target_uri =
+        TargetAddress::in_own_spelling(&*context.editor.os(), first).map_err(|error| match arguments.count() {
+            1 => error.within("no subscription has that name"),
+            _ => error,
+        })?;
     let trial = Subscription {
-        target_uri: first.to_owned(),
+        target_uri,
         user: arguments.name(1)?.to_owned(),
         trial_password: Secret(arguments.text(2)?.to_owned().into()),
         ..Subscription::default()
