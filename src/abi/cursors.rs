@@ -6,7 +6,6 @@ use super::pointers::{Buffer, FieldName, Out, answer, answer_handle, answer_text
 use super::types::AdsHandle;
 use crate::codes::AE_INVALID_TABLE_HANDLE;
 use crate::fail;
-use crate::sql::query::row_id;
 
 /// The rest of a ROWID is the record's number.
 const ROW_ID_PREFIX_LENGTH: usize = 12;
@@ -71,10 +70,11 @@ pub unsafe extern "system" fn AdsGetROWIDPrefix(table: AdsHandle, row_id_prefix:
     let mut length = buffer_length;
     guard(|| {
         let row_id = with_table(table, |open| match open.table.public_file() {
-            Some(info) => Ok(row_id(&info.path, 0)),
+            Some(info) => Ok(info.row_id.clone()),
             None => fail!(AE_INVALID_TABLE_HANDLE, "the rows of a static cursor have no ROWID"),
         })?;
-        unsafe { Buffer::new(row_id_prefix, &raw mut length) }?.put_text(&row_id[..ROW_ID_PREFIX_LENGTH])
+        unsafe { Buffer::new(row_id_prefix, &raw mut length) }?
+            .put_text(row_id.get(..ROW_ID_PREFIX_LENGTH).unwrap_or(&row_id))
     })
 }
 

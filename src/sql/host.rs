@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Context;
 use super::management::{Activity, Question, Who};
+use super::query::row_id;
 use super::script::ConnectionState;
 use super::syntax::{CreateDatabase, TransactionStatement};
 use crate::dictionary::Authority;
@@ -20,6 +21,8 @@ pub struct TableInfo {
     /// Its name in the dictionary, or the stem of a free table's file.
     pub name: String,
     pub path: PathBuf,
+    /// That of record 0. A server's client cannot work it out, since it spells the path in its own way.
+    pub row_id: String,
     pub layout: Arc<Layout>,
     /// As opened: a table that cannot be written is read-only whatever was asked.
     pub options: OpenOptions,
@@ -36,6 +39,7 @@ impl TableInfo {
             cursor,
             name,
             path: at.database.path(at.id)?.to_owned(),
+            row_id: row_id(at.database.path(at.id)?, 0),
             layout: facts.layout,
             options: OpenOptions { read_only: facts.is_read_only, ..options },
             memo_block_size: facts.memo_block_size,

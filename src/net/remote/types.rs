@@ -86,7 +86,7 @@ structs! {
     MemoEdit { field, content }
     MemoRef { block, stored_length, length }
     OpenOptions { exclusive, read_only, oem, format }
-    TableInfo { cursor, name, path, layout, options, memo_block_size, in_dictionary }
+    TableInfo { cursor, name, path, row_id, layout, options, memo_block_size, in_dictionary }
     NewTable { file, object_name, fields, layout, text_from, oem, format, memo_block_size, free, never_replaces }
     FieldLists { add, delete, change }
     OrderInfo { id, definition, path, page_size, key_length, segments, spec, is_compound, is_full_text }
