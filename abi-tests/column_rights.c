@@ -308,8 +308,95 @@ static void code_runs_with_its_definers_rights(void) {
     SQL_FAILS(7087, try_sql(clerk, "EXECUTE PROCEDURE top_pay()"));
 }
 
+#define CHECK_WITHHELD(part) (CHECK_CONTAINS(last_error(), part), CHECK(!strstr(last_error(), "secret")))
+
+static void no_error_quotes_what_the_user_may_not_read(void) {
+    make_staff();
+    SQL(administrator,
+        "CREATE TABLE teams (id INTEGER PRIMARY KEY); CREATE TABLE seats (team INTEGER, code CHAR(10));"
+        "CREATE INDEX up ON seats (team); CREATE UNIQUE INDEX once ON seats (team, code);"
+        "CREATE TABLE codes (code CHAR(10) PRIMARY KEY); CREATE TABLE log (id INTEGER);"
+        "INSERT INTO teams VALUES (1), (2); INSERT INTO seats VALUES (1, 'secret-x'), (2, 'secret-x');"
+        "INSERT INTO codes VALUES ('secret-a');"
+        "CREATE PROCEDURE issue() BEGIN INSERT INTO codes SELECT MIN(pay) FROM staff; END;"
+        "CREATE TRIGGER noted ON log AFTER INSERT BEGIN INSERT INTO seats VALUES (2, 'secret-x'); END;"
+        "GRANT ALL ON teams TO clerk; GRANT ALL ON log TO clerk; GRANT EXECUTE ON issue TO clerk;"
+        "GRANT UPDATE (name), ALTER ON staff TO clerk; GRANT CREATE PROCEDURE TO clerk");
+    CALL(administrator, "sp_ModifyFieldProperty('seats', 'team', 'FIELD_DEFAULT_VALUE', '2', 'NO_VALIDATE', NULL)");
+    OK(AdsDDCreateRefIntegrity62(administrator, U8("seated"), NULL, U8("teams"), NULL, U8("seats"), U8("up"),
+                                 ADS_DD_RI_CASCADE, ADS_DD_RI_SETDEFAULT, NULL, U8("ask the office")));
+
+    /* A cascade, a procedure and a trigger all reach tables on which the clerk has no right. */
+    SQL_FAILS(AE_RI_CASCADE, try_sql(clerk, "DELETE FROM teams WHERE id = 1"));
+    CHECK_WITHHELD("ask the office");
+    ADSHANDLE teams = open_table(clerk, "teams");
+    go_to_row(teams, "1");
+    FAILS(AE_RI_CASCADE, AdsDeleteRecord(teams));
+    CHECK_WITHHELD("(withheld)");
+    SQL_FAILS(7057, try_sql(clerk, "EXECUTE PROCEDURE issue()"));
+    CHECK_WITHHELD("(withheld)");
+    FAILS(7200, try_sql(clerk, "INSERT INTO log VALUES (1)"));
+    CHECK_WITHHELD("(withheld)");
+    SQL(clerk, "CREATE PROCEDURE disband() BEGIN DELETE FROM teams WHERE id = 1; END");
+    SQL_FAILS(AE_RI_CASCADE, try_sql(administrator, "EXECUTE PROCEDURE disband()"));
+    CHECK_WITHHELD("withheld from user \"clerk\"");
+
+    /* Two transactions take one key, which only the second commit finds. */
+    SQL(administrator, "UPDATE staff SET pay = 'secret-c' WHERE id = 3");
+    SQL(clerk, "BEGIN TRANSACTION; UPDATE staff SET name = 'dee' WHERE id = 2");
+    SQL(administrator, "UPDATE staff SET name = 'dee' WHERE id = 3");
+    FAILS(7057, AdsCommitTransaction(clerk));
+    CHECK_WITHHELD("(withheld)");
+
+    /* A new index and a new rule speak of the rows that are there. */
+    FAILS(7200, try_sql(clerk, "CREATE UNIQUE INDEX single ON staff (pay)"));
+    CHECK_WITHHELD("shares its key");
+    FAILS(7200, try_sql(clerk, "ALTER TABLE staff ALTER COLUMN pay pay CHAR(10) CONSTRAINT MAXIMUM 'a'"));
+    CHECK_WITHHELD("(withheld)");
+    FAILS(
+        7200,
+        try_sql(clerk, "EXECUTE PROCEDURE sp_ModifyFieldProperty('staff', 'pay', 'FIELD_MAX_VALUE', 'a', NULL, NULL)"));
+    CHECK_WITHHELD("(withheld)");
+
+    SQL(administrator, "GRANT SELECT ON seats TO clerk");
+    FAILS(AE_RI_CASCADE, AdsDeleteRecord(teams));
+    CHECK_CONTAINS(last_error(), "secret-x");
+}
+
+static UNSIGNED32 set_aside(ADSHANDLE connection, const char *table, const char *maximum, const char *how) {
+    const char *call = "EXECUTE PROCEDURE sp_ModifyFieldProperty";
+    return try_sql(connection,
+                   format("%s('%s', 'id', 'FIELD_MAX_VALUE', '%s', '%s', NULL)", call, table, maximum, how));
+}
+
+static void a_fail_table_is_as_private_as_its_rows(void) {
+    make_staff();
+    SQL(administrator, "CREATE TABLE own (id INTEGER); INSERT INTO own VALUES (5), (6); GRANT ALL ON own TO clerk");
+    OK(set_aside(administrator, "staff", "2", "APPEND_FAIL"));
+    OK(set_aside(administrator, "staff", "1", "APPEND_FAIL"));
+    CHECK_TEXT("2|secret-c 3|secret-b", rows_of(administrator, "SELECT id, pay FROM savefail"));
+    ADSHANDLE table = 0;
+    FAILS(7079, try_open_table(clerk, "savefail", ADS_SHARED, &table));
+    FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, try_open_table(connect_folder("head"), "savefail", ADS_SHARED, &table));
+    SQL_FAILS(AE_PERMISSION_DENIED, set_aside(clerk, "own", "5", "WRITE_FAIL"));
+    SQL_FAILS(AE_CANNOT_OPEN_DATABASE_TABLE, set_aside(clerk, "own", "5", "APPEND_FAIL"));
+
+    /* Its maker has every right on it. */
+    SQL(administrator, "DROP TABLE savefail");
+    OK(set_aside(clerk, "own", "5", "WRITE_FAIL"));
+    OK(set_aside(clerk, "own", "4", "WRITE_FAIL"));
+    CHECK_TEXT("5", rows_of(clerk, "SELECT * FROM savefail"));
+
+    /* A free table that lay in wait is taken in before it gets a row. */
+    SQL(clerk, "DROP TABLE savefail; CREATE TABLE savefail (id INTEGER, name CHAR(10), pay CHAR(10), file MEMO)");
+    OK(set_aside(administrator, "staff", "0", "APPEND_FAIL"));
+    SQL_FAILS(7079, try_sql(clerk, "SELECT * FROM savefail"));
+    CHECK_SOUND("head");
+}
+
 RUN_CASES(CASE(a_hidden_column_reads_as_null_everywhere), CASE(at_level_2_it_cannot_be_searched),
           CASE(at_level_1_it_can_be_searched_but_not_read), CASE(at_level_3_only_sql_reaches_the_table),
           CASE(a_write_keeps_what_the_user_cannot_see), CASE(so_does_one_to_a_dbf),
           CASE(a_change_of_rights_reaches_what_is_open), CASE(so_does_the_loss_of_a_link),
-          CASE(a_view_shows_its_own_columns_and_rows_only), CASE(code_runs_with_its_definers_rights))
+          CASE(a_view_shows_its_own_columns_and_rows_only), CASE(code_runs_with_its_definers_rights),
+          CASE(no_error_quotes_what_the_user_may_not_read), CASE(a_fail_table_is_as_private_as_its_rows))

@@ -115,6 +115,27 @@ static void a_hosted_daemon_logs_a_dictionary_that_it_cannot_serve(void) {
     OK(DeuceStopDaemon());
 }
 
+static void the_library_leaves_another_database_to_the_program(void) {
+    const char *settings = "[replication]\nlog = logs/daemon.log\n";
+    make_folder("logs");
+    write_file("daemon.ini", (Bytes){U8(settings), strlen(settings)});
+    OK(DeuceStartDaemon(U8(full_path("daemon.ini"))));
+    Head head = make_pair(ITEM_FIELDS);
+    subscribe(head.connection, "lake", "duckdb://lake.duckdb");
+    insert_row(head.items, "1|a");
+    ITEMS_BECOME("branch", "1|a");
+    EVENTUALLY(strstr(log_of("logs"), "subscription_not_served"));
+    CHECK_CONTAINS(log_of("logs"), "`deuce serve` or `deuce drain`");
+
+    SQL_FAILS(7600, try_sql(head.connection, DRAIN_STATEMENT));
+    SQL_FAILS(7600, try_sql(head.connection, "EXECUTE PROCEDURE sp_TestReplicationConnection('duckdb://lake.duckdb')"));
+    CHECK_TEXT("provisioned", status_text("head", "lake", "state"));
+    CHECK_TEXT("false", status_text("head", "lake", "has_sender"));
+    CHECK_NUMBER(1, status_number("head", "lake", "pending"));
+    CHECK(!has_error("lake"));
+    OK(DeuceStopDaemon());
+}
+
 static void a_clash_is_retried_until_it_is_gone(void) {
     Head head = make_pair(ITEM_FIELDS);
     ADSHANDLE items = open_table(connect_site("branch"), "items");
@@ -196,9 +217,26 @@ static void two_daemons_deliver_whole_transactions_once(void) {
     stop_server(&server);
 }
 
+static void a_sender_logs_in_again_when_its_user_is_replaced(void) {
+    Head head = make_pair(ITEM_FIELDS);
+    ADSHANDLE branch = connect_site("branch");
+    OK(AdsDDCreateUser(branch, NULL, U8("courier"), NULL, NULL));
+    set_subscription(head, "USER", "courier");
+    OK(DeuceStartDaemon(NULL));
+    insert_row(head.items, "1|a");
+    ITEMS_BECOME("branch", "1|a");
+    OK(AdsDDDeleteUser(branch, U8("courier")));
+    OK(AdsDDCreateUser(branch, NULL, U8("courier"), NULL, NULL));
+    insert_row(head.items, "2|b");
+    ITEMS_BECOME("branch", "1|a 2|b");
+    OK(DeuceStopDaemon());
+}
+
 RUN_CASES(CASE(a_hosted_daemon_logs_a_dictionary_that_it_cannot_serve),
+          CASE(the_library_leaves_another_database_to_the_program),
           CASE(no_thread_exists_until_the_host_starts_the_daemon),
           CASE(the_daemon_serves_what_is_made_after_it_started), CASE(a_configured_daemon_wakes_for_another_process),
           CASE(an_unreachable_target_is_retried_and_delays_no_other), CASE(a_clash_is_retried_until_it_is_gone),
           CASE(the_applier_respects_locks_and_lets_idle_tables_go), CASE(two_daemons_deliver_whole_transactions_once),
-          CASE(a_target_replaced_under_its_server_is_opened_again))
+          CASE(a_target_replaced_under_its_server_is_opened_again),
+          CASE(a_sender_logs_in_again_when_its_user_is_replaced))

@@ -31,6 +31,32 @@ static void the_others_writes_are_seen_and_kept(void) {
     CHECK_NUMBER(5, read_file("items.dbf").data[4]);
 }
 
+static int finds(ADSHANDLE index, const char *key) {
+    UNSIGNED16 found = 0;
+    OK(AdsSeek(index, U8(key), (UNSIGNED16)strlen(key), ADS_STRINGKEY, ADS_HARDSEEK, &found));
+    return found;
+}
+
+static void the_others_keys_and_records_are_seen_at_the_next_move(void) {
+    make_folder("later");
+    ADSHANDLE later = make_items(connect_folder("later"), ADS_CDX, ITEM_FIELDS), by_name = 0;
+    OK(AdsCreateIndex61(later, U8(""), U8("name"), U8("name"), U8(""), U8(""), ADS_COMPOUND, 0, &by_name));
+    insert_items(later, 1, 3);
+    write_file("items.dbf", read_file("later/items.dbf"));
+    write_file("items.cdx", read_file("later/items.cdx"));
+    ADSHANDLE table = open_as(connect_folder("."), "items", ADS_CDX, ADS_SHARED);
+    OK(AdsGetIndexHandle(table, U8("name"), &by_name));
+    CHECK(finds(by_name, "item 3") && finds(by_name, "item 1"));
+
+    update_row(later, "2", "name", "pear");
+    insert_row(later, "4|plum");
+    write_file("items.dbf", read_file("later/items.dbf"));
+    write_file("items.cdx", read_file("later/items.cdx"));
+    OK(AdsSkip(table, 1));
+    CHECK_TEXT("pear", get_text(table, "name"));
+    CHECK(finds(by_name, "pear") && !finds(by_name, "item 2") && finds(by_name, "plum"));
+}
+
 static void what_follows_the_end_mark_is_no_record(void) {
     ADSHANDLE items = make_items(connect_folder("."), ADS_NTX, FIELDS);
     write_as_other(offset_of(1), "\x1A   1stale    2stale");
@@ -264,5 +290,6 @@ static void a_dead_writers_append_is_undone_unless_another_appended_since(void) 
         CASE(a_dead_writers_append_is_undone_unless_another_appended_since),
 #endif
 
-RUN_CASES(UNIX_CASES CASE(the_others_writes_are_seen_and_kept), CASE(what_follows_the_end_mark_is_no_record),
+RUN_CASES(UNIX_CASES CASE(the_others_writes_are_seen_and_kept),
+          CASE(the_others_keys_and_records_are_seen_at_the_next_move), CASE(what_follows_the_end_mark_is_no_record),
           CASE(an_autoinc_value_is_in_the_header_at_once), CASE(recovery_keeps_a_value_that_another_program_put_back))

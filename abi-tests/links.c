@@ -1,14 +1,8 @@
 /* Links from the dictionary "branch" to the dictionary "head". */
 #include "support_integrity.h"
+#include "support_rights.h"
 
 #define HEAD_PATH "../head/shop.add"
-
-static const char *rows_of(ADSHANDLE connection, const char *text) {
-    ADSHANDLE cursor = query(connection, text);
-    const char *rows = rows_in(cursor);
-    OK(AdsCloseTable(cursor));
-    return rows;
-}
 
 static UNSIGNED32 make_link(ADSHANDLE connection, const char *name, const char *user, const char *password,
                             int options) {
@@ -28,7 +22,7 @@ static const char *link_text(ADSHANDLE connection, UNSIGNED16 property) {
     return text;
 }
 
-static void verify_rights(ADSHANDLE connection) {
+static void restrict_to_clerk(ADSHANDLE connection) {
     SQL(connection,
         "EXECUTE PROCEDURE sp_CreateUser('clerk', 'sesame-77', NULL);"
         "EXECUTE PROCEDURE sp_ModifyDatabase('LOG_IN_REQUIRED', 'TRUE');"
@@ -99,8 +93,8 @@ static void a_transaction_writes_to_one_dictionary_and_is_captured_there(void) {
 
 static void the_rights_of_both_dictionaries_count(void) {
     ADSHANDLE head = make_firm(CASCADE, CASCADE), branch = make_site("branch"), table = 0;
-    verify_rights(head);
-    verify_rights(branch);
+    restrict_to_clerk(head);
+    restrict_to_clerk(branch);
     SQL(head, "GRANT SELECT (id) ON offices TO clerk; GRANT SELECT, UPDATE ON clerks TO clerk");
     FAILS(AE_LINK_ACTIVATION_FAILED, make_link(branch, "guess", "clerk", "wrong", ADS_DEFAULT));
     OK(make_link(branch, "hq", "clerk", "sesame-77", ADS_LINK_GLOBAL));
@@ -146,7 +140,7 @@ static void the_rights_of_both_dictionaries_count(void) {
 /* The branch is a copy, since only then can a server pass a login on. */
 static void a_link_can_pass_on_the_login_of_its_user(void) {
     ADSHANDLE head = make_firm(CASCADE, CASCADE);
-    verify_rights(head);
+    restrict_to_clerk(head);
     OK(AdsDisconnect(head));
     copy_folder("head", "branch");
     head = connect_site("head");

@@ -89,6 +89,8 @@ static void connections_tables_and_locks_are_listed(void) {
     CHECK_TEXT("1 3", answer(admin, "*", "sp_mgGetAllLocks('items')"));
     CHECK_TEXT("anna|Record Lock", answer(admin, "DictionaryUser, LockType", "sp_mgGetLockOwner('items', 1)"));
     CHECK_TEXT("No Lock", answer(admin, "LockType", "sp_mgGetLockOwner('items', 2)"));
+    SQL_FAILS(7041, try_sql(admin, "EXECUTE PROCEDURE sp_mgGetLockOwner('itmes', 1)"));
+    SQL_FAILS(7041, try_sql(admin, "EXECUTE PROCEDURE sp_mgGetTableUsers('itmes')"));
     CHECK_TEXT("2", answer(admin, "COUNT(*)", "sp_mgGetTableUsers('items')"));
     CHECK_TEXT("1", answer(admin, "COUNT(*)", "sp_mgGetAllIndexes()"));
 
@@ -211,6 +213,8 @@ static void an_administrator_ends_connections_to_its_own_dictionary(void) {
     SQL_FAILS(AE_NOT_ADMINISTRATOR, try_sql(other, "EXECUTE PROCEDURE sp_mgKillUser('*')"));
     FAILS(NO_SUCH_CONNECTION, AdsMgKillUser(manager, U8("127.0.0.1"), 0));
     FAILS(NO_SUCH_CONNECTION, AdsMgKillUser(admin, U8("elsewhere"), 0));
+    SQL_FAILS(NO_SUCH_CONNECTION, try_sql(admin, "EXECUTE PROCEDURE sp_mgKillUser('anna')"));
+    CHECK_CONTAINS(last_error(), "not by its user");
     FAILS(AE_INVALID_OPTION, AdsMgKillUser(admin, NULL, 0));
     FAILS(AE_NOT_IMPLEMENTED, AdsMgKillUser90(admin, U8("*"), 0, ADS_DONT_KILL_APPID, "till", 5));
     SQL(anna, "SELECT * FROM items");

@@ -159,6 +159,25 @@ static void records_read_ahead_are_dropped_by_a_refresh_a_lock_or_a_write(void) 
     stop_server(&server);
 }
 
+static void a_long_scan_that_pauses_is_again_at_most_ten_records_behind(void) {
+    enum { ROWS = 1000, PAUSE_AT = 300, BEHIND = 11 };
+    Server server = reserve_server();
+    serve(&server, "");
+    ADSHANDLE other = connect_site("data");
+    OK(AdsBeginTransaction(other));
+    insert_items(open_table(other, "items"), 31, ROWS);
+    OK(AdsCommitTransaction(other));
+    ADSHANDLE table = open_table(connect_to(address_of(&server)), "items");
+    for (int id = 1; id <= ROWS; id++) {
+        CHECK_NUMBER(id, get_number(table, "id"));
+        if (id == PAUSE_AT) SQL(other, "UPDATE items SET name = 'newer' WHERE id > %d", PAUSE_AT), sleep_ms(60);
+        if (id >= PAUSE_AT + BEHIND) CHECK_TEXT("newer", get_text(table, "name"));
+        OK(AdsSkip(table, 1));
+    }
+    CHECK(at_eof(table));
+    stop_server(&server);
+}
+
 static void the_server_delivers_the_changes_of_its_clients(void) {
     Server server = reserve_server();
     close_head(make_pair(ITEM_FIELDS));
@@ -277,7 +296,7 @@ static void a_long_statement_is_no_silence_and_can_be_stopped(void) {
 }
 
 RUN_CASES(CASE(every_form_of_address_leads_to_the_same_files), CASE(ads_ini_gives_a_host_its_port_trust_and_login),
-          CASE(a_misspelt_key_does_not_turn_tls_off),
+          CASE(a_misspelt_key_does_not_turn_tls_off), CASE(a_long_scan_that_pauses_is_again_at_most_ten_records_behind),
           CASE(records_read_ahead_are_dropped_by_a_refresh_a_lock_or_a_write),
           CASE(the_server_delivers_the_changes_of_its_clients), CASE(a_memo_larger_than_a_frame_crosses_both_ways),
           CASE(a_killed_client_is_rolled_back_even_in_a_statement),

@@ -157,12 +157,15 @@ static void no_call_leaves_the_data_roots(void) {
 static void no_call_takes_a_file_of_a_dictionary_for_a_table_or_an_index(void) {
     Server server = serve_head();
     write_file("head/deuce.ini", (Bytes){U8("[server]"), 8});
+    /* The server was given neither. */
+    write_file("head/key.pem", (Bytes){U8("a key"), 5});
+    write_file("head/ca.pem", (Bytes){U8("an authority"), 12});
     ADSHANDLE folder = connect_to(&server, ""), dbf = 0, table = 0;
     OK(AdsCreateTable(folder, U8("mine"), NULL, ADS_NTX, ADS_ANSI, ADS_PROPRIETARY_LOCKING, ADS_IGNORERIGHTS, 0,
                       U8("id,Numeric,5,0"), &dbf));
     ADSHANDLE own = open_table(folder, "own");
     const char *paths[] = {"shop.add",           "SHOP.AM",   "shop.key",  "shop.replq", "shop.journal", "shop.control",
-                           "deuce-free.journal", "deuce.ini", "items.adt", "items.adi"};
+                           "deuce-free.journal", "deuce.ini", "items.adt", "items.adi",  "key.pem",      "ca.pem"};
     for (size_t i = 0; i < COUNT(paths); i++) {
         const char *path = paths[i], *file = format("head/%s", i == 1 ? "shop.am" : path);
         int is_steady = !strstr(path, "journal") && !strstr(path, "control");

@@ -3,7 +3,7 @@
 
 #define FIELDS "id,Integer;name,Character,20;stock,Integer;note,Memo"
 
-/* The larger stock wins, and both rows are logged. docs/sql-scripts.md shows the same. */
+/* The larger stock wins, and both rows are logged. docs/topologies.md shows the same. */
 static const char RESOLVE[] =
     "CREATE TABLE clashes (id INTEGER, ours INTEGER, theirs INTEGER, note MEMO);"
     "CREATE TRIGGER larger_wins ON items CONFLICT UPDATE BEGIN"

@@ -195,7 +195,52 @@ static void logins_can_be_disabled(void) {
     OK(AdsDisconnect(connect_as("head", "ann")));
 }
 
+static void a_connection_gains_nothing_from_a_later_holder_of_its_name(void) {
+    make_office();
+    verify_rights(administrator);
+    const char *const successions[] = {
+        "sp_DropUser('cy'); EXECUTE PROCEDURE sp_CreateUser('cy', NULL, NULL)",
+        "sp_RenameDDObject('cy', 'old', 8, 0); EXECUTE PROCEDURE sp_RenameDDObject('bob', 'cy', 8, 0)",
+        "sp_DropUser('cy'); EXECUTE PROCEDURE sp_CreateGroup('cy', NULL)",
+    };
+    add_user(administrator, "cy");
+    SQL(administrator, "GRANT SELECT ON items TO cy");
+    for (size_t number = 0; number < COUNT(successions); number++) {
+        ADSHANDLE former = connect_as("head", "cy"), items = open_table(former, "items");
+        CALL(administrator, "%s; GRANT ALL ON items TO cy", successions[number]);
+        FAILS(7078, AdsGotoTop(items));
+        SQL_FAILS(7078, try_sql(former, "DELETE FROM items"));
+        CHECK_CONTAINS(last_error(), "connect again");
+        OK(AdsDisconnect(former));
+    }
+
+    ADSHANDLE ann = connect_as("head", "ann");
+    CALL(administrator, "sp_RenameDDObject('ann', 'anne', 8, 0); GRANT SELECT ON items TO anne");
+    CALL(administrator, "sp_RenameDDObject('anne', 'ann', 8, 0)");
+    SQL(ann, "SELECT * FROM items");
+}
+
+static void nor_does_the_code_that_a_dropped_user_wrote(void) {
+    make_office();
+    verify_rights(administrator);
+    SQL(administrator, "CREATE TABLE log (id INTEGER); GRANT CREATE VIEW, CREATE PROCEDURE TO ann");
+    SQL(administrator, "GRANT ALL ON items TO ann; GRANT ALL ON log TO ann");
+    SQL(connect_as("head", "ann"),
+        "CREATE VIEW shown AS SELECT * FROM items; CREATE PROCEDURE sweep() BEGIN DELETE FROM items; END;"
+        "CREATE TRIGGER noted ON log AFTER INSERT BEGIN DELETE FROM items; END;");
+    const char *const uses[] = {"SELECT * FROM shown", "EXECUTE PROCEDURE sweep()", "INSERT INTO log VALUES (1)"};
+    for (size_t number = 0; number < COUNT(uses); number++) OK(try_sql(administrator, uses[number]));
+    OK(AdsDDDeleteUser(administrator, U8("ann")));
+    OK(AdsDDCreateUser(administrator, U8("DB:Admin"), U8("ann"), NULL, NULL));
+    for (size_t number = 0; number < COUNT(uses); number++) {
+        FAILS(7200, try_sql(administrator, uses[number]));
+        CHECK_CONTAINS(last_error(), "the dropped user \"ann\"");
+    }
+    SQL(administrator, "DROP VIEW shown; CREATE VIEW shown AS SELECT * FROM items; SELECT * FROM shown");
+}
+
 RUN_CASES(CASE(groups_have_members_and_properties), CASE(rights_are_inherited_unless_that_is_revoked),
           CASE(only_what_is_held_with_grant_is_passed_on), CASE(a_senseless_grant_is_refused),
           CASE(no_grant_leads_to_an_administrators_powers), CASE(without_verification_only_definitions_are_guarded),
-          CASE(logins_can_be_disabled))
+          CASE(logins_can_be_disabled), CASE(a_connection_gains_nothing_from_a_later_holder_of_its_name),
+          CASE(nor_does_the_code_that_a_dropped_user_wrote))

@@ -108,30 +108,30 @@ fn measure_large_queries(folder: &Path, orders: u32) {
     }
 }
 
-fn point_query_us(connection: &Connection, table: &str, rows: u32) -> f64 {
+/// Asks in turn for `asked` different rows, scattered over the table.
+fn point_query_us(connection: &Connection, table: &str, rows: u32, asked: u32) -> f64 {
     let statement = get!(AdsCreateSQLStatement(connection.0));
     let text: Vec<u16> = format!("SELECT amount, note FROM {table} WHERE id = ?\0").encode_utf16().collect();
     call!(AdsPrepareSQLW(statement, text.as_ptr()));
     let started = Instant::now();
-    for id in (0..POINT_QUERIES).map(|number| scattered(number, rows)) {
+    for id in (0..POINT_QUERIES).map(|number| scattered(number % asked, rows)) {
         call!(AdsSetLong(statement, numbered(0), id as i32));
         assert_eq!(read_and_close(get!(AdsExecuteSQL(statement))), (1, amount(id).into()), "order {id}");
     }
     started.elapsed().as_secs_f64() * 1e6 / f64::from(POINT_QUERIES)
 }
 
+/// Equally many rows are asked of both tables, so that only their size differs. The last column shows what is added
+/// when no row is asked twice.
 fn measure_point_queries(folder: &Path, orders: u32) {
-    println!(
-        "\n{:<28} {:>14} {:>14}",
-        "microseconds a point query",
-        format!("{SMALL_TABLE_ROWS} rows"),
-        format!("{orders} rows")
-    );
+    let [few, many] = [SMALL_TABLE_ROWS, orders].map(|rows| format!("{rows} rows"));
+    println!("\n{:<28} {few:>14} {many:>14} {:>14}", "microseconds a point query", "no row twice");
     let connection = Connection::open(folder);
     for case in ["table closed in between", "table open in the program"] {
-        let (small, large) =
-            (point_query_us(&connection, "few", SMALL_TABLE_ROWS), point_query_us(&connection, "orders", orders));
-        println!("{case:<28} {small:>14.1} {large:>14.1}");
+        let uncached = point_query_us(&connection, "orders", orders, POINT_QUERIES);
+        let [small, large] = [("few", SMALL_TABLE_ROWS), ("orders", orders)]
+            .map(|(table, rows)| point_query_us(&connection, table, rows, SMALL_TABLE_ROWS));
+        println!("{case:<28} {small:>14.1} {large:>14.1} {uncached:>14.1}");
         assert!(large < small * SLOWDOWN_LIMIT, "a point query slows with the size of its table");
         ["few", "orders"].iter().for_each(|name| drop(connection.table(name)));
     }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
-use crate::codes::{DEUCE_ACCESS_REFUSED, DEUCE_NO_SUCH_FILE};
+use crate::codes::{AE_UNRECOGNIZED_VERSION, DEUCE_ACCESS_REFUSED, DEUCE_NO_SUCH_FILE};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -34,10 +34,21 @@ impl Error {
         Self { code, message: format!("cannot {action} {}: {cause}", path.display()), is_from_system: true }
     }
 
+    /// For a file whose version is beyond ours.
+    #[cold]
+    pub fn from_later_release(file: impl Display) -> Self {
+        Self::new(AE_UNRECOGNIZED_VERSION, format!("{file} was written by a later release of Deuce"))
+    }
+
     /// Puts `place` in front of the text, and keeps the code.
     #[cold]
     pub fn within(self, place: impl Display) -> Self {
         Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    /// Adds what to do about it.
+    pub fn advising(self, advice: &str) -> Self {
+        Self { message: format!("{}; {advice}", self.message), ..self }
     }
 
     /// The text of a fault in a file's content. A failure of the system says nothing of that, and is passed on.

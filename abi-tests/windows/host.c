@@ -1,7 +1,7 @@
 /*
  * What is special about a Windows host.
  *
- * It needs a Russian locale, and a network drive N: that is also \\server\share.
+ * It needs a Russian locale, a time zone other than UTC, and a network drive N: that is also \\server\share.
  */
 #include "support_replication.h"
 
@@ -18,6 +18,20 @@ static void paths_are_in_the_ansi_code_page(void) {
     UNSIGNED16 length = sizeof name;
     OK(AdsGetTableFilename(open_table(connect_site(DEPOT_ANSI), "items"), ADS_FULLPATHNAME, U8(name), &length));
     CHECK_TEXT(full_path(DEPOT_ANSI "\\items.adt"), name);
+}
+
+static void the_time_is_the_local_one(void) {
+    ADSHANDLE statement = 0, cursor = 0;
+    SYSTEMTIME before, after, universal;
+    GetLocalTime(&before);
+    GetSystemTime(&universal);
+    CHECK(before.wHour != universal.wHour);
+    OK(AdsCreateSQLStatement(connect_folder("."), &statement));
+    OK(AdsExecuteSQLDirect(statement, U8("SELECT HOUR(NOW()) AS hours FROM system.iota"), &cursor));
+    GetLocalTime(&after);
+    SIGNED32 hour = -1;
+    OK(AdsGetLong(cursor, U8("hours"), &hour));
+    CHECK(hour == before.wHour || hour == after.wHour);
 }
 
 static void text_is_in_the_code_pages_of_the_process(void) {
@@ -122,5 +136,6 @@ static void a_busy_host_keeps_its_address_space(void) {
 }
 
 RUN_CASES(CASE(paths_are_in_the_ansi_code_page), CASE(text_is_in_the_code_pages_of_the_process),
-          CASE(a_network_drive_asks_for_share_mode), CASE(a_unc_path_asks_for_share_mode),
-          CASE(a_table_grows_beyond_four_gigabytes), CASE(a_busy_host_keeps_its_address_space))
+          CASE(the_time_is_the_local_one), CASE(a_network_drive_asks_for_share_mode),
+          CASE(a_unc_path_asks_for_share_mode), CASE(a_table_grows_beyond_four_gigabytes),
+          CASE(a_busy_host_keeps_its_address_space))

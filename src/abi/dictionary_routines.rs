@@ -58,6 +58,19 @@ pub unsafe extern "system" fn AdsDDRemoveView(dictionary: AdsHandle, name: *cons
     guard(|| unsafe { remove(dictionary, kind::VIEW, name) })
 }
 
+unsafe fn add_procedure(
+    dictionary: AdsHandle,
+    container: String,
+    invoke_option: u32,
+    [name, function, input, output, comment]: [*const u8; 5],
+) -> Result<()> {
+    let name = unsafe { text(name) }?.into();
+    let [function, input, output, comment] =
+        [function, input, output, comment].map(|it| unsafe { text_or_empty(it) }.into());
+    let new = NewProcedure { name, container, function, invoke_option, input, output, comment: Some(comment) };
+    command(dictionary, ObjectCall::AddProcedure(new))
+}
+
 /// Partial: one in a library or COM object is stored, and calling it gives 5042.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsDDAddProcedure(
@@ -71,16 +84,7 @@ pub unsafe extern "system" fn AdsDDAddProcedure(
     comment: *const u8,
 ) -> u32 {
     guard(|| unsafe {
-        let new = NewProcedure {
-            name: text(name)?.into(),
-            container: text(container)?.into(),
-            function: text_or_empty(function).into(),
-            invoke_option,
-            input: text_or_empty(input).into(),
-            output: text_or_empty(output).into(),
-            comment: Some(text_or_empty(comment).into()),
-        };
-        command(dictionary, ObjectCall::AddProcedure(new))
+        add_procedure(dictionary, text(container)?.into(), invoke_option, [name, function, input, output, comment])
     })
 }
 
@@ -97,16 +101,7 @@ pub unsafe extern "system" fn AdsDDAddProcedure100(
     comment: *const u8,
 ) -> u32 {
     guard(|| unsafe {
-        let new = NewProcedure {
-            name: text(name)?.into(),
-            container: wide_text(container, None)?,
-            function: text_or_empty(function).into(),
-            invoke_option,
-            input: text_or_empty(input).into(),
-            output: text_or_empty(output).into(),
-            comment: Some(text_or_empty(comment).into()),
-        };
-        command(dictionary, ObjectCall::AddProcedure(new))
+        add_procedure(dictionary, wide_text(container, None)?, invoke_option, [name, function, input, output, comment])
     })
 }
 

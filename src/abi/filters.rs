@@ -152,19 +152,19 @@ pub extern "system" fn AdsRefreshAOF(table: AdsHandle) -> u32 {
     guard(|| with_table(table, |open| open.refresh_aof()))
 }
 
-/// Partial: not on a cursor.
+/// Partial: not on a static cursor that has no index.
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsActivateAOF(table: AdsHandle) -> u32 {
     guard(|| with_table(table, |open| open.change_aof(AofChange::Activate(true))))
 }
 
-/// Partial: not on a cursor.
+/// Partial: not on a static cursor that has no index.
 #[unsafe(no_mangle)]
 pub extern "system" fn AdsDeactivateAOF(table: AdsHandle) -> u32 {
     guard(|| with_table(table, |open| open.change_aof(AofChange::Activate(false))))
 }
 
-/// Partial: not on a cursor.
+/// Partial: not on a static cursor that has no index.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsCustomizeAOF(table: AdsHandle, count: u32, records: *const u32, option: u16) -> u32 {
     guard(|| {
@@ -180,7 +180,7 @@ pub unsafe extern "system" fn AdsCustomizeAOF(table: AdsHandle, count: u32, reco
     })
 }
 
-/// Partial: not on a cursor.
+/// Partial: not on a static cursor that has no index.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsIsRecordInAOF(table: AdsHandle, record_number: u32, is_in_aof: *mut u16) -> u32 {
     unsafe { answer_flag(is_in_aof, || with_table(table, |open| open.is_in_aof(record_number))) }

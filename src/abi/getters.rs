@@ -1,9 +1,12 @@
 //! Reading the fields of the current record.
 
-use super::client::{OpenTable, TextForm, with_table};
-use super::constants::ADS_NONE;
-use super::guard::guard;
-use super::pointers::{Buffer, FieldName, Length, answer};
+use std::hint::black_box;
+
+use super::client::{OpenTable, PlainNumber, TextForm, look_at_table, with_table};
+use super::constants::{ADS_NONE, ADS_RTRIM};
+use super::float_state::DefaultFloatState;
+use super::guard::{guard, short_cut};
+use super::pointers::{Buffer, FieldName, Length, answer, put_plainly, set_plainly};
 use super::types::{AdsHandle, WideChar};
 use crate::error::Result;
 
@@ -37,6 +40,37 @@ unsafe fn get_narrow<L: Length>(
     })
 }
 
+/// For the two forms that take any text.
+#[inline(always)]
+unsafe fn get_text(
+    table: AdsHandle,
+    field: *const u8,
+    form: TextForm,
+    options: u16,
+    buffer: *mut u8,
+    length: *mut u32,
+) -> u32 {
+    let plain = || {
+        look_at_table(table, |table, connection| {
+            let options = if connection.trims_trailing_spaces { options | ADS_RTRIM } else { options };
+            unsafe { put_plainly(buffer, length, table.plain_text(FieldName::unless_null(field)?, options)?) }
+        })
+    };
+    short_cut(plain, move || unsafe { get_narrow(table, field, form, options, buffer, length) })
+}
+
+#[inline(always)]
+fn bits_of(number: PlainNumber) -> u64 {
+    match number {
+        PlainNumber::DoubleBits(bits) => bits,
+        PlainNumber::Digits(digits, scale) => {
+            let _float_state = DefaultFloatState::enter();
+            // `black_box` keeps the arithmetic between the two changes of state.
+            black_box((black_box(digits) as f64 / black_box(10_i64.pow(scale)) as f64).to_bits())
+        }
+    }
+}
+
 unsafe fn get_wide(
     table: AdsHandle,
     field: *const u8,
@@ -59,7 +93,7 @@ pub unsafe extern "system" fn AdsGetString(
     length: *mut u32,
     options: u16,
 ) -> u32 {
-    unsafe { get_narrow(table, field, TextForm::String, options, buffer, length) }
+    unsafe { get_text(table, field, TextForm::String, options, buffer, length) }
 }
 
 #[unsafe(no_mangle)]
@@ -82,7 +116,7 @@ pub unsafe extern "system" fn AdsGetField(
     length: *mut u32,
     options: u16,
 ) -> u32 {
-    unsafe { get_narrow(table, field, TextForm::Field, options, buffer, length) }
+    unsafe { get_text(table, field, TextForm::Field, options, buffer, length) }
 }
 
 /// Partial: as `AdsGetField`.
@@ -124,7 +158,10 @@ pub unsafe extern "system" fn AdsGetShort(table: AdsHandle, field: *const u8, va
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetLong(table: AdsHandle, field: *const u8, value: *mut i32) -> u32 {
-    unsafe { get(table, field, value, |open, field| open.table.integer(field, |number| number as i32)) }
+    short_cut(
+        || unsafe { set_plainly(value, look_at_table(table, |it, _| it.plain_long(FieldName::unless_null(field)?))?) },
+        move || unsafe { get(table, field, value, |open, field| open.table.integer(field, |number| number as i32)) },
+    )
 }
 
 #[unsafe(no_mangle)]
@@ -134,7 +171,11 @@ pub unsafe extern "system" fn AdsGetLongLong(table: AdsHandle, field: *const u8,
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsGetDouble(table: AdsHandle, field: *const u8, value: *mut f64) -> u32 {
-    unsafe { get(table, field, value, |open, field| open.table.double(field)) }
+    let plain = || look_at_table(table, |it, _| it.plain_double(unsafe { FieldName::unless_null(field) }?));
+    short_cut(
+        || unsafe { set_plainly(value.cast(), bits_of(plain()?)) },
+        move || unsafe { get(table, field, value, |open, field| open.table.double(field)) },
+    )
 }
 
 #[unsafe(no_mangle)]

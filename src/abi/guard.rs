@@ -32,6 +32,30 @@ pub fn guard(work: impl FnOnce() -> Result<()>) -> u32 {
     run(true, work)
 }
 
+/// Tries a short cut that only reads, and uses no floating point. Unless that gives an answer, the export goes the
+/// `ordinary` way, which also reports any fault.
+#[inline(always)]
+pub fn short_cut(attempt: impl FnOnce() -> Option<()>, ordinary: impl FnOnce() -> u32) -> u32 {
+    #[inline(never)]
+    fn apart(ordinary: impl FnOnce() -> u32) -> u32 {
+        ordinary()
+    }
+
+    // The host has a handle only from an earlier call, which has settled in.
+    let calls = CALLS.with(std::ptr::from_ref);
+    // SAFETY: it has no destructor, so it lasts as long as this thread. Looking it up again costs a call in a library.
+    let calls = unsafe { &*calls };
+    if !calls.is_inside.replace(true) {
+        let outcome = panic::catch_unwind(AssertUnwindSafe(attempt));
+        calls.is_inside.set(false);
+        if let Ok(Some(())) = outcome {
+            calls.last_code.set(AE_SUCCESS);
+            return AE_SUCCESS;
+        }
+    }
+    apart(ordinary)
+}
+
 /// For the few exports that leave the last error as it is.
 pub fn guard_keeping_error(work: impl FnOnce() -> Result<()>) -> u32 {
     run(false, work)
@@ -66,11 +90,10 @@ fn run(sets_last_error: bool, work: impl FnOnce() -> Result<()>) -> u32 {
         return DEUCE_CALL_IN_PROGRESS;
     }
     // `black_box` keeps arithmetic on the arguments from moving above the change of state.
-    let code = match panic::catch_unwind(AssertUnwindSafe(black_box(work))) {
-        Ok(Ok(())) => AE_SUCCESS,
-        Ok(Err(error)) => failed(error, sets_last_error),
-        Err(payload) => failed(panic_error(payload), sets_last_error),
-    };
+    let work = black_box(work);
+    let coded = || work().map_or_else(|error| failed(error, sets_last_error), |()| AE_SUCCESS);
+    let code = panic::catch_unwind(AssertUnwindSafe(coded))
+        .unwrap_or_else(|payload| failed(panic_error(payload), sets_last_error));
     CALLS.with(|calls| {
         calls.is_inside.set(was_inside);
         if sets_last_error {

@@ -59,7 +59,7 @@ pub unsafe extern "system" fn AdsCreateIndex61(
     }
 }
 
-/// Partial: no binary index, and none on a cursor. A subindex or a while condition needs ADS_CDX or ADS_NTX.
+/// Partial: no binary index, and none on an editable cursor. A subindex or while condition needs ADS_CDX or ADS_NTX.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsCreateIndex90(
     table: AdsHandle,

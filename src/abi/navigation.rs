@@ -1,14 +1,14 @@
 //! Moving, seeking and counting.
 
-use super::client::{Connection, Kind, with_index, with_order, with_owner, with_table};
+use super::client::{Connection, Kind, look_at_table, with_index, with_order, with_owner, with_table};
 use super::constants::*;
-use super::guard::guard;
-use super::pointers::{Out, answer, answer_flag, short_bytes};
+use super::guard::{guard, short_cut};
+use super::pointers::{Out, answer, answer_flag, set_plainly, short_bytes};
 use super::types::AdsHandle;
 use crate::codes::{AE_INVALID_FILTER_OPTION, AE_INVALID_OPTION};
 use crate::error::Result;
 use crate::fail;
-use crate::storage::{Move, Respect, SeekMode};
+use crate::storage::{Move, Respect, Row, SeekMode};
 
 fn go(object: AdsHandle, to: Move) -> u32 {
     guard(|| with_order(object, |open, order| open.go(order, to)))
@@ -16,6 +16,14 @@ fn go(object: AdsHandle, to: Move) -> u32 {
 
 unsafe fn seek(index: AdsHandle, key: *const u8, length: u16, key_type: u16, mode: SeekMode) -> Result<bool> {
     with_index(index, |open, info| open.seek(info, unsafe { short_bytes(key, length) }?, key_type, mode))
+}
+
+#[inline(always)]
+unsafe fn answer_of_row(table: AdsHandle, out: *mut u16, flag: impl Fn(&Row) -> bool + Copy) -> u32 {
+    short_cut(
+        || unsafe { set_plainly(out, look_at_table(table, |table, _| Some(flag(&table.row).into()))?) },
+        move || unsafe { answer_flag(out, || with_table(table, |open| Ok(flag(&open.table.row)))) },
+    )
 }
 
 /// Counts are always fresh.
@@ -65,12 +73,12 @@ pub extern "system" fn AdsGotoEOF(table: AdsHandle) -> u32 {
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsAtBOF(table: AdsHandle, at_bof: *mut u16) -> u32 {
-    unsafe { answer_flag(at_bof, || with_table(table, |open| Ok(open.table.row.at_bof))) }
+    unsafe { answer_of_row(table, at_bof, |row| row.at_bof) }
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsAtEOF(table: AdsHandle, at_eof: *mut u16) -> u32 {
-    unsafe { answer_flag(at_eof, || with_table(table, |open| Ok(open.table.row.at_eof))) }
+    unsafe { answer_of_row(table, at_eof, |row| row.at_eof) }
 }
 
 #[unsafe(no_mangle)]

@@ -35,7 +35,7 @@ pub unsafe extern "system" fn AdsOpenTable(
     unsafe { AdsOpenTable90(connection, name, alias, table_type, char_type, lock_type, rights, flags, null(), table) }
 }
 
-/// Partial: as ANSI or OEM only. No temporary tables or search path.
+/// Partial: as ANSI or OEM only.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsOpenTable90(
     connection: AdsHandle,
@@ -125,7 +125,7 @@ pub unsafe extern "system" fn AdsCreateTable71(
     }
 }
 
-/// Partial: as ANSI or OEM only. No temporary tables.
+/// Partial: as ANSI or OEM only.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsCreateTable90(
     connection: AdsHandle,

@@ -76,6 +76,26 @@ pub unsafe fn answer_path(buffer: *mut u8, length: *mut u16, work: impl FnOnce()
     guard(|| unsafe { Buffer::new(buffer, length) }?.put_path(&work()?))
 }
 
+/// For a short cut, which leaves a null pointer to the ordinary way.
+#[inline(always)]
+pub unsafe fn set_plainly<T>(pointer: *mut T, value: T) -> Option<()> {
+    (!pointer.is_null()).then(|| unsafe { pointer.write_unaligned(value) })
+}
+
+/// The same for text that fits with its NUL.
+#[inline(always)]
+pub unsafe fn put_plainly<L: Length>(start: *mut u8, length: *mut L, text: &[u8]) -> Option<()> {
+    if start.is_null() || length.is_null() || unsafe { length.read_unaligned() }.widen() <= text.len() {
+        return None;
+    }
+    // SAFETY: the caller vouches for as many bytes as `length` says.
+    unsafe {
+        ptr::copy_nonoverlapping(text.as_ptr(), start, text.len());
+        start.add(text.len()).write(0);
+        set_plainly(length, L::saturate(text.len()))
+    }
+}
+
 /// For a result that the caller may decline with a null pointer.
 pub unsafe fn set_optional<T>(pointer: *mut T, value: T) {
     if !pointer.is_null() {
@@ -260,9 +280,15 @@ pub enum FieldName<'a> {
 impl FieldName<'_> {
     #[inline]
     pub unsafe fn new(pointer: *const u8) -> Result<Self> {
+        unsafe { Self::unless_null(pointer) }.ok_or_else(null_pointer)
+    }
+
+    #[inline(always)]
+    pub unsafe fn unless_null(pointer: *const u8) -> Option<Self> {
         match pointer.addr() {
-            number @ 1..=FIELD_NUMBER_LIMIT => Ok(Self::Number(number)),
-            _ => Ok(Self::Name(unsafe { terminated(pointer) }?)),
+            0 => None,
+            number @ 1..=FIELD_NUMBER_LIMIT => Some(Self::Number(number)),
+            _ => Some(Self::Name(unsafe { CStr::from_ptr(pointer.cast()) }.to_bytes())),
         }
     }
 }

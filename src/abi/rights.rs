@@ -13,6 +13,7 @@ use super::guard::guard;
 use super::pointers::{FieldName, answer, text, text_or_empty};
 use super::types::AdsHandle;
 use crate::dictionary::Given;
+use crate::error::Result;
 use crate::session::RightsCall;
 use crate::sql::permissions::NumberedObject;
 use crate::sql::properties::Subject;
@@ -132,6 +133,16 @@ unsafe fn numbered(object_type: u16, name: *const u8, parent: *const u8) -> Numb
     NumberedObject { object_type: object_type.into(), name, parent }
 }
 
+unsafe fn change(
+    dictionary: AdsHandle,
+    object: NumberedObject,
+    grantee: *const u8,
+    bits: u32,
+    is_revoked: bool,
+) -> Result<()> {
+    command(dictionary, RightsCall::Change { object, grantee: unsafe { text(grantee) }?.into(), bits, is_revoked })
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn AdsDDGrantPermission(
     dictionary: AdsHandle,
@@ -141,10 +152,7 @@ pub unsafe extern "system" fn AdsDDGrantPermission(
     grantee: *const u8,
     permissions: u32,
 ) -> u32 {
-    guard(|| unsafe {
-        let (object, grantee) = (numbered(object_type, name, parent), text(grantee)?.into());
-        command(dictionary, RightsCall::Change { object, grantee, bits: permissions, is_revoked: false })
-    })
+    guard(|| unsafe { change(dictionary, numbered(object_type, name, parent), grantee, permissions, false) })
 }
 
 /// With `ADS_PERMISSION_WITH_GRANT` it takes only the right to pass the others on.
@@ -157,10 +165,7 @@ pub unsafe extern "system" fn AdsDDRevokePermission(
     grantee: *const u8,
     permissions: u32,
 ) -> u32 {
-    guard(|| unsafe {
-        let (object, grantee) = (numbered(object_type, name, parent), text(grantee)?.into());
-        command(dictionary, RightsCall::Change { object, grantee, bits: permissions, is_revoked: true })
-    })
+    guard(|| unsafe { change(dictionary, numbered(object_type, name, parent), grantee, permissions, true) })
 }
 
 /// On entry, `permissions` may hold one of the `ADS_GET_PERMISSIONS_*` values.

@@ -42,6 +42,20 @@ fn compare(one: &[u8], other: &[u8], characters: u16, collation: u32, ignores_ca
     Ok(orders.find(|order| order.is_ne()).map_or(0, |order| order as i16))
 }
 
+unsafe fn compare_given(
+    texts: [(*const u8, u32); 2],
+    characters: u16,
+    collation: u32,
+    ignores_case: bool,
+    order: *mut i16,
+) -> u32 {
+    guard(|| unsafe {
+        let [one, other] = texts.map(|(start, length)| bytes(start, length as usize));
+        let (one, other) = (one?, other?);
+        Out::new(order)?.set(compare(one, other, characters, collation, ignores_case)?)
+    })
+}
+
 fn set_property(object: AdsHandle, operation: u32) -> Result<()> {
     if object != 0 {
         with_owner(object, Kind::Any, |_| Ok(()))?;
@@ -74,10 +88,7 @@ pub unsafe extern "system" fn AdsMemCompare90(
     collation: u32,
     order: *mut i16,
 ) -> u32 {
-    guard(|| unsafe {
-        let (one, other) = (bytes(one, one_length as usize)?, bytes(other, other_length as usize)?);
-        Out::new(order)?.set(compare(one, other, characters, collation, false)?)
-    })
+    unsafe { compare_given([(one, one_length), (other, other_length)], characters, collation, false, order) }
 }
 
 /// Partial: as ANSI or OEM only.
@@ -92,10 +103,7 @@ pub unsafe extern "system" fn AdsMemICompare90(
     collation: u32,
     order: *mut i16,
 ) -> u32 {
-    guard(|| unsafe {
-        let (one, other) = (bytes(one, one_length as usize)?, bytes(other, other_length as usize)?);
-        Out::new(order)?.set(compare(one, other, characters, collation, true)?)
-    })
+    unsafe { compare_given([(one, one_length), (other, other_length)], characters, collation, true, order) }
 }
 
 /// With a negative count, the text ends at its NUL.

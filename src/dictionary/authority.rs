@@ -18,6 +18,8 @@ use crate::error::{Error, Result};
 
 /// A key of a view, procedure, function or trigger: the user with whose rights it runs. Without it, the administrator.
 pub(super) const DEFINER: &str = "deuce_definer";
+/// Follows the name of a definer who is gone. No name ends in a space, so nobody can come to have this one.
+const DROPPED: &str = " (dropped) ";
 const CODE_KINDS: [&str; 4] = [kind::VIEW, kind::PROCEDURE, kind::FUNCTION, kind::TRIGGER];
 const CODE_KEYS: [&str; 4] = ["sql", "body", "container", "procedure"];
 
@@ -68,6 +70,12 @@ impl Dictionary {
     /// Fails unless `user` may use all of `rights`.
     pub fn require_right(&self, user: &str, on: Securable, rights: Rights) -> Result<()> {
         self.authority(user).require(on, rights)
+    }
+
+    pub(super) fn orphan_code_of(&mut self, user: &str) {
+        for object in self.objects.iter_mut().filter(|object| same_name(&object.text(DEFINER), user)) {
+            object.set_text(DEFINER, &format!("{user}{DROPPED}"));
+        }
     }
 
     /// Follows a change that `user` made to `before`. Code that a user wrote never runs with more rights than the
@@ -220,6 +228,10 @@ impl Authority {
     }
 
     pub fn who(&self) -> String {
-        if self.name.is_empty() { "an anonymous connection".to_owned() } else { format!("user \"{}\"", self.name) }
+        match self.name.strip_suffix(DROPPED) {
+            Some(name) => format!("the dropped user \"{name}\", who wrote this code,"),
+            None if self.name.is_empty() => "an anonymous connection".to_owned(),
+            None => format!("user \"{}\"", self.name),
+        }
     }
 }

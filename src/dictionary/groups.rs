@@ -72,7 +72,7 @@ impl Dictionary {
         Ok(())
     }
 
-    /// Removes a user or group, its memberships, its rights and the rights on it.
+    /// Removes a user or group, its memberships, its rights and the rights on it. The code that it wrote keeps no right.
     pub(super) fn forget_grantee(&mut self, kind: &str, name: &str) {
         self.remove(|object| match object.kind.as_str() {
             kind::MEMBER => same_name(&object.name, name) || same_name(&object.key, name),
@@ -80,6 +80,7 @@ impl Dictionary {
             _ => object.is(kind, name),
         });
         self.forget_grants(kind, name);
+        self.orphan_code_of(name);
     }
 
     pub fn create_group(&mut self, name: &str, comment: &str) -> Result<()> {

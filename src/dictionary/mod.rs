@@ -31,7 +31,7 @@ pub use accounts::Account;
 pub use authority::Authority;
 pub use codec::{FILE_LIMIT_BYTES, UNFINISHED_SIGNATURE, VENDOR_SIGNATURE};
 pub use field_rules::{FieldRule, field_options};
-pub use groups::{ADMIN_GROUP, BACKUP_GROUP, BUILT_IN_GROUPS, DEBUG_GROUP, PUBLIC_GROUP, built_in_group};
+pub use groups::{ADMIN_GROUP, BACKUP_GROUP, PUBLIC_GROUP, built_in_group};
 pub use links::Link;
 pub use notes::TableNumber;
 pub use object::{NAME_LIMIT_CHARACTERS, Object, TEXT_LIMIT_BYTES, check_name, check_text, kind, same_name};
@@ -43,7 +43,7 @@ pub use rules::Validation;
 pub use table_access::TableAccess;
 pub use tables::TableEntry;
 pub use triggers::{Container, Event, Timing, Trigger};
-pub use users::{ADMINISTRATOR, slow_down_guess};
+pub use users::{ADMINISTRATOR, NewPassword, refuse_blank_login, slow_down_guess};
 pub use verifier::{ClientProof, Verifier};
 
 use crate::codes::AE_INVALID_OBJECT_NAME;

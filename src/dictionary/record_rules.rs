@@ -13,7 +13,7 @@ use crate::expr::{Dialect, Filter, Formula, Surroundings};
 use crate::fail;
 use crate::format::Layout;
 use crate::os::Os;
-use crate::storage::MemoEdit;
+use crate::storage::{MemoEdit, WITHHELD};
 use crate::value::{FieldType, Value};
 
 enum Operand {
@@ -34,12 +34,14 @@ pub struct FieldRules {
     layout: Arc<Layout>,
     fields: Vec<Compiled>,
     validation: Option<(Filter, Validation)>,
+    /// Its errors quote no value of the record.
+    pub is_discreet: bool,
 }
 
 impl FieldRules {
     pub fn compile(rules: &[(String, FieldRule)], layout: &Arc<Layout>, os: &Arc<dyn Os>) -> Result<Self> {
         let dialect = Dialect { surroundings: Some(Surroundings(os.clone())), ..Dialect::default() };
-        let mut compiled = Self { layout: layout.clone(), fields: Vec::new(), validation: None };
+        let mut compiled = Self { layout: layout.clone(), fields: Vec::new(), validation: None, is_discreet: false };
         for (field, rule) in rules.iter().filter_map(|(name, rule)| Some((layout.find(name)?, rule))) {
             let kind = layout.fields[field].kind;
             let operand = |what: &str, text: &str, is_possible: bool| {
@@ -165,10 +167,13 @@ impl FieldRules {
                 (&own.minimum, Ordering::Less, AE_MIN_CONSTRAINT_VIOLATION, "below its minimum"),
                 (&own.maximum, Ordering::Greater, AE_MAX_CONSTRAINT_VIOLATION, "above its maximum"),
             ] {
-                let Some(bound) = bound else { continue };
+                let Some(operand) = bound else { continue };
                 let (value, bound) =
-                    (self.layout.get(record, own.field)?, self.evaluate(own.field, bound, record, "")?);
+                    (self.layout.get(record, own.field)?, self.evaluate(own.field, operand, record, "")?);
                 if self.compare(own.field, &value, &bound) == Some(wrong_side) {
+                    let quote = |value: Value| if self.is_discreet { WITHHELD.to_owned() } else { value.to_string() };
+                    let bound = if let Operand::Formula(_) = operand { quote(bound) } else { bound.to_string() };
+                    let value = quote(value);
                     fail!(code, "column \"{name}\" would be {value}, which is {side} of {bound}{}", advice());
                 }
             }

@@ -20,6 +20,9 @@ impl Dictionary {
         if !same_name(old, new) {
             self.claim_name(kind, new)?;
         }
+        if kind == kind::USER {
+            self.store_identity(old)?;
+        }
         self.rename_one(kind, old, new)?;
         match kind {
             kind::TABLE => self.follow_table(old, new),

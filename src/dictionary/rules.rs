@@ -10,6 +10,8 @@ use crate::format::Alteration;
 
 const EXPRESSION: &str = "validation_expr";
 const MESSAGE: &str = "validation_msg";
+/// A key of a fail table: the object id of the table whose rows it holds.
+const FAILED_ROWS_OF: &str = "deuce_failed_rows_of";
 
 /// An xBase condition that every record must pass. An empty text is none.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -51,6 +53,15 @@ impl Dictionary {
             self.set_property(&property_name(table, key), "");
         }
         Ok(())
+    }
+
+    /// `None` for any table but one that was made to take another's rows.
+    pub fn failed_rows_of(&self, table: &str) -> Option<u32> {
+        self.find(kind::TABLE, table)?.text(FAILED_ROWS_OF).parse().ok()
+    }
+
+    pub fn set_failed_rows_of(&mut self, table: &str, source_id: u32) -> Result<()> {
+        self.set_object_text(kind::TABLE, table, FAILED_ROWS_OF, &source_id.to_string())
     }
 
     /// Names the first trigger, integrity rule or validation that a write to the table would go around.

@@ -163,16 +163,18 @@ impl TableAccess {
     /// The failure of a write, without the hidden values that its text may quote.
     #[cold]
     pub fn discreet(access: Option<&Self>, error: Error) -> Error {
-        let Some(Self { what, who, .. }) =
-            access.filter(|it| it.hides_columns() && QUOTING_CODES.contains(&error.code))
-        else {
-            return error;
-        };
+        Self::without_values(access.filter(|it| it.hides_columns()), error)
+    }
+
+    /// Likewise without any value, since a cascade may have reached other tables.
+    #[cold]
+    pub fn without_values(access: Option<&Self>, error: Error) -> Error {
+        let Some(Self { what, who, .. }) = access.filter(|_| QUOTING_CODES.contains(&error.code)) else { return error };
         let cause = match error.code {
             DEUCE_DUPLICATE_KEY => "would repeat a unique key",
             AE_MIN_CONSTRAINT_VIOLATION | AE_MAX_CONSTRAINT_VIOLATION => "is out of range",
             _ => "would violate an integrity rule",
         };
-        Error { message: format!("a value for {what} {cause}; {who} may not read every column"), ..error }
+        Error { message: format!("a value for {what} {cause}; the values are withheld from {who}"), ..error }
     }
 }

@@ -95,7 +95,7 @@ fn damage_is_refused_or_read_and_never_a_panic() {
 fn logins_and_the_right_to_change() {
     let os = RealOs::shared();
     let mut dictionary = Dictionary::new("");
-    dictionary.create_user(&*os, "", "Clerk", "secret", "").unwrap();
+    dictionary.create_user(&*os, "", "Clerk", &NewPassword::new(&*os, "secret").unwrap(), "").unwrap();
     assert_eq!(dictionary.log_in(None, None).unwrap(), "");
     assert_eq!(dictionary.log_in(Some("adssys"), None).unwrap(), "ADSSYS");
     assert_eq!(dictionary.log_in(Some("CLERK"), Some("secret")).unwrap(), "Clerk");
@@ -110,7 +110,7 @@ fn logins_and_the_right_to_change() {
     assert_eq!(code(dictionary.log_in(Some(""), None)), 7078);
     assert_eq!(code(dictionary.require_administrator("Clerk")), 5161);
     dictionary.set_login_required(false);
-    dictionary.set_password(&*os, "adssys", "master").unwrap();
+    dictionary.set_password("adssys", &NewPassword::new(&*os, "master").unwrap()).unwrap();
     assert_eq!(code(dictionary.require_administrator("")), 5161);
     assert_eq!(code(dictionary.require_administrator("ADSSYS")), 0);
     assert_eq!(code(dictionary.log_in(Some("adssys"), None)), 7078);

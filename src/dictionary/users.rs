@@ -10,7 +10,7 @@ use super::{ADMIN_GROUP, Dictionary, Object, Verifier, check_text, kind, missing
 use crate::codes::{AE_ILLEGAL_USER_OPERATION, AE_NOT_ADMINISTRATOR, DEUCE_LOGIN_FAILED};
 use crate::error::{Error, Result};
 use crate::fail;
-use crate::os::Os;
+use crate::os::{Os, random_id};
 
 /// This user always exists. Its password is a property of the database.
 pub const ADMINISTRATOR: &str = "ADSSYS";
@@ -21,8 +21,21 @@ const PLAIN_PASSWORD: &str = "prop_1101";
 const VERIFIER: &str = "deuce_verifier";
 /// In place of a verifier: no password has been set, so none is right.
 const UNSET: &str = "unset";
+/// A key of a user, which no other user of that name has had.
+const ID: &str = "deuce_id";
 const FAILED_LOGIN_PAUSE: Duration = Duration::from_secs(1);
 
+/// A password as it is stored. Making one is slow, so it is done before the commit lock is taken.
+#[derive(Default)]
+pub struct NewPassword(String);
+
+impl NewPassword {
+    pub fn new(os: &dyn Os, password: &str) -> Result<Self> {
+        Ok(if password.is_empty() { Self::default() } else { Self(Verifier::new(os, password)?.to_stored()) })
+    }
+}
+
+#[derive(PartialEq)]
 enum Credential {
     Unset,
     Blank,
@@ -61,6 +74,21 @@ impl Dictionary {
             return Some(ADMINISTRATOR);
         }
         self.find(kind::USER, name).map(|user| user.name.as_str()).filter(|name| !name.is_empty())
+    }
+
+    /// What tells the user or group that has this name from any other that had it, or will. A renaming keeps it.
+    pub fn identity_of(&self, name: &str) -> Option<String> {
+        if self.group(name).is_some() {
+            return Some(String::new());
+        }
+        let stored = self.find(kind::USER, name).map(|user| user.text(ID)).filter(|id| !id.is_empty());
+        stored.or_else(|| self.user(name).map(str::to_lowercase))
+    }
+
+    /// Before a renaming: a user whom another program made is known by the name alone.
+    pub(super) fn store_identity(&mut self, user: &str) -> Result<()> {
+        let identity = self.identity_of(user).unwrap_or_default();
+        self.require_mut(kind::USER, user).map(|record| record.set_text(ID, &identity))
     }
 
     pub fn require_user(&self, name: &str) -> Result<String> {
@@ -112,6 +140,10 @@ impl Dictionary {
         Some((name, credential.unwrap_or(Credential::Blank)))
     }
 
+    pub fn has_same_password(&self, other: &Self, user: &str) -> bool {
+        self.credential(user) == other.credential(user)
+    }
+
     /// Anyone may change a dictionary that asks for no login, verifies no rights and has no administrator's password.
     pub fn is_open_to_all(&self) -> bool {
         let has_no_password = matches!(self.credential(ADMINISTRATOR), Some((_, Credential::Blank)));
@@ -127,11 +159,19 @@ impl Dictionary {
     }
 
     /// An empty `group` is none.
-    pub fn create_user(&mut self, os: &dyn Os, group: &str, name: &str, password: &str, comment: &str) -> Result<()> {
+    pub fn create_user(
+        &mut self,
+        os: &dyn Os,
+        group: &str,
+        name: &str,
+        password: &NewPassword,
+        comment: &str,
+    ) -> Result<()> {
         check_text("comment", comment)?;
         let group = Some(group).filter(|group| !group.is_empty()).map(|group| self.require_group(group)).transpose()?;
         let mut user = Object::new(kind::USER, name, "");
-        user.set_text(VERIFIER, &stored_verifier(os, password)?);
+        user.set_text(ID, &format!("{:016x}", random_id(os)?));
+        user.set_text(VERIFIER, &password.0);
         user.set_text(COMMENT, comment);
         self.claim_grantee_name(kind::USER, name)?;
         self.objects.push(user);
@@ -147,8 +187,8 @@ impl Dictionary {
         Ok(())
     }
 
-    pub fn set_password(&mut self, os: &dyn Os, user: &str, password: &str) -> Result<()> {
-        self.store_verifier(user, stored_verifier(os, password)?)
+    pub fn set_password(&mut self, user: &str, password: &NewPassword) -> Result<()> {
+        self.store_verifier(user, password.0.clone())
     }
 
     /// Nobody can log in as `user` until a password is set.
@@ -178,7 +218,7 @@ impl Dictionary {
     pub fn hash_plain_passwords(&mut self, os: &dyn Os) -> Result<()> {
         for user in self.users() {
             if let Some((_, Credential::Plain(plain))) = self.credential(&user) {
-                self.set_password(os, &user, &plain)?;
+                self.set_password(&user, &NewPassword::new(os, &plain)?)?;
             }
         }
         Ok(())
@@ -193,11 +233,14 @@ pub fn slow_down_guess(os: &dyn Os, failure: &Error) {
     }
 }
 
-fn is_administrator(user: &str) -> bool {
-    same_name(user, ADMINISTRATOR)
+/// Likewise, it must not be a way around the server's refusal of blank passwords. `work` completes "can …".
+pub fn refuse_blank_login(os: &dyn Os, is_blank: bool, work: &str) -> Result<()> {
+    if is_blank && os.needs_passwords() {
+        fail!(DEUCE_LOGIN_FAILED, "a client of a server on a network can {work} only with a user and a password");
+    }
+    Ok(())
 }
 
-/// Empty for a blank password.
-fn stored_verifier(os: &dyn Os, password: &str) -> Result<String> {
-    Ok(if password.is_empty() { String::new() } else { Verifier::new(os, password)?.to_stored() })
+fn is_administrator(user: &str) -> bool {
+    same_name(user, ADMINISTRATOR)
 }

@@ -3,6 +3,7 @@
 mod alteration;
 mod conversion;
 mod definition;
+mod plain;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -89,6 +90,17 @@ impl Layout {
     /// Bytes before the first field.
     pub fn prefix_length(&self) -> usize {
         if self.format.is_dbf() { dbf::PREFIX_LENGTH } else { adt::PREFIX_LENGTH }
+    }
+
+    /// The record as `selected` holds it, which is the selection of these fields. An absent record stays so.
+    pub fn project(&self, record: &[u8], fields: &[usize], selected: &Self) -> Vec<u8> {
+        let Some(prefix) = record.get(..self.prefix_length()).filter(|_| !record.is_empty()) else { return Vec::new() };
+        let mut projected = prefix.to_vec();
+        projected.resize(selected.record_length, 0);
+        for (field, from) in selected.fields.iter().zip(fields) {
+            field.copy_from(&self.fields[*from], record, &mut projected);
+        }
+        projected
     }
 
     /// Whether a field is stored alike in two records. Equal values can be stored differently.

@@ -1,23 +1,29 @@
 //! Reaching a server and logging in, and a source's stream of requests to it.
 
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::frame::Kind;
+use zeroize::Zeroizing;
+
+use super::frame::{self, Kind};
 use super::messages::{self, Challenge, Greeting, Message, Proof, Refusal, Welcome};
 use super::stop::Stop;
 use super::tls;
 use super::wire::Wire;
-use crate::codes::{DEUCE_CONNECTION_LOST, DEUCE_LOGIN_FAILED, DEUCE_REPLY_TIMED_OUT, DEUCE_SERVER_UNREACHABLE};
+use crate::codes::{
+    DEUCE_BAD_ADDRESS, DEUCE_CONNECTION_LOST, DEUCE_LOGIN_FAILED, DEUCE_REPLY_TIMED_OUT, DEUCE_SERVER_UNREACHABLE,
+    DEUCE_TLS_FAILED,
+};
 use crate::dictionary::ClientProof;
 use crate::dictionary::verifier::random_bytes;
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::Os;
 use crate::os::paths::{folder_of, resolve};
-use crate::replication::catalog::{self, Subscription, TargetAddress};
-use crate::replication::{Connector, LocalTarget, Reply, Request, Target};
+use crate::replication::catalog::{self, DatabaseAddress, Subscription, TargetAddress};
+use crate::replication::{Connector, DatabaseLogin, Drivers, LocalTarget, Reply, Request, Target, needs_program};
 use crate::session::config::{DaemonConfig, Environment, ListenAddress, Passwords};
 use crate::sql::change::ConflictTriggers;
 use crate::storage::Settings;
@@ -28,9 +34,14 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 /// A target reads nothing while it commits, and a large transaction takes long.
 const STALL_TIMEOUT: Duration = Duration::from_secs(600);
 
-/// Reaches targets at every kind of address.
+/// Reaches dictionaries, here or on a server.
 pub fn connector(os: Arc<dyn Os>, settings: Arc<Settings>) -> Arc<dyn Connector> {
-    Arc::new(Dialer { os, settings, passwords: None, stop: Stop::default() })
+    Arc::new(Dialer { os, settings, passwords: None, stop: Stop::default(), drivers: None })
+}
+
+/// Reaches other databases too.
+pub fn connector_with(os: Arc<dyn Os>, settings: Arc<Settings>, drivers: Arc<dyn Drivers>) -> Arc<dyn Connector> {
+    Arc::new(Dialer { os, settings, passwords: None, stop: Stop::default(), drivers: Some(drivers) })
 }
 
 pub(super) struct Dialer {
@@ -39,22 +50,54 @@ pub(super) struct Dialer {
     /// They come before a subscription's own. Outside a daemon, `deuce.ini` is read for each connection.
     pub passwords: Option<Passwords>,
     pub stop: Stop,
+    pub drivers: Option<Arc<dyn Drivers>>,
 }
 
-impl Connector for Dialer {
-    fn connect(&self, source: &Path, subscription: &Subscription) -> Result<Box<dyn Target>> {
-        let address = subscription.address()?;
+impl Dialer {
+    fn password(&self, source: &Path, subscription: &Subscription) -> Result<Zeroizing<String>> {
         let configured =
             || DaemonConfig::find(&*self.os, &Environment::of_process(), self.settings.ansi).map(|own| own.passwords);
         let passwords = self.passwords.clone().map_or_else(configured, Ok)?;
-        let password = match passwords.find(source, &subscription.name) {
-            Some(password) => password.clone(),
-            None => catalog::password(&*self.os, source, subscription)?,
+        match passwords.find(source, &subscription.name).filter(|_| subscription.own_password_only != Some(true)) {
+            Some(password) => Ok(password.clone()),
+            None => catalog::password(&*self.os, source, subscription),
+        }
+    }
+
+    fn drive<T>(
+        &self,
+        source: &Path,
+        subscription: &Subscription,
+        address: DatabaseAddress,
+        work: impl FnOnce(&dyn Drivers, &DatabaseLogin) -> Result<T>,
+    ) -> Result<T> {
+        let drivers = self.drivers.as_deref().ok_or_else(needs_program)?;
+        let (address, password) =
+            (address.located(&*self.os, folder_of(source))?, &self.password(source, subscription)?);
+        work(drivers, &DatabaseLogin { os: &self.os, source, subscription, address, password })
+    }
+}
+
+impl Connector for Dialer {
+    fn serves(&self, subscription: &Subscription) -> bool {
+        self.drivers.is_some() || !DatabaseAddress::is_named_by(&subscription.target_uri)
+    }
+
+    fn tear_down(&self, source: &Path, subscription: &Subscription) -> Result<Vec<String>> {
+        let TargetAddress::Database(address) = subscription.address()? else {
+            fail!(DEUCE_BAD_ADDRESS, "only a target in PostgreSQL, DuckDB or ClickHouse can be torn down");
         };
+        self.drive(source, subscription, address, |drivers, login| drivers.tear_down(login))
+    }
+
+    fn connect(&self, source: &Path, subscription: &Subscription) -> Result<Box<dyn Target>> {
         let (folder, user) = (folder_of(source), &subscription.user);
-        match address {
+        match subscription.address()? {
+            TargetAddress::Database(address) => {
+                self.drive(source, subscription, address, |drivers, login| drivers.connect(login))
+            }
             TargetAddress::Path(path) => {
-                let path = resolve(&*self.os, folder, &path);
+                let (path, password) = (resolve(&*self.os, folder, &path), self.password(source, subscription)?);
                 Ok(Box::new(LocalTarget::open(
                     self.os.clone(),
                     self.settings.clone(),
@@ -65,6 +108,7 @@ impl Connector for Dialer {
                 )?))
             }
             TargetAddress::Server { host, port, tls, dictionary } => {
+                let password = self.password(source, subscription)?;
                 let name = subscription.certificate_name().unwrap_or_else(|| host.clone());
                 let tls = tls.map(|trust| tls::client(&self.os, folder, &name, &trust)).transpose()?;
                 let server = ListenAddress { host, port };
@@ -94,7 +138,15 @@ pub(super) fn dial(
     tls: Option<rustls::Connection>,
 ) -> Result<Wire> {
     let stream = os.connect(&server.host, server.port, CONNECT_TIMEOUT);
-    let stream = stream.map_err(|cause| Error::new(DEUCE_SERVER_UNREACHABLE, format!("cannot connect: {cause}")))?;
+    let stream = stream.map_err(|cause| {
+        let error = Error::new(DEUCE_SERVER_UNREACHABLE, format!("cannot connect: {cause}"));
+        match cause.kind() {
+            ErrorKind::ConnectionRefused => {
+                error.advising("start `deuce serve --data DIR` there, or check its --listen")
+            }
+            _ => error,
+        }
+    })?;
     let mut wire = Wire::new(os.clone(), stream, stop, ANSWER_TIMEOUT);
     let Some(mut tls) = tls else { return Ok(wire) };
     wire.offer_tls(&mut tls)?;
@@ -106,6 +158,7 @@ pub(super) fn dial(
                 let (kind, payload) = wire.receive(ANSWER_TIMEOUT)?.ok_or_else(|| no_answer(ANSWER_TIMEOUT))?;
                 return Err(Refusal::decode(kind, payload)?.into_error());
             }
+            Some(frame::HTTP_FIRST_BYTE) => fail!(DEUCE_TLS_FAILED, "{}", frame::WEB_SERVER),
             Some(_) => return wire.start_tls(tls).map(|()| wire),
             None if os.elapsed() >= deadline => return Err(no_answer(ANSWER_TIMEOUT)),
             None => {}

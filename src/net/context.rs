@@ -9,6 +9,7 @@ use super::stop::Stop;
 use crate::codes::AE_START_THREAD_FAIL;
 use crate::error::{Error, Result};
 use crate::os::{Os, Thread};
+use crate::replication::Drivers;
 use crate::storage::Settings;
 
 /// Takes the name of an event and a line about it, for what has no dictionary's log to go to.
@@ -19,8 +20,11 @@ pub struct Context {
     pub settings: Arc<Settings>,
     pub report: Report,
     pub stop: Stop,
+    pub drivers: Option<Arc<dyn Drivers>>,
     /// Dictionaries that the supervisor has yet to hear of. The lock is never held across a call to the system.
     pub arrivals: Mutex<Vec<PathBuf>>,
+    /// Those that it has taken on.
+    pub served: Mutex<Vec<PathBuf>>,
 }
 
 impl Context {

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use super::client::Dialer;
 use super::context::{Context, Report};
-use super::server::Server;
+use super::server::{Insider, Server};
 use super::stop::Stop;
 use super::supervisor::Supervisor;
 use crate::error::Result;
 use crate::os::{Os, Thread};
+use crate::replication::Drivers;
 use crate::session::config::DaemonConfig;
 use crate::storage::{ErrorLog, Settings};
 
@@ -24,7 +25,7 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn start(os: Arc<dyn Os>, settings: Arc<Settings>, config: DaemonConfig) -> Result<Self> {
-        Self::start_reporting(os, settings, config, Arc::new(|_, _| {}))
+        Self::start_reporting(os, settings, config, Arc::new(|_, _| {}), None)
     }
 
     /// `report` hears all that goes to the daemon's own log.
@@ -33,6 +34,7 @@ impl Daemon {
         settings: Arc<Settings>,
         config: DaemonConfig,
         report: Report,
+        drivers: Option<Arc<dyn Drivers>>,
     ) -> Result<Self> {
         let log = config.log.clone().map(|path| ErrorLog::new(os.clone(), path, settings.error_log_bytes));
         let report: Report = Arc::new(move |event, text| {
@@ -45,8 +47,10 @@ impl Daemon {
             settings: settings.clone(),
             passwords: Some(config.passwords.clone()),
             stop: stop.clone(),
+            drivers: drivers.clone(),
         };
-        let context = Arc::new(Context { os, settings, report, stop, arrivals: config.dictionaries.into() });
+        let (arrivals, served) = (config.dictionaries.into(), Default::default());
+        let context = Arc::new(Context { os, settings, report, stop, drivers, arrivals, served });
         let mut daemon = Self { context: context.clone(), threads: Vec::new(), address: None, fingerprint: None };
         if let Some(listen) = config.server.listen.clone() {
             let server = Server::bind(context.clone(), &listen, config.server, config.passwords, config.log)?;
@@ -71,6 +75,11 @@ impl Daemon {
 
     pub fn serve_dictionary(&self, add: &Path) {
         self.context.serve_dictionary(add);
+    }
+
+    /// `config` is the one with which it was started.
+    pub fn insider(&self, config: DaemonConfig) -> Result<Insider> {
+        Insider::new(self.context.clone(), config)
     }
 
     /// Returns when all its threads have ended.

@@ -13,6 +13,9 @@ pub const FRAME_LIMIT_BYTES: usize = 4 << 20;
 pub const MESSAGE_LIMIT_BYTES: usize = 1 << 30;
 /// No kind has this number, so the first byte tells TLS from plaintext.
 pub const TLS_FIRST_BYTE: u8 = 22;
+pub const HTTP_FIRST_BYTE: u8 = b'H';
+pub const WEB_SERVER: &str = "this is not the Deuce protocol: a web server answered, perhaps the console; give the port \
+                              that `deuce serve` prints after \"listening on\"";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -58,6 +61,9 @@ pub fn encode(kind: Kind, out: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>)) ->
 pub fn measure(bytes: &[u8], limit: usize) -> Result<Option<(Kind, usize)>> {
     let Some((&first, rest)) = bytes.split_first() else { return Ok(None) };
     let Some(kind) = Kind::from_byte(first) else {
+        if bytes.starts_with(b"HTTP/") {
+            fail!(DEUCE_MALFORMED_FRAME, "{WEB_SERVER}");
+        }
         fail!(DEUCE_MALFORMED_FRAME, "this is not the Deuce protocol: no frame starts with the byte {first:#04x}");
     };
     let Some(&length) = rest.first_chunk() else { return Ok(None) };

@@ -16,8 +16,9 @@ mod tests;
 mod tls;
 mod wire;
 
-pub use client::connector;
+pub use client::{connector, connector_with};
 pub use context::Report;
 pub use daemon::Daemon;
 pub use remote::{AnySession, RemoteSession};
-pub use tls::fingerprint;
+pub use server::{Insider, Throttle, origin};
+pub use tls::{Identity as TlsIdentity, client as tls_client, describe as tls_failure, fingerprint};

@@ -1,6 +1,6 @@
 //! Keeps one thread at work on each subscription of each served dictionary.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,11 +11,13 @@ use crate::codes::AE_MAX_THREADS_EXCEEDED;
 use crate::error::{Error, Result};
 use crate::os::Thread;
 use crate::os::paths::resolve;
-use crate::replication::{Connector, Sender, Site, Step};
+use crate::replication::{Connector, Sender, Site, Step, needs_program};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(200);
 /// For a dictionary that cannot be opened, and for a subscription that cannot be claimed.
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+/// For a subscription that a command or another daemon has.
+const TAKEOVER_INTERVAL: Duration = Duration::from_millis(50);
 const DICTIONARY_LIMIT: usize = 1024;
 const SUBSCRIPTION_LIMIT: usize = 1024;
 
@@ -30,6 +32,10 @@ struct Watched {
     site: Option<Site>,
     /// By the subscription's id.
     senders: BTreeMap<u64, Box<dyn Thread>>,
+    /// Those that were reported as needing the program.
+    unserved: BTreeSet<u64>,
+    /// Those of which `site` has taken charge.
+    charges: BTreeSet<u64>,
     retry_at: Duration,
     complaint: Complaint,
 }
@@ -67,7 +73,10 @@ impl Supervisor {
         for add in arrivals {
             let add = add.to_str().map_or(add.clone(), |given| resolve(&*context.os, Path::new(""), given));
             if self.dictionaries.len() < DICTIONARY_LIMIT {
-                self.dictionaries.entry(add).or_default();
+                self.dictionaries.entry(add).or_insert_with_key(|add| {
+                    context.served.lock().push(add.clone());
+                    Watched::default()
+                });
             } else if !self.dictionaries.contains_key(&add) {
                 let text = format!("{}: a daemon serves at most {DICTIONARY_LIMIT} dictionaries", add.display());
                 (context.report)("dictionary_not_served", &text);
@@ -103,11 +112,25 @@ impl Watched {
         self.site.take_if(|site| site.check_in_place().is_err());
         let site = match &mut self.site {
             Some(site) => site,
-            none => none.insert(Site::open(context.os.clone(), context.settings.clone(), add)?),
+            none => {
+                self.charges.clear();
+                none.insert(Site::open(context.os.clone(), context.settings.clone(), add)?)
+            }
         };
         for subscription in &site.catalog()?.subscriptions {
             let id = subscription.id;
+            // Only `status` goes by it, so a failure must not hold up delivery.
+            if !self.charges.contains(&id) && connector.serves(subscription) && site.take_charge(id) == Ok(true) {
+                self.charges.insert(id);
+            }
             if self.senders.contains_key(&id) {
+                continue;
+            }
+            if !connector.serves(subscription) {
+                if self.unserved.insert(id) {
+                    let text = format!("{}: \"{}\": {}", add.display(), subscription.name, needs_program());
+                    (context.report)("subscription_not_served", &text);
+                }
                 continue;
             }
             *room = room.checked_sub(1).ok_or_else(|| {
@@ -117,26 +140,46 @@ impl Watched {
                 )
             })?;
             let (own_context, connector, add) = (context.clone(), connector.clone(), add.to_owned());
-            self.senders.insert(id, context.spawn("deuce-sender", move || send(&own_context, &connector, &add, id))?);
+            let name = subscription.name.clone();
+            let work = move || send(&own_context, &connector, &add, id, &name);
+            self.senders.insert(id, context.spawn("deuce-sender", work)?);
         }
         Ok(())
     }
 }
 
 /// Works on one subscription until it is dropped. While another applier has it, waits to take over.
-fn send(context: &Context, connector: &Arc<dyn Connector>, add: &Path, id: u64) {
+fn send(context: &Context, connector: &Arc<dyn Connector>, add: &Path, id: u64, name: &str) {
     let mut complaint = Complaint::default();
     while !context.stop.is_requested() {
         match Sender::claim(context.os.clone(), context.settings.clone(), add, id, connector.clone()) {
             Ok(Some(mut sender)) => {
                 let stop = context.stop.clone();
                 sender.observe(Box::new(move |_| !stop.is_requested()));
-                while !context.stop.is_requested() && matches!(sender.step(), Step::Continue) {}
+                while !context.stop.is_requested() && matches!(sender.step(), Step::Continue) {
+                    match sender.last_error().map(|error| error.within(format_args!("subscription {name:?}"))) {
+                        Some(error) => complaint.raise(context, "subscription_failing", add, error),
+                        None => complaint = Complaint::default(),
+                    }
+                }
                 return;
             }
+            Ok(None) if await_release(context, add, id).is_ok() => continue,
             Ok(None) => {}
             Err(error) => complaint.raise(context, "subscription_not_served", add, error),
         }
         context.stop.sleep(&*context.os, RETRY_INTERVAL);
+    }
+}
+
+/// Gives up after a while, since the dictionary may have been replaced.
+fn await_release(context: &Context, add: &Path, id: u64) -> Result<()> {
+    let site = Site::open(context.os.clone(), context.settings.clone(), add)?;
+    let deadline = context.os.elapsed() + RETRY_INTERVAL;
+    loop {
+        context.stop.sleep(&*context.os, TAKEOVER_INTERVAL);
+        if context.stop.is_requested() || context.os.elapsed() >= deadline || !site.is_taken(id)? {
+            return Ok(());
+        }
     }
 }

@@ -33,14 +33,15 @@ fn provider() -> CryptoProvider {
 
 /// A server's certificate and key.
 pub struct Identity {
-    config: Arc<ServerConfig>,
+    pub config: Arc<ServerConfig>,
+    pub certificate: CertificateDer<'static>,
     pub fingerprint: String,
 }
 
 impl Identity {
     pub fn load(os: &Arc<dyn Os>, certificate: &Path, key: &Path) -> Result<Self> {
         let chain = read_certificates(&**os, certificate)?;
-        let fingerprint = fingerprint(&chain[0]);
+        let own = chain[0].clone();
         let Ok(secret) = PrivateKeyDer::from_pem_slice(&Zeroizing::new(read_file(&**os, key, PEM_LIMIT_BYTES)?)) else {
             fail!(DEUCE_BAD_CERTIFICATE, "{} holds no unencrypted private key in PEM form", key.display());
         };
@@ -52,7 +53,7 @@ impl Identity {
         })?;
         // A client makes a new configuration for each connection, and so never resumes one.
         config.send_tls13_tickets = 0;
-        Ok(Self { config: config.into(), fingerprint })
+        Ok(Self { config: config.into(), fingerprint: fingerprint(&own), certificate: own })
     }
 
     pub fn accept(&self) -> Result<Connection> {
@@ -98,9 +99,9 @@ pub fn describe(cause: rustls::Error) -> Error {
             | CertificateError::BadSignature
             | CertificateError::UnsupportedSignatureAlgorithmForPublicKeyContext { .. },
         ) => distrust(&"its issuer is unknown; end the address with ?ca=FILE or ?fingerprint=sha256:HEX"),
-        rustls::Error::InvalidCertificate(CertificateError::ApplicationVerificationFailure) => {
-            distrust(&"it does not have the fingerprint that the address gives")
-        }
+        rustls::Error::InvalidCertificate(CertificateError::ApplicationVerificationFailure) => distrust(
+            &"it does not have the fingerprint that the address gives; `deuce serve` prints its own as it starts",
+        ),
         rustls::Error::InvalidCertificate(why) => distrust(&why),
         other => Error::new(DEUCE_TLS_FAILED, format!("TLS failed: {other}")),
     }

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::paths::{folder_of, with_suffix};
 use super::{Access, File, Os, SharedWords, Sharing, Stat};
@@ -15,6 +16,7 @@ pub struct DiskFile {
     file: Box<dyn File>,
     path: PathBuf,
     access: Access,
+    identity: OnceLock<u64>,
     #[cfg(debug_assertions)]
     pub omits_crc: bool,
 }
@@ -29,6 +31,7 @@ impl DiskFile {
             file,
             path: path.to_owned(),
             access,
+            identity: OnceLock::new(),
             #[cfg(debug_assertions)]
             omits_crc: os.omits(super::Safeguard::JournalCrc),
         })
@@ -70,8 +73,14 @@ impl DiskFile {
         self.check(DEUCE_CANNOT_READ, "examine", self.file.stat())
     }
 
+    /// The system is asked only once, for the reason that [`Os::glance`] gives.
+    pub fn identity(&self) -> Result<u64> {
+        let identity = self.identity.get().map_or_else(|| self.stat().map(|stat| stat.identity), |known| Ok(*known))?;
+        Ok(*self.identity.get_or_init(|| identity))
+    }
+
     pub fn size(&self) -> Result<u64> {
-        Ok(self.stat()?.size)
+        self.check(DEUCE_CANNOT_READ, "examine", self.file.size())
     }
 
     pub fn set_size(&self, size: u64) -> Result<()> {
@@ -97,6 +106,10 @@ impl DiskFile {
     /// A lock that cannot be released ends with the handle, so there is nothing to report.
     pub fn unlock(&self, offset: u64, length: u64) {
         let _ = self.file.unlock(offset, length);
+    }
+
+    pub fn joins_locks(&self) -> bool {
+        self.file.joins_locks()
     }
 
     pub fn map(&self, count: usize) -> Result<Box<dyn SharedWords>> {

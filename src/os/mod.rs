@@ -3,10 +3,13 @@
 //! Nothing above this layer touches the system directly, so a test can stand in for all of it.
 
 mod disk_file;
+pub mod duckdb;
 pub mod paths;
+mod prefetch;
 mod private;
 mod read_only;
 mod real;
+mod shared_library;
 mod sockets;
 #[cfg(unix)]
 mod unix;
@@ -23,6 +26,7 @@ use std::time::Duration;
 
 pub use disk_file::{DiskFile, copy_permissions, read_file, remove_if_present, replace_file, sync_folder_of};
 pub use platform::process_code_pages;
+pub use prefetch::prefetch;
 pub use private::PrivateFolder;
 pub use read_only::ReadOnly;
 pub use real::RealOs;
@@ -37,6 +41,10 @@ use windows as platform;
 pub trait Os: Send + Sync {
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>>;
     fn stat(&self, path: &Path) -> io::Result<Stat>;
+    /// The identity and size of a file that is being written. Asking for its time would slow the writes and syncs.
+    fn glance(&self, path: &Path) -> io::Result<(u64, u64)> {
+        self.stat(path).map(|stat| (stat.identity, stat.size))
+    }
     /// Replaces `to` if it exists. That is one step, unless `to` is open on a Windows volume that has no way to.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
     fn remove(&self, path: &Path) -> io::Result<()>;
@@ -62,6 +70,10 @@ pub trait Os: Send + Sync {
     /// Fails for a path that such a client may not reach, whether or not it exists.
     fn check_reach(&self, _path: &Path) -> io::Result<()> {
         Ok(())
+    }
+    /// Whether such a client may log in elsewhere from this machine only with a user and a password.
+    fn needs_passwords(&self) -> bool {
+        false
     }
     /// The path here of one that such a client gave by its own name for the server, a share or a drive.
     fn respell(&self, _given: &str) -> Option<PathBuf> {
@@ -140,12 +152,19 @@ pub trait File: Send + Sync {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
     fn stat(&self) -> io::Result<Stat>;
+    fn size(&self) -> io::Result<u64> {
+        self.stat().map(|stat| stat.size)
+    }
     fn set_size(&self, size: u64) -> io::Result<()>;
     fn sync(&self) -> io::Result<()>;
     /// False when another handle is in the way.
     fn try_lock(&self, offset: u64, length: u64, sharing: Sharing) -> io::Result<bool>;
     fn lock(&self, offset: u64, length: u64, sharing: Sharing) -> io::Result<()>;
     fn unlock(&self, offset: u64, length: u64) -> io::Result<()>;
+    /// Whether one call of `unlock` may also release several ranges that adjoin.
+    fn joins_locks(&self) -> bool {
+        false
+    }
     /// Takes or changes the lock by which xBase programs on Unix tell a shared opening from an exclusive one.
     fn try_lock_opening(&self, _sharing: Sharing) -> io::Result<bool> {
         Ok(true)
@@ -160,6 +179,10 @@ pub trait SharedWords: Send + Sync {
     /// Returns once the word may differ from `seen`, or after `timeout`.
     fn wait(&self, index: usize, seen: u64, timeout: Duration);
     fn wake(&self, index: usize);
+    /// False where a waiter can miss a wake, and then notices the change only later.
+    fn wakes_promptly(&self) -> bool {
+        true
+    }
 }
 
 /// A connected socket. A read or write that runs out of time fails with `TimedOut`, and has

@@ -30,6 +30,11 @@ impl Os for RealOs {
         platform::stat(path)
     }
 
+    #[cfg(unix)]
+    fn glance(&self, path: &Path) -> io::Result<(u64, u64)> {
+        platform::glance(path)
+    }
+
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         platform::rename(from, to)
     }
@@ -68,7 +73,7 @@ impl Os for RealOs {
     }
 
     fn utc_offset_s(&self) -> i32 {
-        jiff::ZonedDateTime::now().offset().seconds()
+        platform::utc_offset_s()
     }
 
     fn elapsed(&self) -> Duration {

@@ -2,6 +2,7 @@
 
 use std::ffi::CString;
 pub use std::fs::{remove_file as remove, rename};
+use std::io::{Seek, SeekFrom};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
@@ -39,12 +40,30 @@ pub fn stat(path: &Path) -> io::Result<Stat> {
     fs::metadata(path).map(describe)
 }
 
+pub fn glance(path: &Path) -> io::Result<(u64, u64)> {
+    const WANTED: u32 = libc::STATX_INO | libc::STATX_SIZE;
+    let name = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: the struct is plain data, and both pointers outlive the call. Older C libraries lack its function.
+    let (outcome, found) = unsafe {
+        let mut found: libc::statx = mem::zeroed();
+        (libc::syscall(libc::SYS_statx, libc::AT_FDCWD, name.as_ptr(), 0, WANTED, &raw mut found), found)
+    };
+    if outcome != 0 || found.stx_mask & WANTED != WANTED {
+        return stat(path).map(|stat| (stat.identity, stat.size));
+    }
+    Ok((identity(libc::makedev(found.stx_dev_major, found.stx_dev_minor), found.stx_ino), found.stx_size))
+}
+
+fn identity(device: u64, inode: u64) -> u64 {
+    inode ^ device.rotate_left(40)
+}
+
 fn describe(metadata: fs::Metadata) -> Stat {
     Stat {
         is_folder: metadata.is_dir(),
         size: metadata.len(),
         modified_us: metadata.mtime().saturating_mul(1_000_000) + metadata.mtime_nsec() / 1000,
-        identity: metadata.ino() ^ metadata.dev().rotate_left(40),
+        identity: identity(metadata.dev(), metadata.ino()),
     }
 }
 
@@ -120,6 +139,10 @@ pub fn boot_id() -> Option<u64> {
     Some(id as u64 ^ (id >> 64) as u64)
 }
 
+pub fn utc_offset_s() -> i32 {
+    jiff::ZonedDateTime::now().offset().seconds()
+}
+
 /// The numbers of the ANSI and OEM code pages, which only Windows has.
 pub fn process_code_pages() -> Option<[u32; 2]> {
     None
@@ -189,6 +212,15 @@ impl File for UnixFile {
         self.0.metadata().map(describe)
     }
 
+    /// Once a file's time has been asked for, Linux records the next write's exactly, which triples its cost.
+    fn size(&self) -> io::Result<u64> {
+        match (&self.0).seek(SeekFrom::End(0)) {
+            // A folder ends at the largest offset, and a pipe has no end.
+            Ok(size) if size < 1 << 60 => Ok(size),
+            _ => self.stat().map(|stat| stat.size),
+        }
+    }
+
     fn set_size(&self, size: u64) -> io::Result<()> {
         self.0.set_len(size)
     }
@@ -210,6 +242,10 @@ impl File for UnixFile {
 
     fn unlock(&self, offset: u64, length: u64) -> io::Result<()> {
         self.set_lock(libc::F_OFD_SETLK, libc::F_UNLCK, offset, length)
+    }
+
+    fn joins_locks(&self) -> bool {
+        true
     }
 
     fn try_lock_opening(&self, sharing: Sharing) -> io::Result<bool> {

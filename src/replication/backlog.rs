@@ -51,7 +51,7 @@ pub(super) struct Backlog<'a> {
 }
 
 /// Returns whether it wants more.
-type Visit<'v> = &'v mut dyn FnMut(Waiting, &Row, &Shape, &Article) -> Result<bool>;
+pub(super) type Visit<'v> = &'v mut dyn FnMut(Waiting, &Row, &Shape, &Article) -> Result<bool>;
 
 impl<'a> Backlog<'a> {
     pub fn new(
@@ -65,7 +65,7 @@ impl<'a> Backlog<'a> {
     }
 
     /// It ends at a gap, as delivery does. Returns false if the queue does not hold the confirmed position.
-    fn walk(&self, visit: Visit) -> Result<bool> {
+    pub fn walk(&self, visit: Visit) -> Result<bool> {
         let (head, Progress { confirmed, target_site, last_error, .. }) = (&self.head, self.progress);
         // A row's time comes with its commit, so a second reader runs ahead, and no transaction is held in memory.
         let open = || Reader::at(&self.segments, head, *confirmed);
@@ -148,7 +148,7 @@ fn details_of(row: &Row, shape: &Shape, article: &Article) -> Result<EntryDetail
 }
 
 impl Site {
-    fn progress_of(&mut self, name: &str) -> Result<(Head, Progress)> {
+    pub(super) fn progress_of(&mut self, name: &str) -> Result<(Head, Progress)> {
         let id = self.catalog()?.require_subscription(name)?.id;
         self.read_ledger(|am, head| {
             let unstarted = || Progress { confirmed: head.latest, ..Progress::default() };

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value as Json};
 
+use super::row_json::column_value;
 use crate::codes::DEUCE_CANNOT_CREATE;
 use crate::error::{Error, Result};
 use crate::format::Layout;
@@ -18,6 +19,7 @@ pub const FORMAT: u32 = 1;
 /// A log of this size is renamed, with the time in its name. None is ever deleted.
 const FILE_BYTES: u64 = 64 << 20;
 const PIECE_BYTES: u64 = 1 << 20;
+const SHOWN_CHARACTERS: usize = 1000;
 
 /// A row's columns by name, as text. Bytes are hexadecimal. A memo that `memo` does not give is left out.
 pub fn row_json(
@@ -27,27 +29,33 @@ pub fn row_json(
 ) -> Result<Json> {
     let mut columns = Map::new();
     for (index, field) in layout.fields.iter().enumerate() {
-        let (value, stored) = if !field.kind.is_memo() {
-            (layout.get(record, index), record[field.range()].to_vec())
-        } else if layout.is_null(record, index) {
-            (Ok(Value::Null), Vec::new())
-        } else if let Some(content) = memo(index)? {
-            (layout.memo_value(index, &content), content)
-        } else {
-            continue;
-        };
-        let shown = match value {
-            Ok(Value::Null) => Json::Null,
-            Ok(Value::Bytes(bytes)) => hex::encode(bytes).into(),
-            value => value
-                .ok()
-                .and_then(|value| value.to_text().map(String::from))
-                .unwrap_or_else(|| hex::encode(stored))
-                .into(),
-        };
-        columns.insert(field.name.clone(), shown);
+        let content = if field.kind.is_memo() && !layout.is_null(record, index) { memo(index)? } else { None };
+        let Some((value, stored)) = column_value(layout, record, index, || content.as_deref()) else { continue };
+        let shown = value.ok().and_then(|value| value_json(&value));
+        columns.insert(field.name.clone(), shown.unwrap_or_else(|| hex::encode(stored).into()));
     }
     Ok(columns.into())
+}
+
+/// `None` for a date beyond the calendar.
+pub fn value_json(value: &Value) -> Option<Json> {
+    match value {
+        Value::Null => Some(Json::Null),
+        Value::Bytes(bytes) => Some(hex::encode(bytes).into()),
+        _ => value.to_text().map(Json::from),
+    }
+}
+
+/// Cuts the long texts of an object, such as a row, to what people would read.
+pub fn abridge(mut json: Json) -> Json {
+    match &mut json {
+        Json::Object(members) => members.values_mut().for_each(|member| *member = abridge(member.take())),
+        Json::String(text) if let Some((end, _)) = text.char_indices().nth(SHOWN_CHARACTERS) => {
+            *text = format!("{}…", &text[..end]);
+        }
+        _ => {}
+    }
+    json
 }
 
 /// The caller holds the commit lock.

@@ -2,12 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::catalog::Mode;
 use super::ledger::{Position, Record};
+use super::stream::Turn;
 use crate::codes::DEUCE_REPLICATION_INCONSISTENT;
 use crate::error::Error;
 
 /// Even when every byte needs an escape of two, the text fits its record.
 const FAULT_LIMIT_BYTES: usize = 560;
+pub const INHERITED: &str = "this dictionary is a copy, and the subscription belongs to its original";
 
 /// Rows applied at the target.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +35,54 @@ pub struct Applied {
     pub is_seeding: bool,
     /// The skipped transaction that was replayed last.
     pub replayed: u64,
+    /// That of the last batch that moved the position.
+    pub mode: Mode,
+    #[serde(skip_serializing_if = "Tally::is_unused")]
+    pub tally: Tally,
+}
+
+/// What a planner counts on from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tally {
+    /// The number of the last log row. `None` until the log has been looked for.
+    pub logged: Option<u64>,
+    /// What that was when the last snapshot began.
+    pub log_start: u64,
+    /// Log rows may have expired.
+    pub is_trimmed: bool,
+    /// Keeps versions rising after the source has been restored to an earlier LSN.
+    pub lsn_offset: u64,
+    /// The mark of LSN 0.
+    pub mark_base: u64,
+    /// A sink without transactions may have rows up to here, beyond its position.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub written_to: Option<Position>,
+}
+
+impl Tally {
+    fn is_unused(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Applied {
+    /// The record after a batch, apart from what its rows add.
+    pub fn after(self, turn: Option<Turn>, reached: Position, mode: Mode) -> Self {
+        let moved = Self { position: Some(reached), mode, ..self };
+        match turn {
+            None => moved,
+            Some(Turn::Stay) => self,
+            Some(Turn::Replay(replayed)) => Self { replayed, ..self },
+            Some(Turn::Seed(epoch) | Turn::Reseed(epoch)) => Self { epoch, is_seeding: true, ..moved },
+            Some(Turn::Seeded) => Self { is_seeding: false, ..moved },
+        }
+    }
+
+    /// Whether it has had any row or snapshot.
+    pub fn has_begun(&self) -> bool {
+        self.counts != Counts::default() || self.epoch != 0
+    }
 }
 
 impl Record for Applied {
@@ -168,6 +219,10 @@ impl Progress {
         let drops_backlog = self.state == State::NeedsResync || self.seed.is_some_and(|seed| seed.drops_backlog);
         self.seed = Some(Seed { extras, drops_backlog, epoch, has_begun: false });
         (self.state, self.last_error) = (State::Seeding, None);
+    }
+
+    pub fn belongs_to_original(&self) -> bool {
+        self.state == State::NeedsResync && self.last_error.as_ref().is_some_and(|fault| fault.message == INHERITED)
     }
 
     pub fn stop_for_resync(&mut self, cause: &str) {

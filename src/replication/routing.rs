@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::catalog::{Article, Catalog, OnConflict, Rules, Subscription};
+use super::catalog::{Article, Catalog, DatabaseAddress, Mode, OnConflict, Rules, Subscription};
 use super::queue::{Action, Route, Row, Shape};
 use crate::dictionary::same_name;
 use crate::error::Result;
@@ -13,6 +13,8 @@ use crate::format::Layout;
 pub struct RowFilter {
     filter: Result<Option<Filter>>,
     rules: Rules,
+    /// Under `DELETE_ONLY`, the identity's columns.
+    identity: Option<(Arc<Layout>, Vec<usize>)>,
 }
 
 impl RowFilter {
@@ -20,7 +22,13 @@ impl RowFilter {
     pub fn new(article: &Article, layout: &Arc<Layout>) -> Self {
         let dialect = Dialect { is_exact: true, ..Dialect::default() };
         let text = Some(&article.filter).filter(|text| !text.trim().is_empty());
-        Self { filter: text.map(|text| Filter::compile_in(&dialect, text, layout)).transpose(), rules: article.rules }
+        let identity =
+            || (layout.clone(), article.sent_identity().iter().filter_map(|name| layout.find(name)).collect());
+        Self {
+            filter: text.map(|text| Filter::compile_in(&dialect, text, layout)).transpose(),
+            rules: article.rules,
+            identity: (!article.events.is_all()).then(identity),
+        }
     }
 
     pub fn check(&self) -> Result<()> {
@@ -40,12 +48,36 @@ impl RowFilter {
         let was_in = self.passes(before)?;
         let is_update = !before.is_empty() && !after.is_empty();
         let is_in = if is_update && self.rules == Rules::Vendor { was_in } else { self.passes(after)? };
+        if let Some((layout, identity)) = &self.identity {
+            let is_kept = |column: &usize| {
+                layout.is_same_in(before, after, *column)
+                    || layout.get(before, *column).is_ok_and(|old| layout.get(after, *column) == Ok(old))
+            };
+            return Ok((was_in && !(is_in && identity.iter().all(is_kept))).then_some(Action::Delete));
+        }
         Ok(match (was_in, is_in) {
             (false, true) => Some(Action::Insert),
             (true, true) => Some(Action::Update),
             (true, false) => Some(Action::Delete),
             (false, false) => None,
         })
+    }
+
+    /// Decides now what capture had to leave open.
+    #[inline]
+    pub fn settle(&self, queued: Action, row: &Row) -> Result<Option<Action>> {
+        if queued != Action::Open {
+            return Ok(Some(queued));
+        }
+        let place = format_args!("LSN {}, table \"{}\" (change the article's FILTER to go on)", row.lsn, row.table);
+        self.decide(row.before, row.after).map_err(|error| error.within(place))
+    }
+}
+
+impl Article {
+    /// Rows keep the `EVENTS` under which they were queued, since those of `DELETE_ONLY` have nothing else to send.
+    pub(super) fn as_captured(&self, route: &Route) -> Self {
+        Self { events: route.events, ..self.clone() }
     }
 }
 
@@ -54,6 +86,16 @@ pub fn article_for<'c>(catalog: &'c Catalog, subscription: &Subscription, route:
     let article = catalog.articles.iter().find(|article| article.id == route.article)?;
     let is_own = same_name(&article.publication, &subscription.publication);
     (is_own && !route.muted.contains(&subscription.id)).then_some(article)
+}
+
+/// Its target stores whole rows, so an update must bring the memos that it did not change.
+pub fn wants_whole_rows(subscription: &Subscription) -> bool {
+    subscription.mode != Mode::Mirror || DatabaseAddress::is_named_by(&subscription.target_uri)
+}
+
+/// Its target logs each row as it was.
+pub fn wants_former_memos(subscription: &Subscription) -> bool {
+    subscription.mode.writes_log()
 }
 
 /// A change never returns to a site that it has passed.

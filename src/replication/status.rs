@@ -1,20 +1,19 @@
 //! What an operator can ask about subscriptions and their queue.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::Site;
-use super::catalog::{Catalog, Subscription};
+use super::catalog::{Catalog, Mode, Subscription};
 use super::ledger::Head;
 use super::queue::{Locked, Next, Reader, Row, Shape};
-use super::records::{Counts, Progress, State};
+use super::records::{Applied, Counts, Progress, State};
 use super::routing::articles_for;
-use super::send::GAP;
+use super::send::{GAP, charge_of};
 use super::site::cap::{self, Usage};
 use crate::error::{Error, Result};
-use crate::storage::{Finding, Settings};
+use crate::storage::Settings;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Status {
@@ -24,13 +23,31 @@ pub struct Status {
     /// The ids of the key in force, and of others that files still need. "none" stands for no encryption.
     pub queue_keys: Vec<String>,
     pub subscriptions: Vec<SubscriptionStatus>,
+    pub readers: Vec<super::ReaderStatus>,
     pub restored: Option<super::Restored>,
+    #[serde(skip)]
+    pub site: u64,
+    #[serde(skip)]
+    pub queue_bytes: u64,
+}
+
+/// What a target knows of a subscription that feeds it.
+#[derive(Clone, Copy, Debug)]
+pub struct Incoming {
+    pub subscription: u64,
+    pub source_site: u64,
+    /// In the source's history.
+    pub last_lsn: u64,
+    pub counts: Counts,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct SubscriptionStatus {
     pub name: String,
     pub state: &'static str,
+    pub mode: Mode,
+    /// 0 for ever.
+    pub history_retention_s: u64,
     pub last_lsn: u64,
     /// Rows that are not yet confirmed, and the age of the oldest.
     pub pending: u64,
@@ -38,11 +55,28 @@ pub struct SubscriptionStatus {
     pub last_error: Option<String>,
     /// A daemon or a command is at work on it.
     pub has_sender: bool,
+    /// A daemon serves it, though a command may have it for the moment.
+    pub has_daemon: bool,
+    /// Skipped transactions that can be replayed, and those that a later snapshot or repair has superseded.
+    pub skipped: usize,
+    pub superseded: usize,
     /// Of the queue, which cannot be pruned because of it.
     pub held_bytes: u64,
     pub warning: Option<String>,
     #[serde(flatten)]
     pub counts: Counts,
+    /// Changes were lost, so it needs a resync, or will when it comes to their place. `state` may not show that.
+    #[serde(skip)]
+    pub has_gap: bool,
+    /// This dictionary is a copy, so a snapshot or repair would take the target from the original.
+    #[serde(skip)]
+    pub belongs_to_original: bool,
+    /// 0 before first contact.
+    #[serde(skip)]
+    pub target_site: u64,
+    /// A snapshot or repair is unfinished, also behind a pause.
+    #[serde(skip)]
+    pub is_seeding: bool,
 }
 
 /// A row write that some subscription is waiting for.
@@ -79,6 +113,8 @@ impl Backlog<'_> {
     fn into_status(self, now_us: i64, has_sender: bool, held_bytes: u64, settings: &Settings) -> SubscriptionStatus {
         let unread = self.missing_key.map(|error| format!("pending may be too high, because of {}", describe(&error)));
         let Self { subscription, progress, pending, .. } = self;
+        let belongs_to_original = progress.belongs_to_original();
+        let is_gap_ahead = matches!(self.obstacle, Some((State::NeedsResync, _))) && progress.state != State::Seeding;
         let (mut state, mut last_error) =
             (progress.state, progress.last_error.map(|fault| describe(&fault.to_error())));
         if let Some((ahead, cause)) = self.obstacle.filter(|_| ![State::NeedsResync, State::Seeding].contains(&state)) {
@@ -97,6 +133,8 @@ impl Backlog<'_> {
                 State::Blocked => "blocked",
                 State::NeedsResync => "needs_resync",
             },
+            mode: subscription.mode,
+            history_retention_s: subscription.history_retention_s,
             last_lsn: progress.confirmed.lsn,
             pending,
             lag_seconds: self
@@ -104,9 +142,16 @@ impl Backlog<'_> {
                 .map_or(0.0, |oldest| (now_us.saturating_sub(oldest).max(0) / 1000) as f64 / 1000.0),
             last_error,
             has_sender,
+            has_daemon: false,
+            skipped: 0,
+            superseded: 0,
             held_bytes,
             warning: cap::warning(held_bytes, settings).or(unread),
             counts: progress.counts,
+            has_gap: is_gap_ahead || state == State::NeedsResync,
+            belongs_to_original,
+            target_site: progress.target_site,
+            is_seeding: state == State::Seeding,
         }
     }
 }
@@ -115,26 +160,47 @@ impl Site {
     /// Reads the backlog once, so it takes as long as that is large.
     pub fn status(&mut self) -> Result<Status> {
         let catalog = self.catalog()?;
-        let (head, backlogs) = self.survey(&catalog, &mut |_, _, _| Ok(()))?;
+        let (head, backlogs) = self.survey(&catalog, &catalog.subscriptions, &mut |_, _, _| Ok(()))?;
         let (now_us, usage) = (self.os().now_us(), Usage::of(self.segments(), &head)?);
+        let (readers, names) = (self.readers(&head, &usage)?, self.names_in_folder()?);
         let status_of = |backlog: Backlog| {
             let held_bytes = usage.held_bytes(&head, &backlog.progress);
-            let has_sender = self.store().is_claimed(backlog.subscription.id) == Ok(true);
-            backlog.into_status(now_us, has_sender, held_bytes, self.store().settings())
+            let id = backlog.subscription.id;
+            let [has_sender, has_daemon] = [id, charge_of(id)].map(|claim| self.store().is_claimed(claim) == Ok(true));
+            let (skipped, superseded) = self.skipped_counts(&names, id);
+            // Nothing is queued then, so the figures alone would pass for those of a current target.
+            let disabled = catalog.publication(&backlog.subscription.publication).filter(|own| !own.enabled);
+            let unfed = disabled.map(|own| format!("publication \"{}\" is disabled, so no change is queued", own.name));
+            let status = backlog.into_status(now_us, has_sender, held_bytes, self.store().settings());
+            SubscriptionStatus { warning: status.warning.or(unfed), has_daemon, skipped, superseded, ..status }
         };
         Ok(Status {
             repl_enqueue_failures: head.failures,
             lsn: head.latest.lsn,
             queue_keys: self.keys_in_use(&head)?,
             subscriptions: backlogs.into_iter().map(status_of).collect(),
+            readers,
             restored: self.restored(),
+            site: head.site,
+            queue_bytes: usage.after(&head, 0),
         })
+    }
+
+    pub fn incoming(&mut self) -> Result<Vec<Incoming>> {
+        let records = self.read_ledger(|am, head| head.all::<Applied>(am))?.into_iter();
+        let incoming = records.map(|(_, subscription, Applied { source, position, counts, .. })| Incoming {
+            subscription,
+            source_site: source,
+            last_lsn: position.unwrap_or_default().lsn,
+            counts,
+        });
+        Ok(incoming.collect())
     }
 
     /// Goes through the pending rows in order, until `each` returns false. Damage is an error.
     pub fn pending(&mut self, mut each: impl FnMut(QueueEntry) -> bool) -> Result<()> {
         let (catalog, mut wants_more) = (self.catalog()?, true);
-        let (_, backlogs) = self.survey(&catalog, &mut |row, _, waiting| {
+        let (_, backlogs) = self.survey(&catalog, &catalog.subscriptions, &mut |row, _, waiting| {
             wants_more = wants_more
                 && each(QueueEntry {
                     lsn: row.lsn,
@@ -152,10 +218,18 @@ impl Site {
         damage.map_or(Ok(()), |(_, cause)| Err(Error::new(crate::codes::DEUCE_REPLICATION_INCONSISTENT, cause)))
     }
 
+    /// The rows that wait for one subscription. 0 if there is none of that name.
+    pub(super) fn subscription_backlog(&mut self, name: &str) -> Result<u64> {
+        let catalog = self.catalog()?;
+        let Ok(subscription) = catalog.require_subscription(name) else { return Ok(0) };
+        let (_, backlogs) = self.survey(&catalog, std::slice::from_ref(subscription), &mut |_, _, _| Ok(()))?;
+        Ok(backlogs.iter().map(|own| own.pending).sum())
+    }
+
     /// The rows that wait to be delivered under an article.
     pub(super) fn article_backlog(&mut self, article: u64) -> Result<u64> {
         let (catalog, mut count) = (self.catalog()?, 0);
-        let (_, backlogs) = self.survey(&catalog, &mut |row, shape, waiting| {
+        let (_, backlogs) = self.survey(&catalog, &catalog.subscriptions, &mut |row, shape, waiting| {
             let has_it = |own: &&Backlog| {
                 articles_for(&catalog, own.subscription, own.progress.target_site, row, shape)
                     .any(|own| own.id == article)
@@ -166,7 +240,12 @@ impl Site {
         require_keys(&backlogs).map(|()| count)
     }
 
-    fn survey<'c>(&mut self, catalog: &'c Arc<Catalog>, visit: Visit) -> Result<(Head, Vec<Backlog<'c>>)> {
+    fn survey<'c>(
+        &mut self,
+        catalog: &Catalog,
+        subscriptions: &'c [Subscription],
+        visit: Visit,
+    ) -> Result<(Head, Vec<Backlog<'c>>)> {
         let (head, records) = self.read_ledger(|am, head| Ok((head, head.all::<Progress>(am)?)))?;
         let backlog_of = |subscription: &'c Subscription| {
             let recorded =
@@ -182,7 +261,7 @@ impl Site {
                 is_scanned,
             }
         };
-        let mut backlogs: Vec<_> = catalog.subscriptions.iter().map(backlog_of).collect();
+        let mut backlogs: Vec<_> = subscriptions.iter().map(backlog_of).collect();
         while let Some(start) =
             backlogs.iter().filter(|own| !own.is_scanned).map(|own| own.progress.confirmed).min_by_key(|at| at.lsn)
         {
@@ -225,34 +304,6 @@ impl Site {
             }
         }
         Ok((head, backlogs))
-    }
-
-    /// Reads every segment.
-    pub(super) fn check_queue(&mut self) -> Result<Vec<Finding>> {
-        let (head, segments) = (self.head()?, self.segments());
-        let mut starts = segments.list_sealed()?;
-        starts.retain(|lsn| *lsn < head.segment.lsn);
-        starts.extend((head.end > 0).then_some(head.segment.lsn));
-        let mut findings = Vec::new();
-        for (index, &start) in starts.iter().enumerate() {
-            let end = starts.get(index + 1).map_or(head.tail.lsn, |next| *next);
-            let read = || -> Result<u64> {
-                let Some(mut reader) = Reader::at_segment(segments, &head, start)? else { return Ok(start) };
-                while reader.position().lsn < end && !matches!(reader.next(&head)?, Next::End | Next::Gap) {}
-                Ok(reader.position().lsn)
-            };
-            match read() {
-                Err(error) => findings.push(Finding::new(segments.current(), error)),
-                Ok(reached) if start == head.segment.lsn && reached < end => {
-                    findings.push(Finding::new(
-                        segments.current(),
-                        format_args!("LSNs {} to {end} are missing", reached + 1),
-                    ));
-                }
-                Ok(_) => {}
-            }
-        }
-        Ok(findings)
     }
 }
 

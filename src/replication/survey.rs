@@ -8,6 +8,7 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128_with_seed};
 
 use super::columns::Columns;
+use super::stream::{Reply, WORD_LIMIT, malformed};
 use crate::codes::AE_ALLOCATION_FAILED;
 use crate::error::{Error, Result};
 use crate::format::{Layout, Packer};
@@ -176,6 +177,22 @@ impl Survey {
     pub fn digest(&self, depth: u32, prefix: u32) -> u64 {
         let bucket = self.bucket(depth, prefix);
         bucket.iter().fold(0, |sum: u64, entry| sum.wrapping_add(entry.sum)) << COUNT_BITS | bucket.len() as u64
+    }
+
+    /// Answers with the digests of each bucket's children.
+    pub fn digests(&self, depth: u32, prefixes: Vec<u32>) -> Result<Reply> {
+        if depth > DEPTH_LIMIT - CHILD_BITS || prefixes.len() > WORD_LIMIT >> CHILD_BITS {
+            return Err(malformed("question"));
+        }
+        let digests = prefixes.into_iter().flat_map(children).map(|child| self.digest(depth + CHILD_BITS, child));
+        Ok(Reply::Words(digests.collect()))
+    }
+
+    /// Answers with the two hashes of each row in the buckets.
+    pub fn rows(&self, buckets: Vec<(u32, u32)>) -> Result<Reply> {
+        let entries = buckets.into_iter().flat_map(|(depth, prefix)| self.bucket(depth.min(DEPTH_LIMIT), prefix));
+        let words: Vec<_> = entries.flat_map(|entry| [entry.id, entry.sum]).take(WORD_LIMIT + 1).collect();
+        if words.len() > WORD_LIMIT { Err(malformed("question")) } else { Ok(Reply::Words(words)) }
     }
 }
 

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::local::{file_path, is_temporary_home, stem_of};
+use super::local::{TEMPORARY_HOME, file_path, home_of, is_temporary_home, stem_of, unknown_table};
 use super::temporary::{is_temporary, missing};
 use super::{NewTable, Session, TableInfo, Tables};
 use crate::codes::{AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INVALID_OPTION, AE_NOT_IMPLEMENTED};
-use crate::dictionary::{ADMINISTRATOR, check_text};
+use crate::dictionary::{ADMINISTRATOR, NewPassword, check_text};
 use crate::error::Result;
 use crate::fail;
 use crate::format::TableFormat;
@@ -92,6 +92,13 @@ impl Host for Session {
 
     fn open_again(&mut self, table: &TableInfo, options: OpenOptions) -> Result<TableInfo> {
         self.open_beside(table, options)
+    }
+
+    fn wake(&mut self, table: &TableInfo) -> bool {
+        // A link or a temporary table may come to stand for another at any time.
+        home_of(table.cursor) < TEMPORARY_HOME
+            && !is_temporary(&table.name)
+            && self.locate(table.cursor).is_ok_and(|at| at.database.wake(&table.path))
     }
 
     fn close_cursor(&mut self, cursor: CursorId) -> Result<()> {
@@ -184,13 +191,13 @@ impl Administration for Session {
         let path = file_path(&*self.os, self.folder(), &database.path.text, "add");
         let [password, description] = [&database.password, &database.description].map(|it| it.as_deref().unwrap_or(""));
         check_text("password", password)?;
+        let stored = NewPassword::new(&*self.os, password)?;
         let (os, settings, connector) = (self.os.clone(), self.settings().clone(), self.connector().clone());
-        let mut created =
-            Self::create_dictionary(os.clone(), settings, connector, &path.to_string_lossy(), description)?;
+        let mut created = Self::create_dictionary(os, settings, connector, &path.to_string_lossy(), description)?;
         if password.is_empty() {
             return Ok(());
         }
-        created.editor()?.change(|dictionary| dictionary.set_password(&*os, ADMINISTRATOR, password))
+        created.editor()?.change(|dictionary| dictionary.set_password(ADMINISTRATOR, &stored))
     }
 
     fn change_link(&mut self, change: LinkChange) -> Result<()> {
@@ -229,6 +236,7 @@ impl Administration for Session {
         match listed.map_or_else(|| self.entry_at(&path), |entry| Ok(Some(entry)))? {
             Some(entry) => self.editor()?.remove_table(&entry.name, removal != Removal::KeepFiles),
             None if removal == Removal::KeepFiles => fail!(AE_INVALID_OPTION, "{table} is in no dictionary to leave"),
+            None if self.is_unknown_name(table, &path) => Err(unknown_table(table, &path)),
             // Any other file must first show that it is a table.
             None if !has_extension(&path, "adt") && !has_extension(&path, "dbf") => {
                 self.open_table(table, how).and_then(|opened| self.close_table(opened.cursor))?;

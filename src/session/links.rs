@@ -13,7 +13,7 @@ use super::{Session, TableInfo};
 use crate::codes::{
     AE_INVALID_PATH, AE_LINK_ACTIVATION_FAILED, AE_PERMISSION_DENIED, AE_TABLE_NOT_SHARED, DEUCE_LOGIN_FAILED,
 };
-use crate::dictionary::{Link, Rights, Securable, kind, missing, same_name, slow_down_guess};
+use crate::dictionary::{Link, Rights, Securable, kind, missing, refuse_blank_login, same_name, slow_down_guess};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::paths::{has_extension, resolve, resolve_given};
@@ -220,9 +220,7 @@ impl Session {
                 ),
             },
         };
-        if is_blank && self.roster.as_ref().is_some_and(|it| !it.own().address.ip().to_canonical().is_loopback()) {
-            fail!(DEUCE_LOGIN_FAILED, "a client on another machine can use a link only with a user and a password");
-        }
+        refuse_blank_login(&*self.os, is_blank, "use a link")?;
         let session = Self::new(self.os.clone(), self.settings().clone(), self.connector().clone(), path);
         Ok(session.logged_in(site, user))
     }

@@ -5,6 +5,7 @@
 //! 3. An open transaction is open in every home, and has written to at most one. That of the temporary tables does not
 //!    count, since nothing of it is ever recovered.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ use super::temporary::{TemporaryTables, is_temporary, missing};
 use super::{NewTable, TableInfo};
 use crate::codes::{
     AE_CANNOT_OPEN_DATABASE_TABLE, AE_ILLEGAL_COMMAND_DURING_TRANS, AE_INVALID_DICTIONARY_HANDLE, AE_INVALID_PATH,
-    AE_INVALID_TABLE_HANDLE, AE_TRANS_OUT_OF_SEQUENCE, DEUCE_TOO_MANY_TABLES,
+    AE_INVALID_TABLE_HANDLE, AE_TRANS_OUT_OF_SEQUENCE, DEUCE_NO_SUCH_FILE, DEUCE_TOO_MANY_TABLES,
 };
 use crate::dictionary::{ADMINISTRATOR, Rights, Securable, TableEntry, kind};
 use crate::error::{Error, Result};
@@ -31,7 +32,7 @@ use crate::replication::{Connector, Site};
 pub(super) use crate::sql::Located;
 use crate::sql::script::{ConnectionState, release_tables};
 use crate::storage::{
-    CursorId, Database, NewFiles, OpenOptions, Overseer, Settings, Unwatched, claim_on, read_binding,
+    CursorId, Database, NewFiles, OpenOptions, Overseer, Settings, Unwatched, claim_on, read_binding, refuse_own_file,
 };
 
 /// A cursor's id is its home's number above this many bits, and its id in that home below them.
@@ -135,7 +136,9 @@ impl Session {
         }
     }
 
-    pub(super) fn logged_in(self, site: Site, user: String) -> Self {
+    pub(super) fn logged_in(self, mut site: Site, user: String) -> Self {
+        site.credit_to(&user);
+        site.bind_to_user(&user);
         Self { path: site.path().to_owned(), site: Some(site), user, ..self }
     }
 
@@ -239,6 +242,8 @@ impl Session {
 
     /// The home of the free table at `path`, joined if need be.
     pub(super) fn free_home(&mut self, path: &Path) -> Result<(usize, &mut Database)> {
+        // Joining would leave a journal in a backup.
+        refuse_own_file(&*self.os, path)?;
         let wanted = folder_of(path);
         let is_wanted = |place: &Option<Folder>| place.as_ref().is_some_and(|it| it.database.store.folder() == wanted);
         let known = self.folders.iter().position(is_wanted).or_else(|| self.folders.iter().position(Option::is_none));
@@ -281,7 +286,8 @@ impl Session {
             return self.open_linked(link, name, options);
         }
         let id = self.locate(table.cursor)?.database.open(&table.path, options)?;
-        self.describe(cursor_in(home_of(table.cursor), id), table.name.clone(), options)
+        let cursor = cursor_in(home_of(table.cursor), id);
+        table.beside(cursor, self.locate(cursor)?, options)
     }
 
     pub(super) fn open(&mut self, name: &str, options: OpenOptions) -> Result<TableInfo> {
@@ -303,8 +309,16 @@ impl Session {
         match self.entry_at(&path)? {
             Some(entry) => self.open_bound(entry, options),
             None if is_temporary(name) && self.os.stat(&path).is_err() => Err(missing(name)),
+            None if self.is_unknown_name(name, &path) => Err(unknown_table(name, &path)),
             None => self.open_free(&path, options),
         }
+    }
+
+    /// For a name that is none of the dictionary's tables, and would lead to `path`. A bare one was meant to be.
+    pub(super) fn is_unknown_name(&self, name: &str, path: &Path) -> bool {
+        self.is_dictionary()
+            && !name.contains(['.', '/', '\\'])
+            && self.os.stat(path).is_err_and(|cause| cause.kind() == ErrorKind::NotFound)
     }
 
     /// The dictionary's table in this file.
@@ -425,6 +439,14 @@ pub(super) fn file_path(os: &dyn Os, folder: &Path, name: &str, extension: &str)
         true => resolve_given(os, folder, name),
         false => resolve_given(os, folder, &format!("{name}.{extension}")),
     }
+}
+
+pub(super) fn unknown_table(name: &str, path: &Path) -> Error {
+    let (name, path) = (name.trim(), path.display());
+    Error::new(
+        DEUCE_NO_SUCH_FILE,
+        format!("the dictionary has no table named \"{name}\", nor is there a free table {path}"),
+    )
 }
 
 pub(super) fn stem_of(path: &Path) -> String {

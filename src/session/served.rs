@@ -24,7 +24,6 @@ pub struct Usage {
     /// Its dictionary requires a login, or verifies rights.
     pub is_private: bool,
     pub application_id: String,
-    pub transaction_depth: u32,
     /// Without the temporary ones.
     pub tables: Vec<TableUsage>,
 }
@@ -36,9 +35,6 @@ pub struct Client {
     pub address: SocketAddr,
     /// The name of its executable, by its own word.
     pub program: String,
-    /// Since 1970, in UTC.
-    pub connected_us: i64,
-    pub request_count: u64,
     pub is_busy: bool,
     /// Of one that is in a long call, as it was last listed.
     pub usage: Usage,
@@ -48,18 +44,17 @@ impl Client {
     /// A connection that no server holds.
     pub fn local() -> Self {
         let (address, program, usage) = (SocketAddr::from(([127, 0, 0, 1], 0)), String::new(), Usage::default());
-        Self { id: 1, address, program, connected_us: 0, request_count: 0, is_busy: false, usage }
+        Self { id: 1, address, program, is_busy: false, usage }
     }
 }
 
 /// The clients of a server, of all its dictionaries and folders, or the local connections of a process. It checks no rights.
 pub trait Roster: Send + Sync {
-    fn own_id(&self) -> u64;
     /// Its usage is empty: [`Session::usage`] has that.
     fn own(&self) -> Client;
     fn others(&self) -> Vec<Client>;
-    /// Rolls its transaction back and frees its locks, and waits some seconds for that. False if there is none.
-    fn end(&self, id: u64) -> bool;
+    /// Rolls its transaction back and frees its locks, and waits some seconds for that.
+    fn end(&self, id: u64);
     /// `None` without a server.
     fn totals(&self) -> Option<Totals>;
 }
@@ -95,7 +90,6 @@ impl Session {
             path: self.path().to_owned(),
             is_private: dictionary.is_some_and(|dictionary| !dictionary.as_ref().is_ok_and(is_open)),
             application_id: self.state().application_id().to_owned(),
-            transaction_depth: self.depth,
             tables,
         }
     }

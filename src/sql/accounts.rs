@@ -1,7 +1,10 @@
 //! Changes to users and groups, and who may make them. The procedures and the C interface both come through here.
 
 use crate::codes::AE_ILLEGAL_USER_OPERATION;
-use crate::dictionary::{ADMIN_GROUP, ADMINISTRATOR, Dictionary, Rights, Securable, built_in_group, kind, same_name};
+use crate::dictionary::{
+    ADMIN_GROUP, ADMINISTRATOR, Dictionary, NewPassword, PUBLIC_GROUP, Rights, Securable, built_in_group, kind,
+    same_name, slow_down_guess,
+};
 use crate::error::Result;
 use crate::fail;
 use crate::replication::catalog::Editor;
@@ -25,8 +28,9 @@ pub fn require_user_keeper(dictionary: &Dictionary, user: &str, other: &str, rig
 /// An empty `group` is none.
 pub fn create_user(editor: &mut Editor, group: &str, name: &str, password: &str, comment: &str) -> Result<()> {
     let (os, user) = (editor.os(), editor.user.clone());
+    let password = &NewPassword::new(&*os, password)?;
     editor.change_with(Securable::New(kind::USER), Rights::CREATE, |dictionary| {
-        if !group.is_empty() && !same_name(group, crate::dictionary::PUBLIC_GROUP) {
+        if !group.is_empty() && !same_name(group, PUBLIC_GROUP) {
             require_group_keeper(dictionary, &user, group)?;
         }
         dictionary.create_user(&*os, group, name, password, comment)
@@ -57,7 +61,7 @@ pub fn set_membership(editor: &mut Editor, group: &str, member: &str, is_member:
 
 /// Without the old one. `login` is the connection's user, since the code of any administrator runs as `ADSSYS`.
 pub fn set_password(editor: &mut Editor, login: &str, name: &str, password: &str) -> Result<()> {
-    let os = editor.os();
+    let password = NewPassword::new(&*editor.os(), password)?;
     editor.site.change(|dictionary| {
         let is_own = same_name(name, &editor.user);
         if !is_own || !dictionary.account(name)?.waives_old_password {
@@ -66,7 +70,7 @@ pub fn set_password(editor: &mut Editor, login: &str, name: &str, password: &str
         if same_name(name, ADMINISTRATOR) && !(is_own && same_name(name, login)) && !dictionary.is_open_to_all() {
             fail!(AE_ILLEGAL_USER_OPERATION, "only {ADMINISTRATOR} may change the password of {ADMINISTRATOR}");
         }
-        dictionary.set_password(&*os, name, password)
+        dictionary.set_password(name, &password)
     })
 }
 
@@ -75,9 +79,18 @@ pub fn change_own_password(editor: &mut Editor, old: &str, new: &str) -> Result<
     if editor.user.is_empty() {
         fail!(AE_ILLEGAL_USER_OPERATION, "an anonymous connection has no password to change");
     }
-    let os = editor.os();
-    editor.site.change(|dictionary| {
-        dictionary.authenticate(Some(&editor.user), Some(old))?;
-        dictionary.set_password(&*os, &editor.user, new)
-    })
+    let (os, user) = (editor.os(), &editor.user);
+    loop {
+        // Both hashes are slow, so no writer waits for them.
+        let checked = editor.site.dictionary()?;
+        checked.authenticate(Some(user), Some(old)).inspect_err(|failure| slow_down_guess(&*os, failure))?;
+        let new = NewPassword::new(&*os, new)?;
+        let is_set = editor.site.change(|dictionary| match dictionary.has_same_password(&checked, user) {
+            true => dictionary.set_password(user, &new).map(|()| true),
+            false => Ok(false),
+        })?;
+        if is_set {
+            return Ok(());
+        }
+    }
 }

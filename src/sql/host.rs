@@ -13,7 +13,9 @@ use crate::error::Result;
 use crate::format::{Layout, TableFormat};
 use crate::os::Os;
 use crate::replication::Site;
-use crate::storage::{CursorId, Database, OpenOptions, OrderDefinition, Overseer, Rework, Savepoint, Settings};
+use crate::storage::{
+    CursorId, Database, OpenOptions, OrderDefinition, Overseer, Rework, Savepoint, Settings, TableFacts,
+};
 
 #[derive(Clone, Debug)]
 pub struct TableInfo {
@@ -34,17 +36,24 @@ pub struct TableInfo {
 impl TableInfo {
     /// `at` has just been opened with `options`.
     pub fn of(cursor: CursorId, at: Located, name: String, options: OpenOptions, in_dictionary: bool) -> Result<Self> {
-        let facts = at.database.facts(at.id)?;
+        let (facts, path) = (at.database.facts(at.id)?, at.database.path(at.id)?);
         Ok(Self {
             cursor,
             name,
-            path: at.database.path(at.id)?.to_owned(),
-            row_id: row_id(at.database.path(at.id)?, 0),
+            path: path.to_owned(),
+            row_id: row_id(path, 0),
             layout: facts.layout,
             options: OpenOptions { read_only: facts.is_read_only, ..options },
             memo_block_size: facts.memo_block_size,
             in_dictionary,
         })
+    }
+
+    /// The same for a further cursor on this table's file.
+    pub fn beside(&self, cursor: CursorId, at: Located, options: OpenOptions) -> Result<Self> {
+        let TableFacts { layout, memo_block_size, is_read_only, .. } = at.database.facts(at.id)?;
+        let options = OpenOptions { read_only: is_read_only, ..options };
+        Ok(Self { cursor, layout, options, memo_block_size, ..self.clone() })
     }
 }
 
@@ -134,6 +143,10 @@ pub trait Host {
     fn open_cursor(&mut self, name: &str, options: OpenOptions) -> Result<TableInfo>;
     /// Another cursor on a table that is open, which needs no look at its files.
     fn open_again(&mut self, table: &TableInfo, options: OpenOptions) -> Result<TableInfo>;
+    /// For a table that an earlier execution opened: whether `open_again` may be given it, as it is open once more.
+    fn wake(&mut self, _table: &TableInfo) -> bool {
+        false
+    }
     fn close_cursor(&mut self, cursor: CursorId) -> Result<()>;
     fn locate(&mut self, cursor: CursorId) -> Result<Located<'_>>;
     /// For a cursor that was opened through a link: the connection to that dictionary, and the cursor's id there.

@@ -7,10 +7,10 @@
 use roaring::RoaringBitmap;
 
 use super::database::{Database, Parts};
-use super::navigate::View;
 use super::order::Order;
 use super::overlay::Overlay;
 use super::table::Table;
+use super::view::View;
 use super::walk::Walk;
 use super::{AofChange, AofKind, AofReport, Condition, CursorId, Customization, OrderId};
 use crate::codes::{AE_INVALID_RECORD_NUMBER, AE_NO_FILTER};

@@ -9,7 +9,7 @@ use super::database::{Database, Parts};
 use super::order::{CompiledTag, KeyRule};
 use super::store::Pages;
 use super::table::Table;
-use super::{AutoIncRange, OpenOptions, Progress, Settings, read_binding};
+use super::{AutoIncRange, CursorId, OpenOptions, OrderInfo, Progress, Settings, read_binding};
 use crate::codes::{AE_RECORD_ENCRYPTED, DEUCE_CANNOT_READ, DEUCE_DAMAGED_INDEX, DEUCE_DAMAGED_TABLE};
 use crate::error::{Error, Result};
 use crate::fail;
@@ -22,6 +22,8 @@ use crate::value::{FieldType, Value};
 
 /// Findings of one kind beyond this are left out.
 const FINDING_LIMIT: usize = 20;
+/// How the finding for such a record ends.
+pub const ENCRYPTED_RECORD: &str = "it is encrypted";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Finding {
@@ -83,7 +85,7 @@ impl Survey {
                 continue;
             }
             let made = match layout.is_encrypted(record) {
-                true => Err(Error::new(AE_RECORD_ENCRYPTED, "it is encrypted")),
+                true => Err(Error::new(AE_RECORD_ENCRYPTED, ENCRYPTED_RECORD)),
                 false => rules
                     .iter()
                     .zip(&mut keys)
@@ -198,6 +200,14 @@ impl Table {
 }
 
 impl Database {
+    /// The tags that leave a table read-only, each with its cause. It looks as closely as a first write does.
+    pub fn unmaintainable_tags(&mut self, id: CursorId) -> Result<Vec<(OrderInfo, Error)>> {
+        let Parts { store, table, .. } = self.parts(id)?;
+        store.read_locked(table.unit, |pages, _| table.vet_in_full(pages))?;
+        let maintained = table.orders.iter().filter(|order| order.compiled.is_maintained());
+        Ok(maintained.filter_map(|order| Some((order.info(), order.compiled.rule().err()?))).collect())
+    }
+
     /// Opens a table for reading and audits it. Writers wait meanwhile.
     pub fn check_table(
         &mut self,
@@ -239,7 +249,9 @@ pub fn check_free(os: Arc<dyn Os>, settings: Arc<Settings>, path: &Path) -> Resu
     let mut database = Database::for_folder(os.clone(), settings, paths::folder_of(first))?;
     let check = |table: &PathBuf| match read_binding(&*os, table) {
         Ok(Some(binding)) => {
-            vec![Finding::new(table, format_args!("not checked: check its dictionary, {}", binding.dictionary))]
+            let add = paths::resolve(&*os, paths::folder_of(table), &binding.dictionary);
+            let advice = if os.stat(&add).is_ok() { "check its dictionary" } else { "its dictionary is missing" };
+            vec![Finding::new(table, format_args!("not checked: {advice}, {}", add.display()))]
         }
         _ => database.check_table(table, OpenOptions::default(), &[], AutoIncRange::WHOLE),
     };

@@ -1,16 +1,16 @@
 //! The one path by which rows reach their files: a transaction's net effect becomes one draft.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use super::Durability;
 use super::changes::{ChangeLog, Changes};
 use super::clock::today;
 use super::database::{Database, Edit};
-use super::integrity::{Referee, first_violation};
+use super::integrity::first_violation;
 use super::order::Order;
 use super::overlay::{Overlay, UNPLACED};
+use super::overseer::Overseer;
 use super::rebuild::Description;
 use super::slots::Reservations;
 use super::store::{Draft, Mark, Note, Pages, Store};
@@ -21,80 +21,9 @@ use crate::fail;
 use crate::format::adm::MemoRef;
 use crate::format::btree::Entries;
 use crate::format::index::Walker;
-use crate::format::{Layout, Sink, Source, dbf};
-
-/// What a dictionary adds to the commits of its tables. All but the first two and the last are called under the lock.
-pub trait Overseer {
-    /// Refuses a record that is about to be written.
-    fn check_record(&mut self, store: &mut Store, table: &Path, layout: &Arc<Layout>, record: &[u8]) -> Result<()>;
-    /// `None` when there are no integrity rules.
-    fn referee(&mut self) -> Option<&mut dyn Referee> {
-        None
-    }
-    /// Comes first, so that the answers below are current.
-    fn prepare(&mut self, draft: &mut Draft) -> Result<()>;
-    /// The index files that must be maintained with a table.
-    fn index_files(&self, table: &Path) -> &[PathBuf];
-    /// Refuses a file that is another table's index.
-    fn check_index_file(&mut self, _draft: &mut Draft, _table: &Path, _file: &Path) -> Result<()> {
-        Ok(())
-    }
-    /// Adds to them, in the same commit that gives the file a tag.
-    fn list_index_file(&mut self, draft: &mut Draft, table: &Path, file: &Path) -> Result<()>;
-    fn is_captured(&self, table: &Path) -> bool;
-    /// Whether it has something to commit even when no row is written.
-    fn has_work(&self) -> bool;
-    /// Comes before anything is drafted, and may commit on its own. True if the commit must be synced.
-    fn begin_capture(&mut self, draft: &mut Draft, writes_captured_table: bool) -> Result<bool>;
-    /// Adds its own writes to the draft. The tables' memo files are still as they were.
-    fn capture(&mut self, draft: &mut Draft, changes: &Changes, durability: Durability) -> Result<()>;
-    fn committed(&mut self, store: &Store);
-}
-
-/// For free tables.
-pub struct Unwatched;
-
-impl Overseer for Unwatched {
-    fn check_record(&mut self, _: &mut Store, _: &Path, _: &Arc<Layout>, _: &[u8]) -> Result<()> {
-        Ok(())
-    }
-
-    fn prepare(&mut self, _: &mut Draft) -> Result<()> {
-        Ok(())
-    }
-
-    fn index_files(&self, _: &Path) -> &[PathBuf] {
-        &[]
-    }
-
-    fn list_index_file(&mut self, _: &mut Draft, _: &Path, _: &Path) -> Result<()> {
-        Ok(())
-    }
-
-    fn is_captured(&self, _: &Path) -> bool {
-        false
-    }
-
-    fn has_work(&self) -> bool {
-        false
-    }
-
-    fn begin_capture(&mut self, _: &mut Draft, _: bool) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn capture(&mut self, _: &mut Draft, _: &Changes, _: Durability) -> Result<()> {
-        Ok(())
-    }
-
-    fn committed(&mut self, _: &Store) {}
-}
+use crate::format::{Sink, Source, dbf};
 
 impl Database {
-    pub fn in_transaction(&self) -> bool {
-        self.in_transaction
-    }
-
     /// The row writes of the open transaction.
     pub fn change_count(&self) -> usize {
         self.log.len()
@@ -206,7 +135,7 @@ impl Database {
             table.draft_rows(&mut draft, &self.log)?;
             if table.overlay.rows.values().any(|row| row.image.is_none()) {
                 // The freed slot stays locked until after the commit, and a new record there would seem so too.
-                draft.update_note(table.unit, Note::SlotsHeld, |_| 1)?;
+                draft.update_note(table.unit, Note::SlotsHeld, |note| note | 1)?;
             }
             if durability == Durability::Normal {
                 table.mark_dirty(&mut draft, overseer.is_captured(&table.path))?;
@@ -257,8 +186,9 @@ impl Table {
     pub fn duplicate_key(&self, order: &Order, record: &[u8]) -> Error {
         let fields = order.compiled.rule.as_ref().ok().and_then(|rule| rule.maker.plain_fields()).unwrap_or_default();
         let values =
-            fields.iter().filter_map(|field| self.layout.get(record, *field).ok()).map(|value| format!(" {value}"));
-        let (tag, key) = (&order.compiled.definition.tag, values.collect::<String>());
+            fields.iter().filter_map(|field| self.layout.get(record, *field).ok()).map(|value| value.to_string());
+        let key = self.discretion.quote(&self.path, values.collect::<Vec<_>>().join(" "));
+        let (tag, key) = (&order.compiled.definition.tag, if key.is_empty() { key } else { format!(" {key}") });
         let hint = if self.layout.format.is_dbf() { "; a deleted record may hold it, until a pack" } else { "" };
         Error::new(
             DEUCE_DUPLICATE_KEY,

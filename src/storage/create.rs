@@ -102,6 +102,7 @@ impl Database {
     pub fn seize(&mut self, path: &Path) -> Result<Seized> {
         super::refuse_own_file(&**self.store.os(), path)?;
         self.release_relative(path);
+        self.end_rest(path);
         if self.is_open(path) {
             fail!(DEUCE_OPEN_MODE_CONFLICT, "{} is open on this connection", path.display());
         }

@@ -68,6 +68,8 @@ pub struct TableFacts {
 pub struct Database {
     pub store: Store,
     pub(super) tables: Vec<Option<Table>>,
+    /// The latest last.
+    pub(super) resting: Vec<Table>,
     pub(super) cursors: Vec<Option<Cursor>>,
     pub(super) log: ChangeLog,
     pub(super) in_transaction: bool,
@@ -77,6 +79,8 @@ pub struct Database {
     /// Hears of the indexes that are built.
     pub progress: Progress,
     pub enforcement: Enforcement,
+    /// A write in a transaction leaves it to the commit to refuse a key that is taken, or cannot be made.
+    pub defers_key_checks: bool,
 }
 
 /// A cursor with all that it works on.
@@ -104,11 +108,13 @@ impl Database {
             log: ChangeLog::new(&store),
             store,
             tables: Vec::new(),
+            resting: Vec::new(),
             cursors: Vec::new(),
             in_transaction: false,
             scratch: Default::default(),
             progress: Progress::default(),
             enforcement: Enforcement::default(),
+            defers_key_checks: false,
             escalation_threshold: ESCALATION_THRESHOLD,
         }
     }
@@ -161,7 +167,10 @@ impl Database {
         }
         let index = match self.place_of(path) {
             Some(index) => index,
-            None => insert_in_gap(&mut self.tables, Table::open(&mut self.store, path, options)?),
+            None => {
+                self.end_rest(path);
+                insert_in_gap(&mut self.tables, Table::open(&mut self.store, path, options)?)
+            }
         };
         if let Some(table) = &mut self.tables[index] {
             let settings = self.store.settings();
@@ -230,9 +239,9 @@ impl Database {
                 }
             }
         }
-        for (place, is_kept) in self.tables.iter_mut().zip(is_kept) {
-            if let Some(table) = place.take_if(|_| !is_kept) {
-                self.store.close_unit(table.unit);
+        for (place, is_kept) in is_kept.into_iter().enumerate() {
+            if let Some(table) = self.tables[place].take_if(|_| !is_kept) {
+                self.put_away(table);
             }
         }
     }
@@ -245,6 +254,10 @@ impl Database {
             memo_block_size: parts.table.memo.map_or(0, |(_, memo)| memo.block_size()),
             is_read_only: parts.check_writable().is_err(),
         })
+    }
+
+    pub fn layout(&mut self, id: CursorId) -> Result<&Arc<Layout>> {
+        Ok(&self.parts(id)?.table.layout)
     }
 
     pub fn path(&mut self, id: CursorId) -> Result<&Path> {
@@ -268,6 +281,14 @@ impl Database {
         let mut orders: Vec<_> = parts.table.orders.iter().map(super::order::Order::info).collect();
         orders.iter_mut().for_each(|order| order.definition.descending ^= parts.cursor.sight.is_reversed(order.id));
         Ok(orders)
+    }
+
+    /// Whether [`Database::orders`] would give these tags under these ids, to a cursor that has reversed none.
+    pub fn has_orders(&mut self, id: CursorId, known: &[OrderInfo]) -> Result<bool> {
+        let parts = self.parts(id)?;
+        parts.table.refresh(parts.store)?;
+        let orders = &parts.table.orders;
+        Ok(orders.len() == known.len() && orders.iter().zip(known).all(|(order, info)| order.is_as_in(info)))
     }
 
     /// Keeps writers out while `work` reads, so that all that it reads is of one instant.

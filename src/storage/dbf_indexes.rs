@@ -19,6 +19,9 @@ const FOX_LATCH: Latch = Latch { offset: 0x7FFF_FFFE, binds_readers: true };
 /// Each opener holds a shared lock, so that nobody replaces a file that another still maintains.
 pub fn lock_index(store: &Store, file: &DiskFile, sharing: Sharing) -> Result<()> {
     if file.try_lock(OPEN_LOCK, 1, sharing)? {
+        if sharing == Sharing::Exclusive {
+            store.note_takeover();
+        }
         if !shows_openings(&**store.os(), store.settings(), file) || file.try_lock_opening(sharing)? {
             return Ok(());
         }

@@ -1,10 +1,10 @@
 //! Appending, changing and deleting one record.
 
 use super::clock::now;
-use super::commit::Overseer;
 use super::database::{Database, Edit, Parts};
 use super::locks::Hold;
 use super::overlay::{UNPLACED, Written};
+use super::overseer::Overseer;
 use super::store::Store;
 use super::table::Table;
 use super::walk::Walk;
@@ -199,7 +199,10 @@ impl Database {
                 None if store.is_exposed(table.unit) => table.append_placeholder(store, log)?,
                 None => {
                     table.escalate(store, threshold)?;
-                    table.reserve_slot(&mut store.draft()?, in_transaction)?
+                    match table.reserve_next_slot(store)? {
+                        Some(number) => number,
+                        None => table.reserve_slot(&mut store.draft()?, in_transaction)?,
+                    }
                 }
             };
             table.locks.holds.insert(number, Hold { cursor: id, is_explicit: false });
@@ -270,7 +273,7 @@ impl Database {
         memos: &[MemoEdit],
         overseer: &mut dyn Overseer,
     ) -> Result<()> {
-        let in_transaction = self.in_transaction;
+        let (in_transaction, defers_key_checks) = (self.in_transaction, self.defers_key_checks);
         if in_transaction {
             self.reserve(id, row)?;
         }
@@ -289,7 +292,7 @@ impl Database {
             if !table.layout.is_deleted(after) {
                 overseer.check_record(parts.store, &table.path, &table.layout, after)?;
             }
-            if in_transaction {
+            if in_transaction && !defers_key_checks {
                 parts.check_keys(number)?;
             }
             parts.record_write(number)?;

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::audit::Survey;
-use super::commit::Overseer;
 use super::database::{Database, Parts};
+use super::direct_file::DirectFile;
 use super::order::{KeyRule, Order};
+use super::overseer::Overseer;
 use super::store::{Draft, Note};
 use super::table::{Table, mismatch_in};
 use super::{CursorId, Durability, OrderDefinition, OrderId, Progress};
@@ -69,8 +70,9 @@ impl Table {
         if definition.custom {
             return Ok(Entries::new(rule.maker.key_length()));
         }
-        let mut survey =
-            Survey::watched(&mut draft.pages(self.unit)?.file(self.data), &self.header, None, &[rule], progress)?;
+        // The draft has settled, so the file is current. One pass over it would only crowd the cache.
+        let records = &mut DirectFile::new(draft.pages(self.unit)?.disk(self.data)?)?;
+        let mut survey = Survey::watched(records, &self.header, None, &[rule], progress)?;
         if let Some((number, error)) = survey.unreadable.pop() {
             return Err(error.within(format_args!("record {number} of {}", self.path.display())));
         }

@@ -26,9 +26,15 @@ impl Table {
             return Err(self.locked_by_another(format_args!("record {number}")));
         }
         if !self.locks.covers(number) {
-            let mut cover = |store: &Store| self.locks.cover(store.disk(self.data)?, record_range(number));
+            let cover =
+                |table: &mut Self, store: &Store| table.locks.cover(store.disk(table.data)?, record_range(number));
             // An appender looks for locks by taking all of them for a moment, under the commit lock.
-            if !cover(store)? && !cover(&*store.lock()?)? {
+            let is_covered = cover(self, store)? || {
+                let store = store.lock()?;
+                self.outwait_appender(&store, number)?;
+                cover(self, &store)?
+            };
+            if !is_covered {
                 return Err(self.locked_by_another(format_args!("record {number}")));
             }
             if let Err(error) = store.settle_range(self.data, self.slot_range(number)) {
@@ -45,7 +51,7 @@ impl Table {
     fn cover_widely(&mut self, store: &mut Store, range: impl FnOnce(u32) -> std::ops::Range<u64>) -> Result<bool> {
         let mut store = store.lock()?;
         store.settle()?;
-        store.update_note(self.unit, Note::SlotsHeld, |_| 1)?;
+        store.update_note(self.unit, Note::SlotsHeld, |note| note | 1)?;
         let slots = store.read(self.unit, |pages, _| self.counters(pages))?.slots;
         self.locks.cover(store.disk(self.data)?, range(slots))
     }

@@ -47,6 +47,10 @@ impl Locks {
         Self { ranges, holds: BTreeMap::new(), table_owner: None, escalated_at: 0, scheme: None }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.ranges.is_empty()
+    }
+
     /// Takes other programs' locks too from now on, and returns the scheme in force: it cannot change under a lock.
     pub fn follow(&mut self, file: &DiskFile, scheme: Scheme, is_exclusive: bool) -> Result<Scheme> {
         if let Some(kept) = self.scheme.filter(|_| !self.ranges.is_empty()) {
@@ -145,7 +149,7 @@ impl Locks {
         if self.table_owner.is_some() {
             return;
         }
-        let mut uncovered = Vec::new();
+        let (mut uncovered, mut dropped) = (Vec::new(), Vec::<Range<u64>>::new());
         self.ranges.retain(|&start, &mut end| {
             let held = self
                 .holds
@@ -155,10 +159,14 @@ impl Locks {
             if end == u64::MAX || (end == start + 1 && held.clone().next().is_some()) {
                 return true;
             }
-            unlock(file, self.scheme, &(start..end));
+            match dropped.last_mut().filter(|last| last.end == start && file.joins_locks()) {
+                Some(last) => last.end = end,
+                None => dropped.push(start..end),
+            }
             uncovered.extend(held);
             false
         });
+        dropped.iter().for_each(|range| unlock(file, self.scheme, range));
         // Windows cannot narrow a lock, so another may win the record here. A write would then be refused.
         for number in uncovered {
             if self.cover(file, record_range(number)) != Ok(true) {

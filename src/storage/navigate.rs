@@ -1,130 +1,15 @@
-//! Moving a cursor, and reading what is under it.
+//! Moving a cursor.
 
-use super::aof::Shortlist;
-use super::changes::ChangeLog;
 use super::database::{Cursor, Database, Edit, Parts};
-use super::order::Order;
-use super::sight::Sight;
-use super::store::Pages;
-use super::table::Table;
+use super::view::View;
 use super::walk::Walk;
 use super::{CursorId, Move, OrderId, Row, SeekKey, SeekMode};
-use crate::codes::{
-    AE_INVALID_FIELD_TYPE, AE_INVALID_INDEX_TYPE, AE_INVALID_KEY_LENGTH, AE_INVALID_RECORD_NUMBER,
-    AE_NO_CURRENT_RECORD, DEUCE_DAMAGED_INDEX,
-};
+use crate::codes::{AE_INVALID_INDEX_TYPE, AE_INVALID_KEY_LENGTH, AE_INVALID_RECORD_NUMBER};
 use crate::error::Result;
 use crate::expr::KeyRange;
 use crate::fail;
 
-/// One consistent look at a table.
-pub(super) struct View<'a> {
-    pub pages: &'a mut Pages,
-    pub generation: u64,
-    pub table: &'a Table,
-    pub log: &'a ChangeLog,
-    pub slots: u32,
-    /// Other programs may write the table, so each look has a generation of its own.
-    pub is_exposed: bool,
-}
-
-impl View<'_> {
-    #[inline]
-    pub fn read(&mut self, number: u32, record: &mut Vec<u8>) -> Result<bool> {
-        self.table.read_record(self.pages, self.log, self.slots, number, record)
-    }
-
-    /// The slot next to `number` that can hold a record, or 0.
-    #[inline]
-    pub fn next_slot(&self, number: u32, forward: bool) -> u32 {
-        let own = &self.table.overlay.rows;
-        match (forward, self.slots) {
-            (true, slots) if number < slots => number + 1,
-            (true, _) => own.range(number.saturating_add(1)..).next().map_or(0, |(number, _)| *number),
-            (false, slots) if number.saturating_sub(1) <= slots => number.saturating_sub(1),
-            (false, slots) => own.range(slots + 1..number).next_back().map_or(slots, |(number, _)| *number),
-        }
-    }
-
-    #[inline]
-    fn shortlist<'s>(&mut self, sight: &'s mut Sight) -> Result<Shortlist<'s>> {
-        if sight.selection.as_mut().map_or(Ok(false), |selection| selection.narrow(self))? {
-            return Ok(sight.selection.as_ref().map_or(Shortlist::All, |selection| selection.shortlist()));
-        }
-        sight.active_aof().map_or(Ok(Shortlist::All), |aof| aof.shortlist(self))
-    }
-
-    /// The visible record next to `number` in the file, or 0.
-    #[inline]
-    pub fn step_in_file(
-        &mut self,
-        sight: &mut Sight,
-        mut number: u32,
-        forward: bool,
-        record: &mut Vec<u8>,
-    ) -> Result<u32> {
-        loop {
-            let listed = self.shortlist(sight)?.next_to(number, forward, &self.table.overlay);
-            number = listed.unwrap_or_else(|| self.next_slot(number, forward));
-            if number == 0 || self.read(number, record)? && sight.admits(number, record)? {
-                return Ok(number);
-            }
-        }
-    }
-
-    /// The visible record of the next entry in stored order, or 0. Its key must start with `prefix`.
-    #[inline]
-    pub fn step_in_order(
-        &mut self,
-        sight: &mut Sight,
-        order: &Order,
-        walk: &mut Walk,
-        forward: bool,
-        prefix: &[u8],
-        record: &mut Vec<u8>,
-    ) -> Result<u32> {
-        while walk.step(self.pages, self.generation, order, &self.table.overlay, forward)?
-            && sight.range(order.id).contains(&walk.place.key)
-            && (prefix.is_empty() || walk.place.key.starts_with(prefix))
-        {
-            let number = walk.place.number;
-            if number > self.slots && self.table.layout.format.is_dbf() {
-                // Another program may have appended it before the index was locked.
-                self.pages.get(self.table.data)?.cache.forget();
-                self.slots = self.table.counters(self.pages)?.slots;
-            }
-            if !self.shortlist(sight)?.has(number, &self.table.overlay) {
-                continue;
-            }
-            if self.read(number, record)? {
-                if sight.admits(number, record)? {
-                    return Ok(number);
-                }
-            } else if order.compiled.is_maintained() {
-                let (tag, path) = (&order.compiled.definition.tag, order.path.display());
-                fail!(DEUCE_DAMAGED_INDEX, "tag {tag} of {path} has a key for record {number}, which does not exist");
-            }
-        }
-        Ok(0)
-    }
-}
-
 impl Parts<'_> {
-    #[inline]
-    pub(super) fn view<T>(
-        &mut self,
-        mut work: impl FnMut(&mut View, &mut Cursor, &mut Vec<u8>) -> Result<T>,
-    ) -> Result<T> {
-        let (table, log, cursor, record) = (&*self.table, &*self.log, &mut *self.cursor, &mut self.scratch[0]);
-        let is_exposed = self.store.is_exposed(table.unit);
-        self.store.read(table.unit, |pages, generation| {
-            if cursor.slots.1 != generation {
-                cursor.slots = (table.counters(pages)?.slots, generation);
-            }
-            work(&mut View { pages, generation, table, log, slots: cursor.slots.0, is_exposed }, cursor, record)
-        })
-    }
-
     #[inline]
     pub(super) fn prepare(&mut self, id: OrderId) -> Result<()> {
         self.table.refresh(self.store)?;
@@ -163,9 +48,15 @@ impl Parts<'_> {
                 self.table.refresh(self.store)?;
             }
             let start = from.map_or(if onward { 0 } else { u32::MAX }, |row| row.number);
-            return self.view(|view, Cursor { sight, .. }, record| {
+            let steps = |view: &mut View, Cursor { sight, .. }: &mut Cursor, record: &mut Vec<u8>| {
                 repeat(count, start, |number| view.step_in_file(sight, number, onward, record))
-            });
+            };
+            // A filter may pass over many records, which are sooner read by the page.
+            let is_short = count == 1 && start <= self.cursor.slots.0 && !self.cursor.sight.has_conditions();
+            return match is_short.then(|| self.peek(None, steps)).flatten() {
+                Some(number @ 1..) => Ok(number),
+                _ => self.view(steps),
+            };
         };
         let forward = self.start(id, from, onward)?;
         if let Some(row) = from.filter(|_| !onward && self.table.layout.format.is_dbf())
@@ -278,13 +169,14 @@ impl Parts<'_> {
             origin.set_at_end_of(range, origin.key.len(), forward);
             walk.on_place = None;
         }
-        let number = self.view(|view, Cursor { walk, origin, sight, .. }, record| {
+        let steps = |view: &mut View, Cursor { walk, origin, sight, .. }: &mut Cursor, record: &mut Vec<u8>| {
             if walk.on_place != Some(view.generation) {
                 walk.place.set(&origin.key, origin.number);
             }
             let order = view.table.order(id)?;
             repeat(count, 0, |_| view.step_in_order(sight, order, walk, forward, prefix, record))
-        })?;
+        };
+        let number = self.peek(Some(id), steps).map_or_else(|| self.view(steps), Ok)?;
         self.cursor.walked = (number != 0).then_some(id);
         Ok(number)
     }
@@ -309,7 +201,36 @@ impl Database {
         if self.parts(id)?.cursor.edit == Edit::None { Ok(()) } else { self.cancel(id, row) }
     }
 
+    #[inline]
     pub fn go(&mut self, id: CursorId, order: Option<OrderId>, to: Move, row: &mut Row) -> Result<()> {
+        if order.is_none() && to == Move::Skip(1) && self.step_in_cache(id, row).is_some() {
+            return Ok(());
+        }
+        self.go_anywhere(id, order, to, row)
+    }
+
+    /// The commonest move: to the next slot, which is cached and holds a record that nothing hides.
+    #[inline]
+    fn step_in_cache(&mut self, id: CursorId, row: &mut Row) -> Option<()> {
+        let cursor = self.cursors.get_mut(id.0 as usize)?.as_mut()?;
+        let (table, (slots, generation)) = (self.tables.get(cursor.table)?.as_ref()?, cursor.slots);
+        let is_plain = cursor.edit == Edit::None && !cursor.sight.has_conditions() && table.overlay.rows.is_empty();
+        if !is_plain || !(1..slots).contains(&row.number) {
+            return None;
+        }
+        let (offset, layout) = (table.header.slot_offset(row.number + 1), &*table.layout);
+        let record = self.store.cache_at(table.unit, generation)?.cached(table.data, offset, layout.record_length)?;
+        if layout.is_deleted(record) || layout.is_encrypted(record) || record.len() != row.record.len() {
+            return None;
+        }
+        row.record.copy_from_slice(record);
+        (row.number, row.at_bof, row.at_eof, row.found, row.is_new) = (row.number + 1, false, false, false, false);
+        cursor.walked = None;
+        Some(())
+    }
+
+    #[inline(never)]
+    fn go_anywhere(&mut self, id: CursorId, order: Option<OrderId>, to: Move, row: &mut Row) -> Result<()> {
         self.drop_edit(id, row)?;
         let mut parts = self.parts(id)?;
         let (number, ends) = match to {
@@ -368,89 +289,5 @@ impl Database {
         parts.arrive(row, if found || mode == SeekMode::Soft { number } else { 0 }, (false, true));
         row.found = found;
         Ok(())
-    }
-
-    /// Reads a record by its number, and returns whether it is live, or deleted and shown.
-    pub fn fetch(&mut self, id: CursorId, number: u32, row: &mut Row) -> Result<bool> {
-        self.parts(id)?.cursor.walked = None;
-        (row.number, row.at_bof, row.at_eof, row.is_new) = (number, false, false, false);
-        let exists = self.reread(id, row)?;
-        self.parts(id)
-            .map(|parts| exists && !(parts.cursor.sight.hides_deleted && parts.table.layout.is_deleted(&row.record)))
-    }
-
-    /// Reads the row again, and returns whether it is live. One that is not keeps its fields.
-    pub(super) fn reread(&mut self, id: CursorId, row: &mut Row) -> Result<bool> {
-        let mut parts = self.parts(id)?;
-        let number = row.number;
-        let is_live = number != 0 && parts.view(|view, _, record| view.read(number, record))?;
-        if is_live {
-            if row.record != parts.scratch[0] {
-                parts.cursor.walked = None;
-            }
-            std::mem::swap(&mut row.record, &mut parts.scratch[0]);
-        } else if number == 0 || row.record.len() != parts.table.blank.len() {
-            row.record.clone_from(&parts.table.blank);
-        } else {
-            parts.table.layout.set_deleted(&mut row.record, true);
-        }
-        Ok(is_live)
-    }
-
-    /// Reads the record again with its memo, since the space of the one that the row names may have been reused.
-    pub fn read_memo(&mut self, id: CursorId, field: usize, row: &Row) -> Result<Vec<u8>> {
-        let mut parts = self.parts(id)?;
-        if !parts.table.memo_fields.contains(&field) {
-            fail!(AE_INVALID_FIELD_TYPE, "field {} of {} is not a memo", field + 1, parts.table.path.display());
-        }
-        if row.is_new {
-            return Ok(Vec::new());
-        }
-        if row.number == 0 {
-            fail!(AE_NO_CURRENT_RECORD, "{} has no current record", parts.table.path.display());
-        }
-        parts.view(|view, _, record| match view.read(row.number, record)? {
-            true => view.table.memo_content(view.pages, view.log, record, field),
-            false => Ok(Vec::new()),
-        })
-    }
-
-    /// The highest record number in use, by a live record or a deleted one.
-    pub fn last_number(&mut self, id: CursorId) -> Result<u32> {
-        self.parts(id)?.view(|view, _, _| {
-            Ok(view.table.overlay.rows.keys().next_back().map_or(view.slots, |own| view.slots.max(*own)))
-        })
-    }
-
-    /// The deleted records of a DBF count.
-    pub fn count(&mut self, id: CursorId, order: Option<OrderId>) -> Result<u32> {
-        let mut parts = self.parts(id)?;
-        if parts.cursor.sight.selection.is_some() {
-            return parts.tally(order, super::Respect::Nothing, 0).map(|(count, _)| count);
-        }
-        if order.is_none() && parts.table.layout.format.is_dbf() {
-            return self.last_number(id);
-        }
-        order.map_or(Ok(()), |order| parts.prepare(order))?;
-        parts.view(|view, _, _| {
-            let overlay = &view.table.overlay;
-            let Some(order) = order.map(|id| view.table.order(id)).transpose()? else {
-                let counters = view.table.counters(view.pages)?;
-                return Ok(
-                    (i64::from(counters.slots.saturating_sub(counters.free_count)) + overlay.count_change).max(0)
-                        as u32,
-                );
-            };
-            let tree = order.compiled.tag.tree;
-            if overlay.rows.is_empty() {
-                return tree.count(&mut view.pages.file(order.file));
-            }
-            let (mut walk, mut count) = (Walk::default(), 0);
-            walk.place.set_beside(&[], tree.key_length, true);
-            while walk.step(view.pages, view.generation, order, overlay, true)? {
-                count += 1;
-            }
-            Ok(count)
-        })
     }
 }

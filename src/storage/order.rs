@@ -121,6 +121,13 @@ pub struct Order {
 }
 
 impl Order {
+    /// Given one layout, the definition settles the segments, if there are any.
+    pub fn is_as_in(&self, info: &OrderInfo) -> bool {
+        let CompiledTag { tag, definition, rule, .. } = &self.compiled;
+        (self.id, definition, &tag.spec, rule.is_err())
+            == (info.id, &info.definition, &info.spec, info.segments.is_empty())
+    }
+
     pub fn info(&self) -> OrderInfo {
         OrderInfo {
             id: self.id,

@@ -1,9 +1,9 @@
 //! Counting what a cursor sees, and placing its record among that.
 
 use super::database::{Cursor, Database, Parts};
-use super::navigate::View;
 use super::order::Order;
 use super::sight::Sight;
+use super::view::View;
 use super::walk::{Place, Walk};
 use super::{CursorId, Move, OrderId, Respect, Row};
 use crate::codes::AE_ALLOCATION_FAILED;

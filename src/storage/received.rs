@@ -20,6 +20,9 @@ pub const PARKED_SUFFIX: &str = ".backup";
 /// Without it a backup cannot be restored, and any dictionary may take its tables.
 pub const BACKUP_MANIFEST: &str = "deuce-backup.json";
 
+/// In the folder of a backup or a restore for as long as that is not complete.
+pub const BACKUP_MARKER: &str = "deuce-incomplete";
+
 impl Database {
     /// Refuses a record of another length. A row that `is_current` is made to agree with the cursor's open edit.
     pub fn receive_row(&mut self, id: CursorId, row: &mut Row, is_current: bool) -> Result<()> {
@@ -59,18 +62,25 @@ fn has_any(path: &Path, extensions: &[&str]) -> bool {
     extensions.iter().any(|extension| has_extension(path, extension))
 }
 
-/// Keeps a server's client from naming a file of a dictionary or a journal as a table or an index, or deleting it.
-/// A local program can reach those anyway.
+/// Keeps a server's client from naming a file of a dictionary, a journal or a backup as a table or an index, or
+/// deleting it. A local program can reach those anyway.
 pub fn refuse_own_file(os: &dyn Os, path: &Path) -> Result<()> {
+    let Some(whole) = os.unconfined() else { return Ok(()) };
+    // The whole machine answers sooner, and nearly always no.
+    let is_there = |sign: &Path| whole.stat(sign).is_ok() && os.stat(sign).is_ok();
+    let is_backup = |folder: &&Path| [BACKUP_MANIFEST, BACKUP_MARKER].iter().any(|sign| is_there(&folder.join(sign)));
+    if let Some(backup) = path.ancestors().skip(1).find(is_backup) {
+        fail!(DEUCE_ACCESS_REFUSED, "{} lies in the backup {}; restore it first", path.display(), backup.display());
+    }
     let kinds = [&TABLE_EXTENSIONS[..], &MEMO_EXTENSIONS, &INDEX_EXTENSIONS];
-    if os.unconfined().is_none() || kinds.iter().any(|extensions| has_any(path, extensions)) {
+    if kinds.iter().any(|extensions| has_any(path, extensions)) {
         return Ok(());
     }
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let exists = |name: String| os.stat(&resolve(os, folder_of(path), &name)).is_ok();
     let is_dictionary = |stem| ["", PARKED_SUFFIX].iter().any(|suffix| exists(format!("{stem}.add{suffix}")));
     let mut stems = name.match_indices('.').map(|(at, _)| &name[..at]);
-    if name == BACKUP_MANIFEST
+    if [BACKUP_MANIFEST, BACKUP_MARKER].contains(&&*name)
         || name.split('.').skip(1).any(|part| OWN_MARKS.contains(&part))
         || stems.any(|stem| stem == FREE_STEM || is_dictionary(stem))
     {

@@ -10,9 +10,9 @@ use std::sync::Arc;
 
 use super::aof::{Shortlist, Shortlister};
 use super::database::{Database, Parts};
-use super::navigate::View;
 use super::order::Order;
 use super::sight::Sight;
+use super::view::View;
 use super::{CursorId, OrderId, Row};
 use crate::error::{Error, Result};
 use crate::expr::{KeyRange, Search};

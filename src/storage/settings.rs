@@ -48,7 +48,7 @@ pub struct Settings {
     pub on_queue_failure: QueueFailure,
     /// Forces share mode on or off. When unset, the folder and its location decide.
     pub share_mode: Option<bool>,
-    /// Programs other than Deuce may have free DBF tables open, so their locks are taken and nothing is cached.
+    /// Programs other than Deuce may have free DBF tables open, so their locks are taken and no record is cached.
     pub foreign_writers: bool,
     /// For each connection.
     pub cache_bytes: usize,

@@ -78,6 +78,11 @@ impl Sight {
         self.aof.as_mut().filter(|aof| aof.is_active)
     }
 
+    #[inline]
+    pub fn has_conditions(&self) -> bool {
+        self.filter.is_some() || self.aof.is_some() || self.selection.is_some()
+    }
+
     pub fn hides_records(&mut self) -> bool {
         self.hides_deleted || self.selection.is_some() || self.filter.is_some() || self.active_aof().is_some()
     }

@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
+use std::time::Duration;
 
 use super::changes::ChangeLog;
 use super::locks::{WHOLE_TABLE, record_range};
@@ -22,6 +23,12 @@ pub const RECORD_LIMIT: u32 = i32::MAX as u32;
 /// Free slots that others hold, passed over before the table is grown instead.
 const FREE_SLOT_TRIES: usize = 64;
 const LARGEST_RESERVATION: u32 = 4096;
+const APPENDER_WAIT_MS: u32 = 200;
+
+/// What `SlotsHeld` says while a slot is being locked without the commit lock.
+fn trying(number: u32) -> u64 {
+    u64::from(number) << 1 | 1
+}
 
 /// The slots that the open transaction has reserved.
 #[derive(Default)]
@@ -33,6 +40,8 @@ pub struct Reservations {
     highest: u32,
     /// The lowest and highest slot that `settle_slots` has yet to see.
     unsettled: Option<(u32, u32)>,
+    /// The journal's end when `highest` was taken, if every commit was applied then.
+    quiet_at: Option<u64>,
 }
 
 impl Table {
@@ -63,10 +72,11 @@ impl Table {
 
     /// A transaction reserves as many again as it has had, so that many appends cost few locks.
     pub fn reserve_slot(&mut self, draft: &mut Draft, in_transaction: bool) -> Result<u32> {
-        draft.update_note(self.unit, Note::SlotsHeld, |_| 1)?;
+        draft.update_note(self.unit, Note::SlotsHeld, |note| note | 1)?;
         let mut taken = if in_transaction { std::mem::take(&mut self.reservations) } else { Reservations::default() };
         let found = self.find_slots(draft, &mut taken, true);
         if in_transaction {
+            taken.quiet_at = draft.quiet_position()?.filter(|_| found == Ok(taken.highest));
             self.reservations = taken;
         }
         let Reservations { spare, unsettled, .. } = &mut self.reservations;
@@ -75,6 +85,44 @@ impl Table {
         };
         *unsettled = spare.iter().chain(&found).fold(*unsettled, widen);
         found
+    }
+
+    /// A DBF reserves no slot ahead, but its next one needs no look at the table while nobody has committed.
+    /// The lock on the slot before it keeps `SlotsHeld` set, so other appenders lock theirs too.
+    pub fn reserve_next_slot(&mut self, store: &Store) -> Result<Option<u32>> {
+        let Reservations { quiet_at: quiet_at @ Some(_), highest, .. } = self.reservations else { return Ok(None) };
+        let (number, disk) = (highest + 1, store.disk(self.data)?);
+        if self.layout.format.is_adt() || !self.locks.covers(highest) || number >= RECORD_LIMIT || self.is_ours(number)
+        {
+            return Ok(None);
+        }
+        let swap =
+            |old, new| store.update_note(self.unit, Note::SlotsHeld, |note| if note == old { new } else { note });
+        let is_quiet = || store.quiet_position() == Ok(quiet_at);
+        let is_taken = swap(1, trying(number))? == trying(number)
+            && is_quiet()
+            && (self.locks.covers(number) || {
+                // A failure recurs on the longer way, which reports it.
+                let is_taken = self.locks.cover(disk, record_range(number)) == Ok(true) && is_quiet();
+                if !is_taken {
+                    self.locks.release(disk, number);
+                }
+                is_taken
+            });
+        swap(trying(number), 1)?;
+        self.reservations.highest += u32::from(is_taken);
+        Ok(is_taken.then_some(number))
+    }
+
+    /// An appender that a commit overtook has the lock of that commit's record for a moment, unless it died.
+    pub fn outwait_appender(&self, store: &Store, number: u32) -> Result<()> {
+        for _ in 0..APPENDER_WAIT_MS {
+            if store.note(self.unit, Note::SlotsHeld)? != trying(number) {
+                break;
+            }
+            store.os().sleep(Duration::from_millis(1));
+        }
+        Ok(())
     }
 
     /// Call after reserving. Until the commit that freed a slot is applied, reads find the old record there, and

@@ -58,12 +58,14 @@ pub struct Table {
     /// As other connections find it. A transaction keeps it so after the exclusive cursor has closed.
     pub keeps_others_out: bool,
     pub cursor_count: usize,
+    pub(super) may_rest: bool,
     pub locks: Locks,
     pub overlay: Overlay,
     pub reservations: Reservations,
     /// Stands for the open index files, as a dirty mark lists them.
     pub mark_kind: u64,
     pub(super) bonds: Option<Bonds>,
+    pub discretion: super::Discretion,
     /// Why its dictionary does not let the table be written.
     pub restriction: Option<Error>,
     /// Why its files do not.
@@ -89,6 +91,9 @@ pub fn lock_open(store: &Store, file: &DiskFile, exclusive: bool) -> Result<()> 
         let cause =
             if exclusive { "is in use, so it cannot be opened exclusively" } else { "is open exclusively elsewhere" };
         fail!(DEUCE_OPEN_MODE_CONFLICT, "{} {cause}", file.path().display());
+    }
+    if exclusive {
+        store.note_takeover();
     }
     announce_opening(&**store.os(), store.settings(), file, exclusive).inspect_err(|_| file.unlock(OPEN_LOCK, 1))
 }
@@ -125,6 +130,7 @@ impl Table {
         let memo_fields = fields_of(FieldType::is_memo);
         let mut table = Self {
             path: path.to_owned(),
+            discretion: store.discretion.clone(),
             unit,
             data,
             memo: None,
@@ -139,6 +145,7 @@ impl Table {
             is_exclusive: options.exclusive,
             keeps_others_out: options.exclusive,
             cursor_count: 0,
+            may_rest: false,
             locks: Locks::new(options.exclusive),
             overlay: Overlay::default(),
             reservations: Reservations::default(),
@@ -208,10 +215,7 @@ impl Table {
     /// Copies the committed content of a slot, and returns whether it is a record, as a deleted one of a DBF still is.
     #[inline]
     pub fn read_slot(&self, pages: &mut Pages, number: u32, record: &mut Vec<u8>) -> Result<bool> {
-        record.clear();
-        record.extend_from_slice(
-            pages.file(self.data).bytes(self.header.slot_offset(number), self.layout.record_length)?,
-        );
+        pages.copy_record(self.data, self.header.slot_offset(number), self.layout.record_length, record)?;
         if self.layout.is_encrypted(record) {
             fail!(AE_RECORD_ENCRYPTED, "record {number} of {} is encrypted", self.path.display());
         }
@@ -221,7 +225,12 @@ impl Table {
     /// Learns of the tags that other connections made or dropped.
     #[inline]
     pub fn refresh(&mut self, store: &mut Store) -> Result<()> {
-        if self.shape == Some(store.note(self.unit, Note::Shape)?) { Ok(()) } else { self.reload_orders(store) }
+        if self.knows_shape(store)? { Ok(()) } else { self.reload_orders(store) }
+    }
+
+    #[inline]
+    pub(super) fn knows_shape(&self, store: &Store) -> Result<bool> {
+        Ok(self.shape == Some(store.note(self.unit, Note::Shape)?))
     }
 
     /// Opens those of the files that exist and are not open yet.

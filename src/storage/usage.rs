@@ -13,7 +13,6 @@ pub struct TableUsage {
     pub index_files: Vec<PathBuf>,
     /// The type of table whose programs' locks are taken too.
     pub compatible_with: Option<TableFormat>,
-    pub is_exclusive: bool,
     pub is_table_locked: bool,
     /// In ascending order.
     pub locked_records: Vec<u32>,
@@ -29,7 +28,6 @@ impl Database {
                 path: table.path.clone(),
                 index_files: table.indexes.iter().map(|index| index.path.clone()).collect(),
                 compatible_with: table.is_compatible(store).then_some(table.layout.format),
-                is_exclusive: table.is_exclusive,
                 is_table_locked,
                 locked_records,
             })

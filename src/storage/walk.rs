@@ -59,6 +59,12 @@ impl Walk {
         Ok(is_unchanged && (self.walker.key(), self.walker.record()) == (&self.place.key[..], self.place.number))
     }
 
+    /// A guess at the record that the next step reaches.
+    #[inline]
+    pub fn next_record(&self, forward: bool) -> Option<u32> {
+        self.walker.next_record(forward)
+    }
+
     /// Moves to the next entry in stored order, or the one before. False if there is none.
     #[inline]
     pub fn step(

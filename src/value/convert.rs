@@ -45,6 +45,7 @@ impl Value {
             Self::Double(number) if number.fract() == 0.0 && number.abs() < u64::MAX as f64 => {
                 Ok(Decimal::from_i128_with_scale(*number as i128, 0))
             }
+            Self::Double(number) if let Some(decimal) = short_decimal(*number) => Ok(decimal),
             Self::Double(number) if number.is_finite() => self.parse_decimal(&number.to_string()),
             Self::Double(_) => fail!(AE_VALUE_OVERFLOW, "{self} is not a finite number"),
             Self::Text(text) => self.parse_decimal(text.trim()),
@@ -152,4 +153,13 @@ impl Value {
         let code = if matches!(self, Self::Text(_)) { AE_INVALID_DATA } else { AE_INVALID_FIELD_TYPE };
         Error::new(code, format!("{self} is not {wanted}"))
     }
+}
+
+/// What the number prints as, if that has few decimals. No two decimals of 15 digits give the same double.
+fn short_decimal(number: f64) -> Option<Decimal> {
+    (1..=4).find_map(|scale| {
+        let power = f64::from(10_u32.pow(scale));
+        let units = (number * power).round();
+        (units.abs() < 1e15 && units / power == number).then(|| Decimal::new(units as i64, scale))
+    })
 }

@@ -81,3 +81,14 @@ fn malformed_text_is_no_other_type() {
         assert_eq!(text(bad).to_timestamp().unwrap_err().code, 5228, "{bad}");
     }
 }
+
+#[test]
+fn a_double_becomes_the_decimal_that_it_prints_as() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let number = (random.i64(..) >> random.u32(8..64)) as f64 / f64::from(10_u32.pow(random.u32(..7)));
+        for number in [number, number.next_up()].into_iter().filter(|it| it.fract() != 0.0 && it.abs() > 1e-9) {
+            assert_eq!(Value::Double(number).to_decimal().unwrap().to_string(), number.to_string());
+        }
+    }
+}

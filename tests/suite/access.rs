@@ -4,20 +4,26 @@
 use std::fs;
 use std::path::Path;
 use std::ptr::null;
+use std::thread;
 use std::time::{Duration, Instant};
 
+use ace::os::RealOs;
+use ace::replication::Site;
 use tempfile::TempDir;
 
 use crate::sql::support::Database;
 use crate::support::exports::EXPORTS;
-use crate::support::library::{ADS_ADT, Connection, c_text, call, get, last_error};
+use crate::support::library::{ADS_ADT, ADS_CDX, Connection, c_text, call, get, last_error};
+use crate::support::process::{Process, run_failing};
 use crate::support::server::Server;
+use crate::support::{PATIENCE, deuce, entries_of, wait_until};
 
 const ADS_LOCAL_SERVER: u16 = 1;
 const ADS_ANSI: u16 = 1;
 const ADS_COMPOUND: u32 = 2;
 const INDEX_EXISTS: u32 = 5076;
 const ACCESS_REFUSED: u32 = 7013;
+const WRONG_DICTIONARY: u32 = 7074;
 const VERIFY: &str = "EXECUTE PROCEDURE sp_ModifyDatabase('VERIFY_ACCESS_RIGHTS', 'TRUE');
                       EXECUTE PROCEDURE sp_CreateUser('clerk', '', NULL);";
 
@@ -53,6 +59,81 @@ fn a_client_cannot_strip_a_backup_of_its_protection() {
         assert_eq!(delete_file(&stranger, file), ACCESS_REFUSED, "{file}");
     }
     shop.execute("sp_RestoreDatabase('monday/shop.add', '', 'again/shop.add', NULL)");
+}
+
+#[test]
+fn a_client_cannot_read_or_change_a_backup_of_free_tables() {
+    let (shop, server, folder) = served_shop("CREATE TABLE notes (id INTEGER) AS FREE TABLE");
+    shop.execute("sp_BackupFreeTables('.', '*.adt', 'monday', NULL, NULL)");
+    let (client, before) = (connect(&server, "shop.add"), entries_of(&folder.path().join("monday")));
+    for statement in [
+        r#"SELECT * FROM "monday/notes.adt""#,
+        r#"DROP TABLE "monday/notes.adt""#,
+        r#"CREATE TABLE "monday/more.adt" (id INTEGER)"#,
+        r#"CREATE TABLE "monday/more.adt" (id INTEGER) AS FREE TABLE"#,
+        "EXECUTE PROCEDURE sp_AddTableToDatabase('taken', 'monday/notes.adt', 3, 1, '', '')",
+    ] {
+        assert!(client.fails(statement, ACCESS_REFUSED).contains("restore it first"), "{statement}");
+    }
+    assert_eq!(delete_file(&client, "monday/notes.adt"), ACCESS_REFUSED);
+    assert_eq!(entries_of(&folder.path().join("monday")), before);
+    client.execute("sp_RestoreFreeTables('monday', 'again', NULL, NULL)");
+    client.run(r#"SELECT * FROM "again/notes.adt""#);
+}
+
+#[test]
+fn no_dictionary_takes_the_tables_of_an_interrupted_backup() {
+    let (shop, server, folder) = served_shop("CREATE TABLE pay (amount INTEGER)");
+    shop.create_table_of_type("parts", ADS_CDX, "id,Numeric,4,0", &[]);
+    shop.execute("sp_BackupDatabase('monday', NULL)");
+    let monday = folder.path().join("monday");
+    fs::rename(monday.join("deuce-backup.json"), monday.join("deuce-incomplete")).unwrap();
+    ["shop.add.backup", "parts.dbf.bound"].iter().for_each(|late| fs::remove_file(monday.join(late)).unwrap());
+    let (local, client) =
+        (Connection::create_dictionary(&folder.path().join("taker.add")), connect(&server, "taker.add"));
+    for taker in [&local, &client] {
+        for (file, kind) in [("pay.adt", ADS_ADT), ("parts.dbf", ADS_CDX)] {
+            taker.fails(
+                &format!("EXECUTE PROCEDURE sp_AddTableToDatabase('t', 'monday/{file}', {kind}, 1, '', '')"),
+                WRONG_DICTIONARY,
+            );
+        }
+        taker.fails(r#"CREATE DATABASE "monday/shop.add""#, WRONG_DICTIONARY);
+    }
+    assert_eq!(delete_file(&client, "monday/deuce-incomplete"), ACCESS_REFUSED);
+}
+
+#[test]
+fn a_password_is_checked_without_the_commit_lock() {
+    let shop = Database::with_dictionary();
+    shop.run(VERIFY);
+    let (clerk, add) = (log_in(&shop.path, "clerk"), shop.path.canonicalize().unwrap());
+    let mut writer = Site::open(RealOs::shared(), Default::default(), &add).unwrap();
+    thread::scope(|scope| {
+        let _held = writer.tables().0.store.lock().unwrap();
+        let guess = scope.spawn(|| clerk.fails("EXECUTE PROCEDURE sp_ChangeCurrentUserPassword('wrong', 'new')", 7078));
+        wait_until("the old password is refused", || guess.is_finished());
+    });
+}
+
+#[test]
+fn a_newcomers_mistakes_are_named() {
+    let (shop, server, folder) = served_shop("EXECUTE PROCEDURE sp_CreateUser('ann', 'secret', NULL)");
+    for statement in ["SELECT * FROM ordres", "INSERT INTO ordres VALUES (1)", "DROP TABLE ordres"] {
+        assert!(shop.fails(statement, 7041).contains(r#"the dictionary has no table named "ordres""#), "{statement}");
+    }
+    for address in [server.target("shop.add"), format!(r"\\{}\shop.add", server.address())] {
+        for command in ["status", "check"] {
+            let failure = Process::start(deuce().args([command, &address])).finish(PATIENCE).unwrap_err();
+            assert!(failure.starts_with("exit status: 2") && failure.contains("the server's machine"), "{failure}");
+        }
+    }
+    for path in [server.target("shop.add"), folder.path().join("shop.add").display().to_string()] {
+        let mut sql = deuce();
+        sql.args(["sql", &path, "--user", "ann", "-c", "SELECT 1 FROM system.iota"]).stdin(std::process::Stdio::null());
+        assert!(run_failing(sql.env_remove("DEUCE_PASSWORD")).contains("no password was given"));
+        assert!(!run_failing(sql.env("DEUCE_PASSWORD", "wrong")).contains("no password was given"));
+    }
 }
 
 #[test]
@@ -173,6 +254,23 @@ fn only_administrators_touch_administrators() {
     boss.run("CREATE PROCEDURE reset () BEGIN EXECUTE PROCEDURE sp_ModifyDatabase('ADMIN_PASSWORD', 'new'); END");
     boss.fails("EXECUTE PROCEDURE reset()", 5176);
     Connection::open(&shop.path).execute("reset()");
+}
+
+#[test]
+fn only_an_administrator_turns_a_subscription_to_a_server_that_can_learn_its_password() {
+    let shop = Database::with_dictionary();
+    shop.run(&format!("{VERIFY} CREATE TABLE pay (id INTEGER)"));
+    shop.replicate(&[("pay", "id")], "north/north.add");
+    shop.run("GRANT ALTER ON branch TO clerk; GRANT SELECT ON pay TO clerk");
+    let clerk = log_in(&shop.path, "clerk");
+    let turn =
+        |target: &str| format!("EXECUTE PROCEDURE sp_ModifySubscriptionProperty('branch', 'TARGET', '{target}')");
+    // Nothing is delivered, so no address is dialled.
+    for target in ["clickhouse://127.0.0.1/shop", " PostgreSQL://127.0.0.1/shop?tls=true"] {
+        assert!(clerk.try_rows(&turn(target)).unwrap_err().text.contains("can learn"), "{target}");
+        shop.run(&turn(target));
+    }
+    clerk.run(&turn("south/south.add"));
 }
 
 #[test]

@@ -6,6 +6,8 @@ use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
+use std::thread;
 use std::time::Duration;
 
 use tempfile::TempDir;
@@ -15,6 +17,8 @@ use crate::support::compiler::{Compiler, abi_test_sources};
 use crate::support::process::Process;
 
 const PROGRAM_TIME_LIMIT: Duration = Duration::from_secs(600);
+/// With more, a login under Wine can be starved beyond its time limit.
+const SIDE_BY_SIDE: usize = 2;
 
 /// What went wrong, if anything, when the program of `source` ran in a new folder.
 pub fn failure_in(source: &Path, command: impl FnOnce(&Path) -> Command) -> Option<String> {
@@ -40,31 +44,41 @@ pub fn chosen_programs() -> (Vec<PathBuf>, Option<String>) {
     (programs, choice.next().map(str::to_owned))
 }
 
-fn run_programs(compiler: impl Fn() -> Option<Compiler>) {
-    let (programs, case) = chosen_programs();
-    if programs.is_empty() {
-        return;
-    }
-    let Some(compiler) = compiler().map(Compiler::and_support) else { return };
-    let failures = programs.iter().filter_map(|source| {
-        failure_in(source, |folder| {
-            let mut command = compiler.build(source).command(folder);
-            command.args(&case);
-            command
-        })
+/// Runs a few side by side, since they spend much of their time waiting.
+pub fn assert_all_pass(programs: &[PathBuf], failure_of: impl Fn(&Path) -> Option<String> + Sync) {
+    let (waiting, failures) = (Mutex::new(programs.iter()), Mutex::new(Vec::new()));
+    let next = || waiting.lock().unwrap().next();
+    thread::scope(|scope| {
+        for _ in 0..SIDE_BY_SIDE {
+            scope.spawn(|| {
+                while let Some(source) = next() {
+                    let failure = failure_of(source);
+                    failures.lock().unwrap().extend(failure);
+                }
+            });
+        }
     });
-    let failures: Vec<_> = failures.collect();
+    let failures = failures.into_inner().unwrap();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 #[test]
-fn pass_with_our_header() {
-    run_programs(|| Some(Compiler::with_our_header()));
-}
-
-#[test]
-fn pass_with_the_reference_header() {
-    run_programs(Compiler::with_reference_header);
+fn pass_with_our_header_and_the_reference_header() {
+    let (programs, case) = chosen_programs();
+    let compilers = [Some(Compiler::with_our_header()), Compiler::with_reference_header()];
+    let compilers: Vec<_> = compilers.into_iter().flatten().map(Compiler::and_support).collect();
+    assert_all_pass(&programs, |source| {
+        let mut builds: Vec<_> = compilers.iter().map(|compiler| compiler.build(source)).collect();
+        // Where the headers give the very same program, one run speaks for both.
+        builds.dedup_by_key(|program| program.bytes());
+        builds.iter().find_map(|program| {
+            failure_in(source, |folder| {
+                let mut command = program.command(folder);
+                command.args(&case);
+                command
+            })
+        })
+    });
 }
 
 #[test]

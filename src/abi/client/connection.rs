@@ -173,7 +173,7 @@ impl Connection {
         self.objects.get_mut(&handle).map_or(&mut self.host_value, |entry| &mut entry.host_value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn object(&self, handle: AdsHandle) -> Option<&Object> {
         self.objects.get(&handle).map(|entry| &entry.object)
     }
@@ -216,7 +216,7 @@ impl Connection {
         self.tables.clone()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn table(&mut self, handle: AdsHandle, wanted: Kind) -> Result<OpenTable<'_>> {
         match self.objects.get_mut(&handle) {
             Some(Entry { object: Object::Table(table), own_session, .. }) => {

@@ -70,6 +70,7 @@ impl Table {
     pub fn show_base_fields(&mut self, shows_base: bool) {
         let base = self.base_layout().clone();
         let Some(query) = self.query.as_mut().filter(|query| query.is_live) else { return };
+        self.name_hints = Default::default();
         if let Some((layout, fields)) = query.set_aside.take() {
             (self.layout, query.fields) = (layout, fields);
         }

@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::connection::{Connection, Kind};
-use super::table::OpenTable;
+use super::connection::{ConnectOptions, Connection, Kind, Object};
+use super::table::{OpenTable, Table};
 use crate::abi::types::AdsHandle;
 use crate::codes::{AE_ALLOCATION_FAILED, DEUCE_INTERNAL, DEUCE_TOO_MANY_CONNECTIONS};
 use crate::error::{Error, Result};
@@ -107,7 +107,7 @@ fn seat_of(handle: AdsHandle) -> &'static Mutex<Option<Box<Connection>>> {
 }
 
 /// Gives a new session its connection handle.
-pub(super) fn register(mut session: AnySession, options: super::ConnectOptions) -> Result<AdsHandle> {
+pub(super) fn register(mut session: AnySession, options: ConnectOptions) -> Result<AdsHandle> {
     let handle = {
         let mut pool = POOL.lock();
         let (seat, handle) = (pool.free_seat()?, pool.take()?);
@@ -201,6 +201,17 @@ pub fn with_table<T>(handle: AdsHandle, work: impl FnOnce(&mut OpenTable) -> Res
         work(&mut connection.table(handle, Kind::Table)?)
     };
     enter(handle, |_| true, opened).unwrap_or_else(|| Err(Kind::Table.refusal(handle)))
+}
+
+/// For a look at the current record that changes nothing. `None` if [`with_table`] would have more to do, or to say.
+#[inline(always)]
+pub fn look_at_table<T>(handle: AdsHandle, look: impl FnOnce(&Table, &ConnectOptions) -> Option<T>) -> Option<T> {
+    let seat = seat_of(handle).try_lock()?;
+    let connection = seat.as_deref().filter(|it| !it.is_mid_call && it.relations.is_empty())?;
+    match connection.object(handle)? {
+        Object::Table(table) => look(table, &connection.options),
+        _ => None,
+    }
 }
 
 /// Works on a table in the order that the handle stands for: an index's, or else the natural one.

@@ -42,6 +42,9 @@ pub(super) struct KeyDraft {
 impl OpenTable<'_> {
     /// Whether the key was found. `key_type` is the vendor's number for what `key` holds.
     pub fn seek(&mut self, info: &OrderInfo, key: &[u8], key_type: u16, mode: SeekMode) -> Result<bool> {
+        if key_type == ADS_DOUBLEKEY {
+            return self.seek_key(info.id, SeekKey::Values(&[double_key(info, key)?]), mode);
+        }
         let converted = self.converted_key(info, key, key_type, 0)?;
         self.seek_key(info.id, converted.as_ref().map_or(SeekKey::Raw(key), Key::sought), mode)
     }

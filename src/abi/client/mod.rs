@@ -17,7 +17,9 @@ mod filters;
 mod handles;
 mod indexes;
 mod keys;
+mod name_hints;
 mod open;
+mod plain;
 mod positions;
 pub mod preferences;
 mod read;
@@ -44,10 +46,11 @@ pub use connection::{ConnectOptions, Connection, Find, Kind};
 pub use copy::{copy_contents, copy_table};
 pub use dates::{DateFormat, Dates, write_time};
 pub use handles::{
-    CONNECTION_LIMIT, HANDLE_LIMIT, disconnect, with_connection, with_each, with_each_or, with_index, with_order,
-    with_owner, with_table,
+    CONNECTION_LIMIT, HANDLE_LIMIT, disconnect, look_at_table, with_connection, with_each, with_each_or, with_index,
+    with_order, with_owner, with_table,
 };
 pub use indexes::NewIndex;
+pub use plain::PlainNumber;
 pub use positions::{BOOKMARK_HEAD, Bookmark};
 pub use preferences::dates_of;
 pub use read::TextForm;

@@ -177,7 +177,7 @@ impl Table {
 
     #[inline]
     pub(super) fn alphabet_of(&self, position: usize) -> &Alphabet {
-        if self.layout.fields[position].dbf.is_untranslated { Alphabet::ansi() } else { &self.alphabet }
+        if self.layout.fields[position].dbf.is_untranslated { Alphabet::ansi() } else { self.alphabet }
     }
 
     /// For a memo, once it is loaded.

@@ -42,10 +42,6 @@ fn usage_of(handle: AdsHandle) -> Option<Usage> {
 }
 
 impl Roster for Member {
-    fn own_id(&self) -> u64 {
-        self.0
-    }
-
     fn own(&self) -> Client {
         Client { id: self.0, ..Client::local() }
     }
@@ -63,9 +59,7 @@ impl Roster for Member {
     }
 
     /// A program ends its own connections.
-    fn end(&self, _: u64) -> bool {
-        false
-    }
+    fn end(&self, _: u64) {}
 
     fn totals(&self) -> Option<Totals> {
         None

@@ -101,7 +101,10 @@ impl Statement {
             },
             FieldName::Name(bytes) => {
                 let wanted = host::ansi().decode(bytes);
-                let is_wanted = |name: &String| name.to_lowercase() == wanted.to_lowercase();
+                let is_wanted = |name: &String| match name.is_ascii() && wanted.is_ascii() {
+                    true => name.eq_ignore_ascii_case(&wanted),
+                    false => name.to_lowercase() == wanted.to_lowercase(),
+                };
                 let found: Vec<_> = self.parameters.iter_mut().filter(|it| it.name.iter().any(is_wanted)).collect();
                 if found.is_empty() {
                     fail!(AE_INVALID_SQL_PARAM_NAME, "the statement has no parameter named {wanted}");

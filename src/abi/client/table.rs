@@ -12,6 +12,7 @@ use super::connection::ConnectOptions;
 use super::cursor::CursorFacts;
 use super::filters::Filters;
 use super::keys::KeyDraft;
+use super::name_hints::NameHints;
 use super::preferences::{ConnectionDates, SHOWS_DELETED};
 use super::result_set::ResultSet;
 use super::text::{Alphabet, Scratch};
@@ -109,7 +110,9 @@ pub struct Table {
     pub(super) source: Source,
     /// `None` for a table.
     pub(super) query: Option<CursorFacts>,
-    pub(super) alphabet: Alphabet,
+    pub(super) alphabet: &'static Alphabet,
+    /// For this layout.
+    pub(super) name_hints: NameHints,
     pub(super) indexes: Vec<AdsHandle>,
     pub(super) is_editing: bool,
     /// As the session was last told.
@@ -134,6 +137,7 @@ impl Table {
             last_auto_inc: 0,
             source,
             query: None,
+            name_hints: NameHints::default(),
             indexes: Vec::new(),
             is_editing: false,
             shows_deleted: false,
@@ -222,14 +226,20 @@ impl Table {
     /// The position of a field, from 0.
     #[inline]
     pub fn position(&self, name: FieldName) -> Result<usize> {
-        let found = match name {
-            FieldName::Number(number) => number.checked_sub(1).filter(|&position| position < self.layout.fields.len()),
-            FieldName::Name(bytes) => {
-                let exact = self.layout.fields.iter().position(|it| it.name.as_bytes().eq_ignore_ascii_case(bytes));
-                exact.or_else(|| self.layout.find(&host::ansi().decode(bytes)))
-            }
-        };
+        let found = self.exact_position(name).or_else(|| match name {
+            FieldName::Number(_) => None,
+            FieldName::Name(bytes) => self.layout.find(&host::ansi().decode(bytes)),
+        });
         found.ok_or_else(|| self.no_such_field(name))
+    }
+
+    /// For a name that differs at most in the case of A to Z.
+    #[inline(always)]
+    pub(super) fn exact_position(&self, name: FieldName) -> Option<usize> {
+        match name {
+            FieldName::Number(number) => number.checked_sub(1).filter(|&position| position < self.layout.fields.len()),
+            FieldName::Name(bytes) => self.name_hints.find(&self.layout.fields, bytes),
+        }
     }
 
     #[cold]

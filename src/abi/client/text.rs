@@ -1,6 +1,7 @@
 //! From the text of a field to the encoding that the host asks for, without allocating.
 
 use once_cell::sync::Lazy;
+use parking_lot::Mutex;
 
 use crate::abi::constants::{ADS_DONT_CHECK_CONV_ERR, ADS_GET_UTF8, ADS_LTRIM, ADS_RTRIM};
 use crate::abi::host;
@@ -16,10 +17,25 @@ pub(super) struct Alphabet {
     pub is_ansi: bool,
 }
 
-static ANSI: Lazy<Alphabet> = Lazy::new(|| Alphabet::of(host::ansi()));
+static ANSI: Lazy<Alphabet> = Lazy::new(|| Alphabet::new(host::ansi()));
+/// Those made so far, of which there is at most one for each code page.
+static KNOWN: Mutex<Vec<(CodePage, &Alphabet)>> = Mutex::new(Vec::new());
 
 impl Alphabet {
-    pub fn of(page: CodePage) -> Self {
+    pub fn of(page: CodePage) -> &'static Self {
+        if page == host::ansi() {
+            return &ANSI;
+        }
+        let mut known = KNOWN.lock();
+        if let Some((_, alphabet)) = known.iter().find(|(other, _)| *other == page) {
+            return alphabet;
+        }
+        let alphabet = Box::leak(Box::new(Self::new(page)));
+        known.push((page, alphabet));
+        alphabet
+    }
+
+    fn new(page: CodePage) -> Self {
         let bytes: [u8; 256] = std::array::from_fn(|byte| byte as u8);
         let mut units = [0; 256];
         units.iter_mut().zip(page.decode(&bytes).encode_utf16()).for_each(|(slot, unit)| *slot = unit);
@@ -62,7 +78,7 @@ pub(super) enum Content<'a> {
 }
 
 #[inline]
-fn trimmed<T: PartialEq>(mut text: &[T], space: T, options: u16) -> &[T] {
+pub(super) fn trimmed<T: PartialEq>(mut text: &[T], space: T, options: u16) -> &[T] {
     if options & ADS_RTRIM != 0 {
         text = &text[..text.iter().rposition(|unit| *unit != space).map_or(0, |last| last + 1)];
     }

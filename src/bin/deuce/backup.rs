@@ -3,16 +3,22 @@
 use ace::replication::Backup;
 
 use crate::Outcome;
-use crate::engine::{Engine, dictionary_path};
+use crate::engine::{Engine, dictionary_path, local_path};
 use crate::output::say;
 
-/// Copies a dictionary with its tables, queue and key, while programs go on writing
+const EXAMPLES: &str = "\
+Examples:
+  deuce backup office/sales.add /backups/monday";
+
+/// Copy a dictionary with its tables, queue and key, while programs go on writing
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Options {
     /// The .add file
     #[arg(value_parser = dictionary_path)]
     dictionary: String,
     /// A new or empty folder
+    #[arg(value_parser = local_path)]
     folder: String,
 }
 

@@ -1,16 +1,27 @@
 //! `deuce check`: tables against their indexes and memos, and the queue against its checksums.
 
-use ace::os::paths::has_extension;
-use ace::storage::{Repair, check_free, repair_free};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use ace::os::paths::{folder_of, has_extension, resolve};
+use ace::replication::Site;
+use ace::storage::{Finding, Repair, check_free, read_binding, repair_free, tables_at};
 
 use crate::Outcome;
-use crate::engine::Engine;
+use crate::engine::{Engine, local_path};
 use crate::output::{one_line, say};
+
+const EXAMPLES: &str = "\
+Examples:
+  deuce check sales.add
+  deuce check /srv/data/orders.adt --repair";
 
 /// Check tables against their indexes and memos, and a dictionary's queue
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Options {
-    /// A dictionary, a free table, or a folder of free tables
+    /// A dictionary, a free table, or a folder, with the dictionary of its tables if that is in it
+    #[arg(value_parser = local_path)]
     path: String,
     /// First rebuild the indexes and free lists of each table that has a fault, after copying its files
     #[arg(long)]
@@ -20,17 +31,9 @@ pub struct Options {
 pub fn run(options: Options) -> Outcome {
     let engine = Engine::load()?;
     let path = engine.locate(&options.path);
-    let is_dictionary = has_extension(&path, "add");
-    if options.repair {
-        let repairs = match is_dictionary {
-            true => engine.site(&options.path)?.repair()?,
-            false => repair_free(engine.os.clone(), engine.settings.clone(), &path)?,
-        };
-        repairs.iter().try_for_each(report)?;
-    }
-    let findings = match is_dictionary {
-        true => engine.site(&options.path)?.check()?,
-        false => check_free(engine.os, engine.settings, &path)?,
+    let findings = match has_extension(&path, "add") {
+        true => check_dictionary(&mut engine.site(&options.path)?, options.repair)?,
+        false => check_tables(&engine, &path, options.repair)?,
     };
     findings.iter().try_for_each(|finding| say!("{}", one_line(&finding.to_string())))?;
     match findings.len() {
@@ -38,6 +41,39 @@ pub fn run(options: Options) -> Outcome {
         1 => Err("1 fault was found".into()),
         count => Err(format!("{count} faults were found").into()),
     }
+}
+
+fn check_dictionary(site: &mut Site, repairs: bool) -> Outcome<Vec<Finding>> {
+    if repairs {
+        site.repair()?.iter().try_for_each(report)?;
+    }
+    Ok(site.check()?)
+}
+
+/// A free table, or a folder with the dictionaries in it that its tables belong to.
+fn check_tables(engine: &Engine, path: &Path, repairs: bool) -> Outcome<Vec<Finding>> {
+    let (os, settings) = (&engine.os, &engine.settings);
+    let owner_of = |table: &PathBuf| {
+        let binding = read_binding(&**os, table).ok()??;
+        Some(resolve(&**os, folder_of(table), &binding.dictionary)).filter(|add| folder_of(add) == path && add.exists())
+    };
+    let owners: BTreeSet<_> = tables_at(&**os, path)?.iter().filter_map(owner_of).collect();
+    let (mut findings, mut checked) = (Vec::new(), BTreeSet::new());
+    for add in owners {
+        match engine.site_at(&add) {
+            Ok(mut site) => {
+                findings.extend(check_dictionary(&mut site, repairs)?);
+                checked.extend(site.table_files()?);
+            }
+            Err(error) => findings.push(Finding::new(&add, error)),
+        }
+    }
+    if repairs {
+        repair_free(os.clone(), settings.clone(), path)?.iter().try_for_each(report)?;
+    }
+    let others = check_free(os.clone(), settings.clone(), path)?;
+    findings.extend(others.into_iter().filter(|finding| !checked.contains(&finding.file)));
+    Ok(findings)
 }
 
 fn report(repair: &Repair) -> Outcome {

@@ -1,21 +1,32 @@
 //! `deuce snapshot` and `deuce verify`: making a target equal to its source, and proving it.
 
-use ace::replication::{Activity, DifferenceKind, Errand, Report};
+use ace::replication::{Activity, Difference, DifferenceKind, Errand, Report, TableReport};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::Outcome;
 use crate::engine::Engine;
-use crate::output::{one_line, say, table};
+use crate::output::{counted, one_line, say, suggest, table};
 use crate::steer::Chosen;
+
+const STOPPED: &str = "No row differs, but the subscription is stopped; `deuce status` says why.";
+const SNAPSHOT_EXAMPLES: &str = "\
+Examples:
+  deuce snapshot sales.add north
+  deuce snapshot sales.add north --delete";
+const VERIFY_EXAMPLES: &str = "\
+Examples:
+  deuce verify sales.add north
+  deuce verify sales.add north --repair";
 
 /// Give a subscription's target every row, while writers carry on
 ///
 /// It creates the tables and indexes that the target lacks. If it is interrupted, the next delivery goes on with it.
 #[derive(clap::Args)]
+#[command(after_help = SNAPSHOT_EXAMPLES)]
 pub struct Snapshot {
     #[command(flatten)]
     chosen: Chosen,
-    /// Delete the rows that only the target has. They are kept in its conflict log
+    /// Delete the rows that only the target has. A dictionary in MIRROR keeps them in its conflict log
     #[arg(long)]
     delete: bool,
     /// Print one JSON object
@@ -27,10 +38,11 @@ pub struct Snapshot {
 ///
 /// The exit status is 1 if any row is left different.
 #[derive(clap::Args)]
+#[command(after_help = VERIFY_EXAMPLES)]
 pub struct Verify {
     #[command(flatten)]
     chosen: Chosen,
-    /// Send the rows that differ, and clear needs_resync. What it replaces is kept in the target's conflict log
+    /// Send the rows that differ, and clear needs_resync. A dictionary in MIRROR keeps the old ones in its conflict log
     #[arg(long)]
     repair: bool,
     /// Delete the rows that only the target has, even if other sources feed it too
@@ -56,6 +68,50 @@ fn errand_with_bar(chosen: &Chosen) -> Outcome<Errand> {
 pub fn snapshot(options: Snapshot) -> Outcome {
     let report = errand_with_bar(&options.chosen)?.snapshot(options.delete)?;
     show(&report, options.json, false)
+}
+
+pub fn first_snapshot(chosen: &Chosen) -> Outcome {
+    let mut report = errand_with_bar(chosen)?.snapshot(false)?;
+    excuse_others_rows(&mut report);
+    show(&report, false, false)
+}
+
+/// Where other sites write too, rows that only the target has are expected. Returns how many were taken out of the
+/// report's differences.
+fn excuse_others_rows(report: &mut Report) -> usize {
+    let excuse = |table: &mut TableReport| {
+        let is_deleted = |own: &Difference| own.kind == DifferenceKind::Extra && own.is_repaired;
+        let count = if table.differences.iter().any(is_deleted) { 0 } else { table.extra.min(table.remaining) };
+        table.differences.retain(|own| own.kind != DifferenceKind::Extra);
+        table.remaining -= count;
+        count as usize
+    };
+    report.tables.iter_mut().filter(|table| table.has_other_writers).map(excuse).sum()
+}
+
+pub fn first_verification(chosen: &Chosen) -> Outcome {
+    let mut report = errand_with_bar(chosen)?.verify()?;
+    let others = excuse_others_rows(&mut report);
+    if report.remaining() == 0 {
+        let rows = report.tables.iter().map(|table| table.rows as usize).sum();
+        let (rows, tables) = (counted(rows, "row"), counted(report.tables.len(), "table"));
+        if others == 0 {
+            say!("\nverified: the target equals the source, with {rows} in {tables}")?;
+        } else {
+            say!("\nverified: the target has all of the source, with {rows} in {tables}")?;
+            say!("Other sites write to it too, and it has {} that this source lacks.", counted(others, "row"))?;
+        }
+        return if report.includes_backlog { Err(STOPPED.into()) } else { Ok(()) };
+    }
+    say!("\nnot verified: these rows differ")?;
+    show(&report, false, true)?;
+    let heading = match report.tables.iter().any(|table| table.has_other_writers) {
+        true => "If they still differ once the other sites have delivered, let this source win:",
+        false => "To send what differs, and delete what only the target has:",
+    };
+    let repair = ["verify", &chosen.dictionary, &chosen.subscription, "--repair"];
+    suggest(heading, &repair)?;
+    Err("the subscription stands, but its target differs from the source".into())
 }
 
 pub fn verify(options: Verify) -> Outcome {
@@ -95,8 +151,10 @@ fn show(report: &Report, as_json: bool, lists_repaired: bool) -> Outcome {
     if report.tables.iter().any(|own| own.has_other_writers && own.remaining > 0) {
         say!("Other sites write to the target too, so these may include their changes on the way to the source.")?;
     }
-    if report.includes_backlog && report.remaining() > 0 {
-        say!("The subscription is stopped, so these include the changes that are still queued.")?;
+    match report.remaining() {
+        _ if !report.includes_backlog => {}
+        0 => say!("{STOPPED}")?,
+        _ => say!("The subscription is stopped, so these include the changes that are still queued.")?,
     }
     Ok(())
 }

@@ -25,7 +25,8 @@ const DELIVERY_POLL: Duration = Duration::from_millis(20);
 const EXAMPLES: &str = "\
 Examples:
   deuce demo
-  deuce demo trial && deuce status trial/office/sales.add";
+  deuce demo trial
+  deuce status trial/office/sales.add";
 
 /// Replicate from a head office to a branch, through an outage, and compare the two
 #[derive(clap::Args)]

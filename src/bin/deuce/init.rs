@@ -1,26 +1,27 @@
 //! `deuce init`
 
-use std::borrow::Cow;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use ace::dictionary::same_name;
+use ace::codes::{AE_DICTIONARY_ALREADY_EXISTS, DEUCE_CANNOT_CREATE};
+use ace::dictionary::{Dictionary, NewPassword};
 use ace::error::Error;
-use ace::format::TableFormat;
-use ace::os::paths::{folder_of, has_extension};
-use ace::session::Session;
-use ace::storage::OpenOptions;
+use ace::os::paths::folder_of;
+use ace::replication::Site;
+use ace::replication::catalog::{DEFAULT_PORT, ServerPlace};
 
-use crate::engine::{Engine, dictionary_path, new_password};
-use crate::output::say;
-use crate::{Outcome, wrong_usage};
+use crate::engine::{Engine, dictionary_path, new_password, stop_on_signal};
+use crate::free_tables::{FreeTable, Openings, files_in};
+use crate::output::{say, suggest};
+use crate::{Outcome, cert, wrong_usage};
 
 const EXAMPLES: &str = "\
 Examples:
+  deuce init /srv/branch/sales.add --user courier --tls branch.example.com
   deuce init /srv/office/sales.add --add-tables
-  deuce init /srv/branch/sales.add --add-tables --user replicator
   deuce init /srv/shop/stock.add --add-tables --oem --index parts=partno.ntx";
 
-/// Create a data dictionary
+/// Create a data dictionary, and its folder if need be
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Options {
@@ -29,93 +30,135 @@ pub struct Options {
     /// Add the .adt and .dbf tables of its folder. From then on they open only through the dictionary
     #[arg(long)]
     add_tables: bool,
-    /// Your programs open the .dbf tables as ADS_OEM
-    #[arg(long, requires = "add_tables")]
-    oem: bool,
-    /// Your programs open the .dbf tables as ADS_ANSI
-    #[arg(long, requires = "add_tables", conflicts_with = "oem")]
-    ansi: bool,
-    /// An index file that the table does not open by itself, such as an NTX. May be repeated
-    #[arg(long, value_name = "TABLE=FILE", requires = "add_tables", value_parser = table_and_file)]
-    index: Vec<(String, String)>,
+    #[command(flatten)]
+    openings: Openings,
     /// Create this user, with a password from DEUCE_PASSWORD or a prompt
     #[arg(long, value_name = "NAME")]
     user: Option<String>,
+    /// How sources reach this machine. Makes cert.pem and key.pem beside the dictionary, unless they are there
+    #[arg(long, value_name = "HOST[:PORT]", requires = "user", value_parser = Host::parse)]
+    tls: Option<Host>,
     /// A note to keep in the dictionary
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     description: String,
 }
 
+#[derive(Clone)]
+struct Host {
+    /// As an address has it.
+    given: String,
+    name: String,
+    port: u16,
+}
+
+impl Host {
+    fn parse(given: &str) -> Result<Self, &'static str> {
+        let place = ServerPlace::parse(&format!("tls://{given}"))?.filter(|_| !given.contains(['/', '\\', '?']));
+        let ServerPlace { host, port, .. } = place.ok_or("write it as in branch.example.com or 192.0.2.7:6262")?;
+        Ok(Self { given: given.trim().to_owned(), name: host, port: port.unwrap_or(DEFAULT_PORT) })
+    }
+
+    fn is_loopback(&self) -> bool {
+        self.name.eq_ignore_ascii_case("localhost") || self.name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    }
+
+    fn listen_address(&self) -> String {
+        let interface = match (self.is_loopback(), self.name.parse::<IpAddr>()) {
+            (true, Ok(IpAddr::V6(_))) => "[::1]",
+            (true, Ok(IpAddr::V4(_))) => &self.name,
+            (true, Err(_)) => "127.0.0.1",
+            (false, Ok(IpAddr::V6(_))) => "[::]",
+            (false, _) => "0.0.0.0",
+        };
+        format!("{interface}:{}", self.port)
+    }
+}
+
 pub fn run(options: Options) -> Outcome {
     let engine = Engine::load()?;
-    let files = if options.add_tables { table_files(&engine, &options)? } else { Vec::new() };
-    let user = options.user.as_deref().map(|name| new_password(name).map(|password| (name, password))).transpose()?;
-    let (os, settings) = (engine.os.clone(), engine.settings.clone());
-    let mut session =
-        Session::create_dictionary(os, settings, engine.connector(), &options.path, &options.description)?;
-    let site = session.site()?;
+    let add = engine.locate(&options.path);
+    if add.exists() {
+        let advice =
+            "nothing was changed. Go on with `deuce serve`, which prints the fingerprint again, or give another path";
+        let error = Error::new(AE_DICTIONARY_ALREADY_EXISTS, format!("{} already exists", add.display()));
+        return Err(error.advising(advice).into());
+    }
+    let tables = tables_to_add(&engine, folder_of(&add), &options)?;
+    let user = options.user.as_deref().map(|name| login(&engine, name, &options)).transpose()?;
+
+    // A first Ctrl-C must not leave some tables bound and others free.
+    stop_on_signal()?;
+    let folder = folder_of(&add);
+    std::fs::create_dir_all(folder).map_err(|cause| Error::file(DEUCE_CANNOT_CREATE, "create", folder, &cause))?;
+    let provide = |host: &Host| cert::provide(&host.name, &folder.join(cert::CERTIFICATE), &folder.join(cert::KEY));
+    let fingerprint = options.tls.as_ref().map(provide).transpose()?;
+    let mut site =
+        Site::create(engine.os.clone(), engine.settings.clone(), &engine.locate(&options.path), &options.description)?;
     say!("created {}", site.path().display())?;
     if let Some((name, password)) = user {
         site.change(|dictionary| dictionary.create_user(&*engine.os, "", name, &password, ""))?;
         say!("created the user {name}")?;
     }
+    add_tables(&mut site, &tables)?;
+    suggest_next(&options, fingerprint)
+}
+
+fn tables_to_add(engine: &Engine, folder: &Path, options: &Options) -> Outcome<Vec<FreeTable>> {
+    if !options.add_tables && options.openings.is_given() {
+        return Err(wrong_usage("--oem, --ansi and --index need --add-tables"));
+    }
+    let files: Vec<PathBuf> = if options.add_tables { files_in(engine, folder)? } else { return Ok(Vec::new()) };
+    let tables = options.openings.tables_among(engine, &files)?;
+    options.openings.vet(&tables, &files)?;
+    if tables.is_empty() {
+        say!("warning: {} has no table to add", folder.display())?;
+    }
+    Ok(tables)
+}
+
+/// Refuses a user that could not be created or could not log in, before any file exists.
+fn login<'n>(engine: &Engine, name: &'n str, options: &Options) -> Outcome<(&'n str, NewPassword)> {
+    let password = new_password(name)?;
+    if password.is_empty() && options.tls.as_ref().is_some_and(|host| !host.is_loopback()) {
+        return Err(wrong_usage("a server that other machines reach accepts no blank password"));
+    }
+    let password = NewPassword::new(&*engine.os, &password)?;
+    Dictionary::new("").create_user(&*engine.os, "", name, &password, "")?;
+    Ok((name, password))
+}
+
+fn add_tables(site: &mut Site, tables: &[FreeTable]) -> Outcome {
     let mut failures = 0;
-    for file in &files {
-        let name = stem_of(file);
-        let listed = options.index.iter().filter(|(table, _)| same_name(table, &name));
-        let indexes: Vec<_> = listed.map(|(_, index)| index.as_str()).collect();
-        let format = indexes.iter().any(|index| has_extension(index.as_ref(), "ntx")).then_some(TableFormat::Ntx);
-        let how = OpenOptions { oem: options.oem && has_extension(file, "dbf"), format, ..OpenOptions::default() };
-        match site.add_table(&name, &file.to_string_lossy(), how, &indexes, "") {
-            Ok(()) => say!("added the table {name}")?,
+    for table in tables {
+        match table.join(site) {
+            Ok(()) => say!("added the table {}", table.name)?,
             Err(error) => {
                 failures += 1;
+                let file = table.path.file_name().unwrap_or_default();
                 say!("left out {}: error {}: {error}", file.display(), error.code)?;
             }
         }
     }
     match failures {
         0 => Ok(()),
-        _ => Err(format!("{failures} of {} tables could not be added", files.len()).into()),
+        _ => Err(format!("{failures} of {} tables could not be added", tables.len()).into()),
     }
 }
 
-fn table_and_file(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(table, file)| (table.into(), file.into())).ok_or("write it as in parts=partno.ntx")
-}
-
-fn stem_of(file: &Path) -> Cow<'_, str> {
-    file.file_stem().unwrap_or_default().to_string_lossy()
-}
-
-/// Refuses what would leave a guess about them in the dictionary, before it exists.
-fn table_files(engine: &Engine, options: &Options) -> Outcome<Vec<PathBuf>> {
-    let dictionary = engine.locate(&options.path);
-    let folder = folder_of(&dictionary);
-    let names = engine.os.list(folder);
-    let names = names.map_err(|cause| Error::file(ace::codes::DEUCE_CANNOT_READ, "list", folder, &cause))?;
-    let with_extension = |extensions: &[&str]| {
-        let is_wanted = |name: &PathBuf| extensions.iter().any(|extension| has_extension(name, extension));
-        let mut files: Vec<_> = names.iter().map(PathBuf::from).filter(is_wanted).collect();
-        files.sort();
-        files
+fn suggest_next(options: &Options, fingerprint: Option<String>) -> Outcome {
+    let given = Path::new(&options.path);
+    let folder = folder_of(given).to_string_lossy();
+    let (Some(host), Some(user), Some(fingerprint)) = (&options.tls, &options.user, fingerprint) else {
+        return Ok(match options.add_tables {
+            true => suggest("Next, to replicate its tables:", &["publish", &options.path]),
+            false => suggest("Next, to receive changes or serve programs:", &["serve", "--data", &folder]),
+        }?);
     };
-    if !options.oem && !options.ansi && !with_extension(&["dbf"]).is_empty() {
-        return Err(wrong_usage("the folder has DBF tables: say with --oem or --ansi how your programs open them"));
-    }
-    let tables = with_extension(&["adt", "dbf"]);
-    if tables.is_empty() {
-        say!("warning: {} has no table to add", folder.display())?;
-    }
-    let is_table = |name: &str| tables.iter().any(|file| same_name(&stem_of(file), name));
-    if let Some((table, _)) = options.index.iter().find(|(table, _)| !is_table(table)) {
-        return Err(wrong_usage(&format!("--index names the table {table}, which the folder does not have")));
-    }
-    for file in with_extension(&["ntx", "idx"]) {
-        let name = file.to_string_lossy();
-        if !options.index.iter().any(|(_, index)| same_name(index, &name)) {
-            say!("warning: no --index names {name}, so replicated changes will leave it stale")?;
-        }
-    }
-    Ok(tables)
+    let [cert, key] = [cert::CERTIFICATE, cert::KEY].map(|name| given.with_file_name(name).display().to_string());
+    let serve = ["serve", "--data", &folder, "--listen", &host.listen_address(), "--cert", &cert, "--key", &key];
+    suggest("Next, start the server here:", &serve)?;
+    suggest("Then, at the source, publish a folder of tables:", &["publish", "FOLDER"])?;
+    let name = given.file_name().unwrap_or_default().display();
+    let address = format!("tls://{}/{name}?fingerprint={fingerprint}", host.given);
+    Ok(suggest("and subscribe this dictionary to it:", &["subscribe", "SOURCE.add", &address, "--user", user])?)
 }

@@ -6,9 +6,16 @@ use crate::Outcome;
 use crate::engine::{Engine, dictionary_path};
 use crate::output::{list, say};
 
+const EXAMPLES: &str = "\
+Close every program and daemon first. If it is interrupted, run it again.
+
+Examples:
+  deuce leave sales.add --dry-run
+  deuce leave sales.add";
+
 /// Put back the vendor's dictionary from before `deuce import`, and list the schema changes since
 #[derive(clap::Args)]
-#[command(after_help = "Close every program and daemon first. If it is interrupted, run it again.")]
+#[command(after_help = EXAMPLES)]
 pub struct Options {
     /// The .add file
     #[arg(value_parser = dictionary_path)]

@@ -8,8 +8,14 @@ use crate::Outcome;
 use crate::engine::{Engine, dictionary_path};
 use crate::output::one_line;
 
+const EXAMPLES: &str = "\
+Examples:
+  deuce queue sales.add
+  deuce queue sales.add --json";
+
 /// List the row changes that some subscription is waiting for
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Options {
     /// The source's .add file
     #[arg(value_parser = dictionary_path)]

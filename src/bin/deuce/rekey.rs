@@ -6,8 +6,14 @@ use crate::Outcome;
 use crate::engine::{Engine, dictionary_path};
 use crate::output::say;
 
+const EXAMPLES: &str = "\
+Examples:
+  deuce rekey sales.add
+  deuce rekey sales.add --off";
+
 /// Encrypt the queue from now on with the first key in queue_key_file or DEUCE_QUEUE_KEY
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Options {
     /// The source's .add file
     #[arg(value_parser = dictionary_path)]

@@ -1,27 +1,27 @@
 //! `deuce serve`
 
 use std::io::{self, Write};
-use std::num::NonZeroU16;
+use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::Duration;
 
 use ace::net::Daemon;
 use ace::session::config::{DaemonConfig, Environment, ListenAddress, Network};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
 
-use crate::engine::{Engine, dictionary_path};
+use crate::console::Door;
+use crate::engine::{Engine, OtherDatabases, dictionary_path, stop_on_signal};
 use crate::output::say;
 use crate::{Outcome, wrong_usage};
 
-const SIGNAL_POLL: Duration = Duration::from_millis(50);
+const SIGNAL_POLL: Duration = Duration::from_millis(100);
 const EXAMPLES: &str = "\
 Examples:
   deuce serve --replicate /srv/office/sales.add
   deuce serve --data /srv/branch --listen 0.0.0.0:6262 --cert cert.pem --key key.pem
+  deuce serve --replicate /srv/office/sales.add --console 127.0.0.1:8262
   deuce serve --config /etc/deuce.ini
 
 It stops on SIGTERM or Ctrl-C. A second signal ends it at once, which loses nothing.";
@@ -57,6 +57,15 @@ pub struct Options {
     /// [default: 256]
     #[arg(long, value_name = "COUNT")]
     max_connections: Option<NonZeroU16>,
+    /// Serve the web console, its API, /metrics and /health. Off loopback it needs --cert and --key
+    #[arg(long, value_name = "HOST:PORT")]
+    console: Option<ListenAddress>,
+    /// A name by which the console is reached, besides its address and those of the certificate
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    console_host: Vec<String>,
+    /// /health fails when a change has waited longer [default: 300]
+    #[arg(long, value_name = "SECONDS")]
+    max_lag: Option<NonZeroU32>,
     /// Also stop when standard input ends, as it does when the program that started this one dies
     #[arg(long)]
     stop_with_input: bool,
@@ -70,11 +79,7 @@ impl Options {
 }
 
 pub fn run(options: Options) -> Outcome {
-    let is_stopping = Arc::new(AtomicBool::new(false));
-    for signal in [SIGTERM, SIGINT] {
-        flag::register_conditional_shutdown(signal, 1, is_stopping.clone())?;
-        flag::register(signal, is_stopping.clone())?;
-    }
+    let is_stopping = stop_on_signal()?;
     if options.stop_with_input {
         let is_stopping = is_stopping.clone();
         thread::spawn(move || {
@@ -95,22 +100,27 @@ pub fn run_while(options: Options, await_stop: impl FnOnce()) -> Outcome {
     ace::os::raise_open_file_limit();
     let engine = Engine::load()?;
     let config = configure(&engine, options)?;
-    let dictionaries = config.dictionaries.clone();
+    let door = Door::bind(&engine.os, &config)?;
     let report = |event: &str, text: &str| {
         let _ = writeln!(io::stderr(), "{:.0} {event}: {text}", jiff::Timestamp::now());
     };
-    let daemon = Daemon::start_reporting(engine.os, engine.settings, config, Arc::new(report))?;
+    let (os, settings) = (engine.os.clone(), engine.settings.clone());
+    let daemon =
+        Daemon::start_reporting(os, settings, config.clone(), Arc::new(report), Some(Arc::new(OtherDatabases)))?;
+    let console = door.map(|door| door.open(engine, daemon.insider(config.clone())?)).transpose()?;
 
     // The work goes on whether or not anybody reads these. The address comes last: it means "ready".
-    let lines = dictionaries.iter().map(|add| match add.exists() {
+    let lines = config.dictionaries.iter().map(|add| match add.exists() {
         true => format!("replicating {}", add.display()),
         false => format!("waiting for {}, which does not exist", add.display()),
     });
     let lines = lines.chain(daemon.fingerprint().map(|fingerprint| format!("fingerprint {fingerprint}")));
+    let lines = lines.chain(console.iter().map(|console| format!("console on {}", console.url)));
     for line in lines.chain(daemon.address().map(|address| format!("listening on {address}"))) {
         let _ = say!("{line}");
     }
     await_stop();
+    drop(console);
     daemon.stop();
     let _ = say!("stopped");
     Ok(())
@@ -123,7 +133,10 @@ pub fn configure(engine: &Engine, options: Options) -> Outcome<DaemonConfig> {
         None => DaemonConfig::find(&*engine.os, &Environment::of_process(), engine.settings.ansi)?,
     };
     config.dictionaries.extend(options.replicate.iter().map(|given| engine.locate(given)));
-    let server = &mut config.server;
+    let DaemonConfig { server, console, .. } = &mut config;
+    console.listen = options.console.or(console.listen.take());
+    console.hosts.extend(options.console_host);
+    console.max_lag = options.max_lag.map(|seconds| Duration::from_secs(seconds.get().into())).or(console.max_lag);
     server.data_roots.extend(options.data);
     server.allow_anonymous_from.extend(options.allow_anonymous_from);
     server.allow_plaintext |= options.allow_plaintext;

@@ -5,7 +5,7 @@ mod tag;
 #[cfg(test)]
 mod tests;
 
-pub use tag::{FULL_TEXT, NAME_LIMIT, TEXT_LIMIT, Tag, TagSpec};
+pub use tag::{FULL_TEXT, NAME_LIMIT, Tag, TagSpec};
 pub(super) use tag::{latin1, until_nul};
 
 use super::btree::{HEADER_LENGTH, Tree, Walker, damaged, longest_key};
@@ -21,7 +21,6 @@ use tag::{HAS_FLAGS, KEY_LENGTH_AT, OPTIONS_AT, PAD_AT};
 
 pub const SMALLEST_PAGE_SIZE: usize = 512;
 pub const LARGEST_PAGE_SIZE: usize = 8192;
-pub const KEY_LIMIT: usize = longest_key(LARGEST_PAGE_SIZE, 2);
 pub const TAG_LIMIT: usize = 256;
 
 const LEVEL_AT: usize = 0x008;

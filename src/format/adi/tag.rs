@@ -11,7 +11,7 @@ use crate::format::integers::{put, u16_at, u32_at};
 pub const FULL_TEXT: &str = "it is a full-text tag";
 pub const NAME_LIMIT: usize = 128;
 /// Of the expression and the condition together, each with its NUL.
-pub const TEXT_LIMIT: usize = HEADER_LENGTH - TEXT_AT;
+const TEXT_LIMIT: usize = HEADER_LENGTH - TEXT_AT;
 
 pub(super) const KEY_LENGTH_AT: usize = 0x00C;
 pub(super) const OPTIONS_AT: usize = 0x00E;

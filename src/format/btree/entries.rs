@@ -35,11 +35,6 @@ impl Entries {
         self.flat.is_empty()
     }
 
-    pub fn clear(&mut self) {
-        self.flat.clear();
-        self.misfit_length = None;
-    }
-
     /// `index` is below `len()`.
     #[inline]
     pub fn get(&self, index: usize) -> (&[u8], u32) {

@@ -58,6 +58,8 @@ pub enum Edit {
     Declined,
     Done {
         changed_last: bool,
+        /// From here on the page is as it was.
+        unchanged_from: usize,
     },
 }
 
@@ -117,7 +119,7 @@ impl Leaf {
     ) -> Result<Edit, Flaw> {
         let (Some(replaced), Some(last)) = (replaced, self.last(page, replaced)?) else { return Ok(Edit::Declined) };
         let (start, mut text_end) = kept.map_or((0, page.len()), |kept| (kept.index + 1, kept.text_start));
-        let (end, old_entries_end) = (replaced.index + 1, self.entries_end());
+        let (end, old_entries_end, unchanged_from) = (replaced.index + 1, self.entries_end(), text_end);
         let old_bytes = (end - start) * self.widths.entry_bytes + text_end - replaced.text_start;
         let new_text_bytes: usize = new.iter().map(|(slot, _)| slot.text_length()).sum();
         let new_bytes = new.len() * self.widths.entry_bytes + new_text_bytes;
@@ -143,7 +145,7 @@ impl Leaf {
         write_u16(page, FREE_BYTES_AT, free_bytes);
         // With a later entry to recode, the last one stays what it was.
         let changed_last = new.is_empty() || end == start;
-        Ok(Edit::Done { changed_last })
+        Ok(Edit::Done { changed_last, unchanged_from })
     }
 }
 

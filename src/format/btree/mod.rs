@@ -22,6 +22,7 @@ mod walk;
 mod tests;
 
 pub use entries::Entries;
+pub use order::stripped_length;
 pub(super) use order::{RECORD_LENGTH, partition_point, push_flat, split_flat};
 pub(super) use page::damaged;
 pub use walk::Walker;

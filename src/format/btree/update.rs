@@ -236,13 +236,13 @@ impl<'sink, S: Sink> Update<'sink, S> {
 
     fn change_leaf(&mut self, page: u32, head: Head, mut batch: &[u8], replacement: &mut Vec<u8>) -> Result<bool> {
         let edited = self.edit_leaf(head, &mut batch);
-        let (leaf, last) = edited.map_err(|flaw| damaged(self.space.sink, page, flaw))?;
+        let (leaf, last, changed_bytes) = edited.map_err(|flaw| damaged(self.space.sink, page, flaw))?;
         if !batch.is_empty() {
             self.rebuild_leaf(page, leaf, batch, replacement)?;
             return Ok(true);
         }
         let (bytes, key) = self.buffer.split_at(self.tree.page_size);
-        self.space.write(page, 0, bytes)?;
+        self.space.write(page, 0, &bytes[..changed_bytes])?;
         let Some(record) = last.filter(|_| !head.place.is_root) else { return Ok(false) };
         push_flat(replacement, key, record);
         replacement.extend_from_slice(&page.to_be_bytes());
@@ -250,19 +250,20 @@ impl<'sink, S: Sink> Update<'sink, S> {
     }
 
     /// Applies as much of `batch` as can be done in place. If that gives the leaf another last entry,
-    /// returns its record number and leaves its key behind the page.
-    fn edit_leaf(&mut self, head: Head, batch: &mut &[u8]) -> Result<(Leaf, Option<u32>), Flaw> {
+    /// returns its record number and leaves its key behind the page. It also returns how far the changes reach.
+    fn edit_leaf(&mut self, head: Head, batch: &mut &[u8]) -> Result<(Leaf, Option<u32>, usize), Flaw> {
         let stride = self.flat_stride();
         let (bytes, key) = self.buffer.split_at_mut(self.tree.page_size);
         let mut leaf = Leaf::read(&self.tree, bytes, head)?;
-        let mut last = None;
+        let (mut last, mut changed_bytes) = (None, 0);
         while (1..=EDITS_PER_LEAF * stride).contains(&batch.len()) {
             let (entry, rest) = batch.split_at(stride);
             let edit = match self.action {
                 Action::Add => leaf.insert(bytes, entry, key)?,
                 Action::Remove => leaf.remove(bytes, entry, key)?,
             };
-            let Edit::Done { changed_last } = edit else { break };
+            let Edit::Done { changed_last, unchanged_from } = edit else { break };
+            changed_bytes = changed_bytes.max(unchanged_from);
             *batch = rest;
             if changed_last && self.action == Action::Add {
                 let (added, record) = split_flat(entry);
@@ -273,7 +274,7 @@ impl<'sink, S: Sink> Update<'sink, S> {
                 last = Some(position.slot.record);
             }
         }
-        Ok((leaf, last))
+        Ok((leaf, last, changed_bytes))
     }
 
     fn rebuild_leaf(&mut self, page: u32, leaf: Leaf, batch: &[u8], replacement: &mut Vec<u8>) -> Result<()> {

@@ -46,6 +46,17 @@ impl Walker {
         self.position.slot.record
     }
 
+    /// That of the neighbouring entry, if it lies in the same leaf.
+    #[inline]
+    pub fn next_record(&self, is_forward: bool) -> Option<u32> {
+        let next = match is_forward {
+            _ if self.state != State::OnEntry => return None,
+            true => self.leaf.after(&self.bytes, Some(self.position)),
+            false => self.leaf.before(&self.bytes, self.position),
+        };
+        next.ok()?.map(|position| position.slot.record)
+    }
+
     #[inline]
     fn load(&mut self, tree: &Tree, page: u32, bytes: &[u8], head: Head) -> Result<(), Flaw> {
         self.page = page;

@@ -41,6 +41,12 @@ impl Walker {
     pub fn record(&self) -> u32 {
         if self.is_in_ntx { self.ntx.entry().1 } else { self.linked.record() }
     }
+
+    /// As [`btree::Walker::next_record`].
+    #[inline]
+    pub fn next_record(&self, is_forward: bool) -> Option<u32> {
+        if self.is_in_ntx { None } else { self.linked.next_record(is_forward) }
+    }
 }
 
 impl From<btree::Tree> for Tree {

@@ -26,6 +26,9 @@ impl Layout {
     pub fn get(&self, record: &[u8], field: usize) -> Result<Value> {
         let field = self.field(field)?;
         let bytes = &record[field.range()];
+        if let Some((digits, scale)) = field.plain_number(record) {
+            return Ok(Value::Decimal(Decimal::new(digits, scale)));
+        }
         let value = match self.format.is_dbf() {
             true => self.decode_in_dbf(record, field),
             false if !field.kind.is_memo() && is_null(field.kind, bytes) => Ok(Value::Null),

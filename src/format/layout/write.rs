@@ -207,19 +207,28 @@ fn with_decimals_up_to(value: &Value, decimals: u16) -> Result<Decimal> {
 pub(super) fn write_numeric(slot: &mut [u8], value: &Value, decimals: u16, reserves_sign: bool) -> Result<()> {
     let number = with_decimals_up_to(value, decimals)?;
     let (width, decimals, scale) = (slot.len(), usize::from(decimals), number.scale() as usize);
-    let digits = format!("{:0scale$}", number.mantissa().unsigned_abs());
-    let (whole, fraction) = digits.split_at(digits.len() - scale);
-    let unsigned = match decimals {
-        0 => whole.to_owned(),
-        _ => format!("{}.{fraction:0<decimals$}", whole.trim_start_matches('0')),
-    };
-    let sign = if number.mantissa() < 0 { "-" } else { "" };
-    if unsigned.len() + sign.len().max(reserves_sign.into()) > width {
+    let (mut digits, sign) = (number.mantissa().unsigned_abs(), usize::from(number.mantissa() < 0));
+    let whole = digits.checked_ilog10().map_or(0, |power| power as usize + 1).saturating_sub(scale);
+    let (whole, fraction) = if decimals == 0 { (whole.max(1), 0) } else { (whole, decimals + 1) };
+    if whole + fraction + sign.max(reserves_sign.into()) > width {
         let sign = if reserves_sign { "a sign and " } else { "" };
         fail!(AE_DATA_TOO_LONG, "{value} does not fit {width} positions with {sign}{decimals} decimals");
     }
-    let zero = if unsigned.starts_with('.') && sign.len() + unsigned.len() < width { "0" } else { "" };
-    slot.copy_from_slice(format!("{:>width$}", [sign, zero, &unsigned].concat()).as_bytes());
+    // A zero stands before the point if there is room.
+    let whole = whole.max(usize::from(sign + fraction < width));
+    for (place, byte) in slot.iter_mut().rev().enumerate() {
+        *byte = match place {
+            _ if place < decimals - scale => b'0',
+            _ if place + 1 == fraction => b'.',
+            _ if place < whole + fraction => {
+                let digit = (digits % 10) as u8;
+                digits /= 10;
+                b'0' + digit
+            }
+            _ if place < whole + fraction + sign => b'-',
+            _ => b' ',
+        };
+    }
     Ok(())
 }
 

@@ -45,7 +45,12 @@ fn write_date(slot: &mut [u8], value: &Value) -> Result<()> {
     };
     match slot.len() {
         SHORT_DATE_SIZE => slot.copy_from_slice(&((year as u32) << 9 | month << 5 | day).to_be_bytes()[1..]),
-        _ => slot.copy_from_slice(format!("{year:04}{month:02}{day:02}").as_bytes()),
+        _ => {
+            let mut digits = year as u32 * 10_000 + month * 100 + day;
+            for byte in slot.iter_mut().rev() {
+                (*byte, digits) = (b'0' + (digits % 10) as u8, digits / 10);
+            }
+        }
     }
     Ok(())
 }

@@ -35,11 +35,17 @@ impl<'a> Input<'a> {
         self.rest.is_empty()
     }
 
+    pub fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
+    #[inline]
     fn bytes(&mut self, count: usize) -> Result<&'a [u8]> {
         self.rest.split_off(..count).ok_or_else(|| malformed("it ends early"))
     }
 
     /// Bytes after their length.
+    #[inline]
     pub fn counted(&mut self) -> Result<&'a [u8]> {
         let count = u32::take(self)?;
         self.bytes(count as usize)

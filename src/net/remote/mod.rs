@@ -4,6 +4,7 @@ mod any;
 mod arguments;
 mod codec;
 mod operations;
+mod packed_rows;
 mod read_ahead;
 mod session;
 mod shortcuts;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::any::AnySession;
 use super::arguments::{Argument, Checker};
 use super::codec::{Input, Output, Pack, Spelling, malformed};
+use super::packed_rows::PackedRows;
 use super::session::{Effect, RemoteSession};
 use super::shortcuts::{Facts, Shortcuts};
 use crate::error::Result;
@@ -210,7 +211,7 @@ operations! {
         Looks fn local_time_us() -> i64;
         Stores fn become_new_dictionary(name: &str, description: &str) -> Facts;
         Moves fn go(cursor: CursorId, order: Option<OrderId>, to: Move, row: &mut Row) -> ();
-        Moves fn skip_ahead(cursor: CursorId, order: Option<OrderId>, step: i32, count: u16, row: &mut Row) -> Vec<Row>;
+        Moves fn skip_ahead(cursor: CursorId, order: Option<OrderId>, step: i32, count: u16, row: &mut Row) -> PackedRows;
         Writes fn write_received(cursor: CursorId, row: &mut Row, memos: &[MemoEdit]) -> ();
         Changes fn close_table(cursor: CursorId) -> ();
         Changes fn rollback() -> ();

@@ -4,34 +4,49 @@
 //! 2. Any other move of the cursor drops them, and so does a new filter or scope. A lock, a write or a statement
 //!    drops those of every cursor, so that a connection always sees its own changes.
 //! 3. The rows of a static cursor never change, and stay until it is closed.
+//! 4. Unless somebody has chosen a count, a long and fast scan fetches ever more. What it holds beyond the usual count
+//!    serves only while it is fresh, so a program that slows down sees others' changes as soon as it always did.
 
-use std::collections::VecDeque;
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
 use super::codec::malformed;
+use super::packed_rows::PackedRows;
 use super::session::RemoteSession;
 use crate::error::Result;
+use crate::os::Os;
 use crate::session::ResultId;
 use crate::storage::{CursorId, Move, OrderId, Row};
 
 /// Of a static cursor. Each further fetch in one direction takes four times as many.
 const FIRST_ROW_COUNT: u16 = 64;
+/// The vendor's, and it counts the record that was asked for.
+const USUAL_COUNT: u16 = 10;
+/// In records. A grid on the screen shows fewer.
+const LONG_SCAN: u32 = 100;
+const FRESH_TIME: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub struct ReadAhead {
     scans: FxHashMap<CursorId, Scan>,
-    default_count: u16,
+    default_count: Option<u16>,
     counts: FxHashMap<CursorId, u16>,
     results: FxHashMap<ResultId, Rows>,
 }
 
 struct Scan {
-    order: Option<OrderId>,
-    is_forward: bool,
+    /// The order, and whether it goes forward.
+    way: (Option<OrderId>, bool),
     /// The record that they follow.
     from: u32,
-    rows: VecDeque<Row>,
+    rows: PackedRows,
+    /// How many of them may be served without a look at the clock.
+    credit: u32,
+    asked_count: u16,
+    /// The records fetched since the cursor last moved in another way.
+    length: u32,
+    arrived: Duration,
 }
 
 struct Rows {
@@ -41,7 +56,7 @@ struct Rows {
 }
 
 impl ReadAhead {
-    pub fn new(default_count: u16) -> Self {
+    pub fn new(default_count: Option<u16>) -> Self {
         Self { default_count, ..Self::default() }
     }
 
@@ -60,15 +75,22 @@ impl ReadAhead {
     pub fn close_result(&mut self, id: ResultId) {
         self.results.remove(&id);
     }
+}
 
-    fn skip(&mut self, cursor: CursorId, order: Option<OrderId>, step: i32, from: u32) -> Option<Row> {
-        let scan = self.scans.get_mut(&cursor)?;
-        let passed = step.unsigned_abs() as usize - 1;
-        if (scan.order, scan.is_forward, scan.from) != (order, step > 0, from) || passed >= scan.rows.len() {
-            return None;
+impl Scan {
+    /// Whether `count` more records are held, and are fresh enough.
+    #[inline]
+    fn can_serve(&mut self, count: u32, os: &dyn Os) -> bool {
+        if count > self.credit && count <= self.rows.count() && os.elapsed() < self.arrived + FRESH_TIME {
+            self.credit = count.max(USUAL_COUNT.into());
         }
-        scan.rows.drain(..passed);
-        scan.rows.pop_front().inspect(|row| scan.from = row.number)
+        count <= self.credit.min(self.rows.count())
+    }
+
+    /// How many records to ask for, where nobody has said.
+    fn next_count(&self, now: Duration) -> u16 {
+        let is_fast = self.rows.count() == 0 && now < self.arrived + FRESH_TIME;
+        if is_fast && self.length >= LONG_SCAN { self.asked_count.saturating_mul(4) } else { USUAL_COUNT }
     }
 }
 
@@ -84,16 +106,25 @@ impl RemoteSession {
             Move::Skip(step) if step != 0 => step,
             _ => return self.go(id, order, to, row),
         };
-        if let Some(next) = self.ahead.skip(id, order, step, row.number) {
-            *row = next;
+        let (way, distance) = ((order, step > 0), step.unsigned_abs());
+        let mut scan = self.ahead.scans.get_mut(&id).filter(|scan| (scan.way, scan.from) == (way, row.number));
+        if let Some(scan) = &mut scan
+            && scan.can_serve(distance, &*self.os)
+        {
+            if !(0..distance).all(|_| scan.rows.pop_into(row)) {
+                self.ahead.drop_records(Some(id));
+                return Err(malformed("a record has the wrong length"));
+            }
+            (scan.from, scan.credit) = (row.number, scan.credit - distance);
             return Ok(());
         }
-        let count = self.ahead.counts.get(&id).copied().unwrap_or(self.ahead.default_count).saturating_sub(1);
-        let rows = self.skip_ahead(id, order, step, count, row)?;
-        if rows.iter().any(|other| other.record.len() != row.record.len()) {
-            return Err(malformed("a record has the wrong length"));
-        }
-        self.ahead.scans.insert(id, Scan { order, is_forward: step > 0, from: row.number, rows: rows.into() });
+        let (grown_count, length) = scan.map_or((USUAL_COUNT, 0), |it| (it.next_count(self.os.elapsed()), it.length));
+        let chosen_count = self.ahead.counts.get(&id).copied().or(self.ahead.default_count);
+        let asked_count = chosen_count.unwrap_or(grown_count);
+        let rows = self.skip_ahead(id, order, step, asked_count.saturating_sub(1), row)?;
+        let (credit, length) = (chosen_count.unwrap_or(USUAL_COUNT).into(), length.saturating_add(rows.count() + 1));
+        let scan = Scan { way, from: row.number, rows, credit, asked_count, length, arrived: self.os.elapsed() };
+        self.ahead.scans.insert(id, scan);
         Ok(())
     }
 

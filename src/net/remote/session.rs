@@ -49,7 +49,7 @@ pub struct State {
 }
 
 pub struct RemoteSession {
-    os: Arc<dyn Os>,
+    pub(super) os: Arc<dyn Os>,
     pub(super) server: ListenAddress,
     pub(super) facts: Facts,
     /// The client's, with the server's code pages.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::packed_rows::PackedRows;
 use crate::error::Result;
 use crate::session::{PreparedId, ResultId, Results, Session, Statements, Tables};
 use crate::sql::Host;
@@ -10,6 +11,8 @@ use crate::value::CodePage;
 
 /// Reading ahead stops with the record that passes this.
 const AHEAD_LIMIT_BYTES: usize = 64 << 10;
+/// A row's number, the length of its record, and its flags.
+const ROW_OVERHEAD_BYTES: usize = 12;
 
 /// What never changes about a connection.
 pub struct Facts {
@@ -33,7 +36,7 @@ pub trait Shortcuts {
         step: i32,
         count: u16,
         row: &mut Row,
-    ) -> Result<Vec<Row>>;
+    ) -> Result<PackedRows>;
     /// A write whose fields are checked first, since the server did not make them.
     fn write_received(&mut self, cursor: CursorId, row: &mut Row, memos: &[MemoEdit]) -> Result<()>;
     /// Row `number`, and up to `count` more in the direction of `step`.
@@ -66,16 +69,19 @@ impl Shortcuts for Session {
         step: i32,
         count: u16,
         row: &mut Row,
-    ) -> Result<Vec<Row>> {
+    ) -> Result<PackedRows> {
         self.go(cursor, order, Move::Skip(step), row)?;
         let count = usize::from(count).min(AHEAD_LIMIT_BYTES.div_ceil(row.record.len().max(1)));
-        let mut ahead = row.clone();
+        let (mut ahead, mut rows) =
+            (row.clone(), PackedRows::with_capacity(count * (row.record.len() + ROW_OVERHEAD_BYTES)));
         // An end or a failure is left for the skip that meets it, when it may be gone.
-        let next = || {
-            let has_moved = ahead.number != 0 && self.go(cursor, order, Move::Skip(step.signum()), &mut ahead).is_ok();
-            (has_moved && ahead.number != 0).then(|| ahead.clone())
-        };
-        Ok(std::iter::from_fn(next).take(count).collect())
+        while ahead.number != 0 && (rows.count() as usize) < count {
+            if self.go(cursor, order, Move::Skip(step.signum()), &mut ahead).is_err() || ahead.number == 0 {
+                break;
+            }
+            rows.push(&ahead);
+        }
+        Ok(rows)
     }
 
     fn write_received(&mut self, cursor: CursorId, row: &mut Row, memos: &[MemoEdit]) -> Result<()> {

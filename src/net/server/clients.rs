@@ -47,7 +47,7 @@ impl Seat {
     }
 
     fn describe(&self) -> Client {
-        Client { request_count: self.request_count.load(Ordering::Relaxed), ..self.known.lock().clone() }
+        self.known.lock().clone()
     }
 
     /// Never waits for the client, since all are served in turn.
@@ -127,10 +127,6 @@ struct View {
 }
 
 impl Roster for View {
-    fn own_id(&self) -> u64 {
-        self.own.id
-    }
-
     fn own(&self) -> Client {
         let own = self.clients.find(self.own.id).map_or_else(|| self.own.clone(), |seat| seat.describe());
         Client { usage: Usage::default(), ..own }
@@ -152,13 +148,12 @@ impl Roster for View {
         Some(Totals { up_seconds, requests: totals.requests + requests, ..totals })
     }
 
-    fn end(&self, id: u64) -> bool {
-        let Some(signals) = self.clients.find(id).map(|seat| seat.signals.clone()) else { return false };
+    fn end(&self, id: u64) {
+        let Some(signals) = self.clients.find(id).map(|seat| seat.signals.clone()) else { return };
         signals.is_ended.store(true, Ordering::Relaxed);
         let deadline = self.os.elapsed() + ENDING_WAIT;
         while id != self.own.id && self.clients.find(id).is_some() && self.os.elapsed() < deadline {
             self.os.sleep(ENDING_POLL);
         }
-        true
     }
 }

@@ -16,12 +16,15 @@ use crate::os::{Access, File, Listener, Os, Stat, Stream, Thread};
 
 /// Others create and remove files meanwhile, and only a link that leads nowhere looks the same each time.
 const LINK_LOOKS: usize = 3;
+/// `deuce init --tls` puts it beside a dictionary, where also a server that was not given it may come to look.
+const USUAL_KEY: &str = "key.pem";
 
 pub struct Confined {
     os: Arc<dyn Os>,
     roots: Arc<Roots>,
     /// The starts of the client's paths, each with the name here that it stands for.
     places: Vec<(String, String)>,
+    needs_passwords: bool,
 }
 
 fn refusal(cause: &str) -> io::Error {
@@ -40,8 +43,8 @@ fn is_odd(name: &OsStr) -> bool {
 }
 
 impl Confined {
-    pub fn new(os: Arc<dyn Os>, roots: Arc<Roots>, places: Vec<(String, String)>) -> Self {
-        Self { os, roots, places }
+    pub fn new(os: Arc<dyn Os>, roots: Arc<Roots>, places: Vec<(String, String)>, needs_passwords: bool) -> Self {
+        Self { os, roots, places, needs_passwords }
     }
 
     /// Where the path leads, or would once it is created, and the part of it that exists.
@@ -68,14 +71,25 @@ impl Confined {
         if !self.roots.holds(&real) {
             return Err(outside());
         }
-        if has_extension(&real, "ini") || self.roots.is_servers_own(&real) {
+        let is_key = real.file_name().is_some_and(|name| name.eq_ignore_ascii_case(USUAL_KEY));
+        if is_key || has_extension(&real, "ini") || self.roots.is_servers_own(&real) {
             return Err(refusal("it is one of the server's own files"));
         }
         Ok((real, known))
     }
 
+    /// Subscriptions read a `.pem` to learn whom they trust, so no client may change one.
+    fn check_change(&self, path: &Path) -> io::Result<()> {
+        let (real, _) = self.follow(path)?;
+        if has_extension(&real, "pem") || has_extension(path, "pem") {
+            return Err(refusal("a certificate or key is not a client's to change"));
+        }
+        Ok(())
+    }
+
     /// Creating a file through a link that leads nowhere yet would put it wherever that points.
     fn check_creation(&self, path: &Path) -> io::Result<()> {
+        self.check_change(path)?;
         for _ in 0..LINK_LOOKS {
             let (_, known) = self.follow(path)?;
             let Some(missing) = path.components().nth(known.components().count()) else { return Ok(()) };
@@ -92,7 +106,7 @@ impl Confined {
 
     /// Removing and renaming act on a link itself, so its own place counts too.
     fn check_entry(&self, path: &Path) -> io::Result<()> {
-        self.check_reach(path).and_then(|()| self.check_reach(folder_of(path)))
+        self.check_change(path).and_then(|()| self.check_reach(folder_of(path)))
     }
 }
 
@@ -118,6 +132,10 @@ impl Os for Confined {
         self.follow(path).map(drop)
     }
 
+    fn needs_passwords(&self) -> bool {
+        self.needs_passwords
+    }
+
     fn unconfined(&self) -> Option<&Arc<dyn Os>> {
         Some(&self.os)
     }
@@ -125,7 +143,8 @@ impl Os for Confined {
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>> {
         match access {
             Access::Read if self.roots.is_queue_key(path) => {}
-            Access::Read | Access::Write => self.check_reach(path)?,
+            Access::Read => self.check_reach(path)?,
+            Access::Write => self.check_change(path)?,
             Access::Create | Access::CreatePrivate => self.check_creation(path)?,
         }
         self.os.open(path, access)
@@ -133,6 +152,10 @@ impl Os for Confined {
 
     fn stat(&self, path: &Path) -> io::Result<Stat> {
         self.check_reach(path).and_then(|()| self.os.stat(path))
+    }
+
+    fn glance(&self, path: &Path) -> io::Result<(u64, u64)> {
+        self.check_reach(path).and_then(|()| self.os.glance(path))
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
@@ -152,7 +175,7 @@ impl Os for Confined {
     }
 
     fn copy_permissions(&self, model: &Path, path: &Path) -> io::Result<()> {
-        self.check_reach(model).and_then(|()| self.check_reach(path))?;
+        self.check_reach(model).and_then(|()| self.check_change(path))?;
         self.os.copy_permissions(model, path)
     }
 

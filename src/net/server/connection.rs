@@ -93,7 +93,10 @@ impl Connection {
         match (self.wire.first_byte(WAIT_SLICE)?, &self.gate.identity) {
             (None, _) => return Ok(Phase::Opening),
             (Some(TLS_FIRST_BYTE), Some(identity)) => self.wire.start_tls(identity.accept()?)?,
-            (Some(TLS_FIRST_BYTE), None) => fail!(DEUCE_TLS_FAILED, "this server has no certificate, so it has no TLS"),
+            (Some(TLS_FIRST_BYTE), None) => fail!(
+                DEUCE_TLS_FAILED,
+                "this server has no certificate, so it has no TLS; start it with --cert and --key"
+            ),
             _ if self.gate.allows_plaintext() => {}
             _ => fail!(DEUCE_TLS_REQUIRED, "this server requires TLS: use a tls:// address"),
         }

@@ -43,9 +43,11 @@ pub enum Entry {
     Session(Box<Admitted>),
 }
 
-fn confine(gate: &Gate, greeting: &Greeting) -> Arc<Confined> {
+fn confine(gate: &Gate, peer: SocketAddr, greeting: &Greeting) -> Arc<Confined> {
     let places = greeting.places.iter().take(PLACE_LIMIT).cloned().collect();
-    Arc::new(Confined::new(gate.context.os.clone(), gate.roots.clone(), places))
+    // From here it could reach what listens on loopback alone, and no network is named for that.
+    let is_trusted = peer.ip().to_canonical().is_loopback() && gate.allows_anonymous(peer.ip());
+    Arc::new(Confined::new(gate.context.os.clone(), gate.roots.clone(), places, !is_trusted))
 }
 
 fn admit(
@@ -55,7 +57,8 @@ fn admit(
     open: impl FnOnce(Arc<dyn Connector>) -> Result<Session>,
 ) -> Result<Entry> {
     let (settings, stop) = (gate.client_settings.clone(), gate.context.stop.clone());
-    let session = open(Arc::new(Dialer { os: os.clone(), settings, passwords: Some(gate.passwords.clone()), stop }))?;
+    let (passwords, drivers) = (Some(gate.passwords.clone()), gate.context.drivers.clone());
+    let session = open(Arc::new(Dialer { os: os.clone(), settings, passwords, stop, drivers }))?;
     Ok(Entry::Session(Box::new(Admitted { session, os, program: messages::printable(&greeting.program) })))
 }
 
@@ -64,7 +67,8 @@ pub fn enter_folder(gate: &Gate, peer: SocketAddr, greeting: &Greeting) -> Resul
     if !gate.allows_anonymous(peer.ip()) {
         fail!(DEUCE_LOGIN_FAILED, "a folder has no logins, so from this address it needs --allow-anonymous-from");
     }
-    let (folder, os) = (gate.roots.find_folder(&*gate.context.os, &greeting.dictionary)?, confine(gate, greeting));
+    let (folder, os) =
+        (gate.roots.find_folder(&*gate.context.os, &greeting.dictionary)?, confine(gate, peer, greeting));
     let settings = gate.client_settings.clone();
     admit(gate, greeting, os.clone(), |it| Session::connect(os, settings, it, &folder.to_string_lossy(), None, None))
 }
@@ -89,13 +93,14 @@ impl Login {
             gate.report_refusal(peer, &error);
             Error::new(error.code, format!("{:?} cannot be opened; the server's log says why", greeting.dictionary))
         };
-        let confined = greeting.is_session().then(|| confine(gate, &greeting));
+        let confined = greeting.is_session().then(|| confine(gate, peer, &greeting));
         let site = match &confined {
             Some(confined) => Site::open(confined.clone(), gate.client_settings.clone(), &path),
             None => Site::open(gate.context.os.clone(), gate.context.settings.clone(), &path),
         };
         let mut site = site.map_err(conceal)?;
         let dictionary = site.dictionary().map_err(conceal)?;
+        site.bind_to_user(&greeting.user);
         let own = dictionary.verifier(&greeting.user, &account).map_err(conceal)?;
         let is_known = if greeting.user.is_empty() { dictionary.log_in(None, None).is_ok() } else { own.is_some() };
         let verifier = match own {

@@ -4,6 +4,7 @@ mod clients;
 mod confined;
 mod connection;
 mod gate;
+mod insider;
 mod login;
 mod roots;
 mod served;
@@ -20,13 +21,14 @@ use std::time::Duration;
 
 use connection::{Connection, PARTING_TIME};
 use gate::Gate;
+pub use insider::Insider;
+pub use throttle::{Throttle, origin};
 
 use super::context::Context;
 use super::frame::Kind;
 use super::messages::{Message, Refusal};
 use super::stop::WAIT_SLICE;
 use super::wire::Wire;
-use crate::codes::DEUCE_BAD_ADDRESS;
 use crate::error::{Error, Result};
 use crate::os::{Listener, Stream, Thread};
 use crate::session::config::{ListenAddress, Passwords, ServerConfig};
@@ -54,7 +56,7 @@ impl Server {
         passwords: Passwords,
         log: Option<PathBuf>,
     ) -> Result<Self> {
-        let failed = |cause: io::Error| Error::new(DEUCE_BAD_ADDRESS, format!("cannot listen on {listen}: {cause}"));
+        let failed = |cause: io::Error| listen.failure(&cause, "--listen");
         let listener = context.os.listen(&listen.host, listen.port).map_err(failed)?;
         let address = listener.address().map_err(failed)?;
         let gate = Arc::new(Gate::new(context, config, address, passwords, log)?);

@@ -43,7 +43,7 @@ struct Served<'g> {
 
 pub fn serve(gate: &Gate, wire: Wire, address: SocketAddr, Admitted { mut session, os, program }: Admitted) {
     let (context, usage) = (&gate.context, session.usage());
-    let client = Client { address, program, connected_us: context.os.now_us(), usage, ..Client::local() };
+    let client = Client { address, program, usage, ..Client::local() };
     let seat = gate.clients.seat(wire, client);
     let mut wire = seat.wire.lock();
     session.set_roster(gate.clients.list(&seat, context.os.clone()));

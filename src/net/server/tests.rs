@@ -4,11 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::gate::Gate;
+use super::login::{Entry, Login};
 use super::roots::Roots;
 use super::throttle::Throttle;
+use crate::dictionary::ClientProof;
 use crate::error::Result;
 use crate::net::context::Context;
+use crate::net::frame::Kind;
+use crate::net::messages::{Challenge, Message, Proof, transcript};
 use crate::os::RealOs;
+use crate::session::Session;
 use crate::session::config::ServerConfig;
 
 fn address(text: &str) -> IpAddr {
@@ -18,8 +23,15 @@ fn address(text: &str) -> IpAddr {
 /// No socket is opened: the gate is only told where one is bound.
 fn gate(bound: &str, config: ServerConfig) -> Result<Arc<Gate>> {
     let (os, report) = (RealOs::shared(), Arc::new(|_: &str, _: &str| {}));
-    let context =
-        Context { os, settings: Arc::default(), report, stop: Default::default(), arrivals: Default::default() };
+    let context = Context {
+        served: Default::default(),
+        os,
+        settings: Arc::default(),
+        report,
+        stop: Default::default(),
+        drivers: None,
+        arrivals: Default::default(),
+    };
     let config = ServerConfig { data_roots: vec![std::env::temp_dir()], ..config };
     Gate::new(context.into(), config, (address(bound), 6262).into(), Default::default(), None).map(Arc::new)
 }
@@ -98,4 +110,64 @@ fn off_loopback_a_folder_is_open_only_to_the_networks_that_are_named() {
     let greeting = serde_json::from_value(greeting).unwrap();
     let enter = |peer| super::login::enter_folder(&gate, (address(peer), 1).into(), &greeting).err().map(|it| it.code);
     assert_eq!(["10.1.2.3", "10.2.0.1"].map(enter), [None, Some(7078)]);
+}
+
+fn log_in(gate: &Gate, peer: &str, dictionary: &str) -> Session {
+    let greeting = serde_json::json!({
+        "version": 1, "stream": "session/1", "dictionary": dictionary, "user": "adssys", "nonce": "00".repeat(16),
+    });
+    let greeting = serde_json::from_value(greeting).unwrap();
+    let (login, payload) = Login::begin(gate, (address(peer), 1).into(), greeting, b"").unwrap();
+    let Challenge { salt, iterations, .. } = Challenge::decode(Kind::Challenge, &payload).unwrap();
+    let proof = ClientProof::new("secret", &salt, iterations, &transcript(b"", &payload)).unwrap().proof;
+    match login.finish(gate, Kind::Proof, &Proof { proof }.encode()).unwrap().0 {
+        Entry::Session(admitted) => admitted.session,
+        Entry::Replication(_) => panic!("it is no session"),
+    }
+}
+
+#[test]
+fn a_client_gets_no_blank_login_from_inside_that_the_door_would_refuse() {
+    let (folder, os) = (tempfile::tempdir().unwrap(), RealOs::shared());
+    let create = |name: &str| {
+        let (connector, path) = (crate::net::connector(os.clone(), Arc::default()), folder.path().join(name));
+        Session::create_dictionary(os.clone(), Arc::default(), connector, path.to_str().unwrap(), "").unwrap()
+    };
+    let call = |session: &mut Session, call: &str| session.execute(&format!("EXECUTE PROCEDURE {call}"), &[]).map(drop);
+    let (mut own, mut open) = (create("own.add"), create("open.add"));
+    for setup in [
+        "sp_ModifyDatabase('ADMIN_PASSWORD', 'secret')",
+        "sp_CreatePublication('stock')",
+        "sp_CreateSubscription('anonymous', 'stock', 'north.add')",
+        "sp_CreateSubscription('named', 'stock', 'north.add', 'adssys', 'key')",
+    ] {
+        call(&mut own, setup).unwrap();
+    }
+    call(&mut open, "sp_BackupDatabase('monday', NULL)").unwrap();
+    let blank = [
+        "sp_CreateSubscription('a', 'stock', 'open.add')",
+        "sp_CreateSubscription('b', 'stock', 'open.add', 'adssys', '')",
+        "sp_CreateSubscription('c', 'stock', 'open.add', '', 'key')",
+        "sp_CreateSubscription('d', 'stock', 'tcp://localhost/open.add', 'adssys', '')",
+        "sp_ModifySubscriptionProperty('anonymous', 'TARGET', 'open.add')",
+        "sp_ModifySubscriptionProperty('anonymous', 'USER', 'adssys')",
+        "sp_ModifySubscriptionProperty('named', 'USER', '')",
+        "sp_ModifySubscriptionProperty('named', 'PASSWORD', '')",
+        "sp_TestReplicationConnection('open.add', 'adssys', '')",
+        "sp_CreateLink('other', 'open.add', FALSE, FALSE, FALSE, 'adssys', '')",
+        "sp_RestoreDatabase('monday/open.add', '', 'again/open.add', NULL)",
+    ];
+    let dictionary = format!("{}/own.add", folder.path().file_name().unwrap().display());
+    let config = || ServerConfig { allow_plaintext: true, ..Default::default() };
+    for peer in ["10.1.2.3", "127.0.0.1"] {
+        let mut client = log_in(&gate("0.0.0.0", config()).unwrap(), peer, &dictionary);
+        for statement in blank {
+            let refusal = call(&mut client, statement).unwrap_err().message;
+            assert!(refusal.contains("only with a user and a password"), "{statement}: {refusal}");
+        }
+        call(&mut client, "sp_ModifySubscriptionProperty('named', 'TARGET', 'open.add')").unwrap();
+        call(&mut client, "sp_ModifySubscriptionProperty('anonymous', 'PAUSED', 'true')").unwrap();
+    }
+    let mut client = log_in(&gate("127.0.0.1", config()).unwrap(), "127.0.0.1", &dictionary);
+    blank.iter().for_each(|statement| call(&mut client, statement).unwrap());
 }

@@ -15,6 +15,7 @@ use windows_sys::Wdk::System::SystemInformation::{NtQuerySystemInformation, Syst
 use windows_sys::Win32::Globalization::{GetACP, GetOEMCP};
 use windows_sys::Win32::Networking::WinSock::{POLLRDNORM, POLLWRNORM, WSAPOLLFD, WSAPoll};
 use windows_sys::Win32::System::Registry::{HKEY_LOCAL_MACHINE, RRF_RT_REG_DWORD, RegGetValueW};
+use windows_sys::Win32::System::Time::{GetTimeZoneInformation, TIME_ZONE_INFORMATION};
 use windows_sys::core::{BOOL, w};
 
 use super::sockets::Readiness;
@@ -52,6 +53,19 @@ fn boot_count() -> u32 {
         RegGetValueW(HKEY_LOCAL_MACHINE, key, w!("BootId"), RRF_RT_REG_DWORD, ptr::null_mut(), buffer, &mut size)
     };
     count
+}
+
+pub fn utc_offset_s() -> i32 {
+    const STANDARD: u32 = 1;
+    const DAYLIGHT: u32 = 2;
+    let mut zone = TIME_ZONE_INFORMATION::default();
+    // SAFETY: the pointer is to one live structure.
+    let season_min = match unsafe { GetTimeZoneInformation(&mut zone) } {
+        STANDARD => zone.StandardBias,
+        DAYLIGHT => zone.DaylightBias,
+        _ => 0,
+    };
+    -60 * (zone.Bias + season_min)
 }
 
 /// The numbers of the ANSI and OEM code pages.

@@ -76,6 +76,10 @@ impl SharedWords for Mapping {
         }
     }
 
+    fn wakes_promptly(&self) -> bool {
+        false
+    }
+
     fn wake(&self, _index: usize) {
         if let Some(event) = &self.changed {
             // SAFETY: the handle is open.

@@ -13,12 +13,13 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Unpacker;
 use crate::replication::capture::ROW_LIMIT_BYTES;
+use crate::replication::catalog::Mode;
 use crate::replication::conflicts::row_json;
 use crate::replication::ledger::{Position, Slot};
 use crate::replication::records::Applied;
 use crate::replication::site::{Delivery, Site};
 use crate::replication::stream::{
-    Culprit, Findings, Hello, Item, PLAN_LIMIT, Plan, Reply, RowItem, Turn, identity_text, malformed,
+    Commit, Culprit, Findings, Hello, Item, PLAN_LIMIT, Plan, Reply, RowItem, Turn, identity_text, malformed,
 };
 use crate::storage::{Durability, Enforcement, Overseer, Spool};
 
@@ -34,8 +35,8 @@ const PATH_LIMIT: usize = 255;
 const LOCK_PAUSES_MS: [u64; 5] = [2, 5, 10, 25, 60];
 
 pub struct Stream {
-    hello: Hello,
-    slot: Slot,
+    pub hello: Hello,
+    pub slot: Slot,
     pub applied: Applied,
     /// For the next batch.
     pub turn: Option<Turn>,
@@ -103,7 +104,7 @@ impl Plans {
             }
             let row = match read_item(spool, &mut at, range.end, &mut bytes)? {
                 Item::Row(row) => row,
-                Item::Commit(position) => {
+                Item::Commit(Commit { position, .. }) => {
                     let Site { database, keeper, .. } = &mut *work.site;
                     if let Some(found) = database.check_integrity(starts[0].0, keeper).transpose() {
                         let change = found.as_ref().map_or(starts[0].0, |found| found.change);
@@ -160,16 +161,8 @@ impl Stream {
     }
 
     pub fn learn(&mut self, plan: Plan) -> Result<()> {
-        let plans = &mut self.plans;
-        plans.field_count += plan.layout.fields.len() + plan.identity.len();
-        if plans.all.len() >= PLAN_LIMIT || plans.field_count > PLANNED_FIELD_LIMIT {
-            fail!(
-                AE_ALLOCATION_FAILED,
-                "a stream may describe {PLAN_LIMIT} tables, with {PLANNED_FIELD_LIMIT} columns in all"
-            );
-        }
-        plan.layout.validate()?;
-        plans.all.push((plan, None));
+        admit_plan(&plan, self.plans.all.len(), &mut self.plans.field_count)?;
+        self.plans.all.push((plan, None));
         Ok(())
     }
 
@@ -191,11 +184,24 @@ impl Stream {
         reached: Option<Position>,
         arbiter: &mut dyn Arbiter,
     ) -> Result<Option<Reply>, Box<Setback>> {
-        if spool.keep(items)? > BATCH_LIMIT_BYTES {
-            let text = format!("a transaction may have at most {} GB", BATCH_LIMIT_BYTES >> 30);
-            return Err(Error::new(AE_ALLOCATION_FAILED, text).into());
-        }
+        keep_items(spool, items)?;
         let Some(reached) = reached else { return Ok(None) };
+        if !self.commit_in_haste(site, spool, reached, arbiter)? {
+            self.commit_with_care(site, spool, reached, arbiter)?;
+        }
+        spool.clear();
+        self.turn = None;
+        Ok(Some(Reply::Confirmed(self.applied)))
+    }
+
+    /// After a failure, the transactions before the one at fault are committed.
+    fn commit_with_care(
+        &mut self,
+        site: &mut Site,
+        spool: &Spool,
+        reached: Position,
+        arbiter: &mut dyn Arbiter,
+    ) -> Result<(), Box<Setback>> {
         let (mut start, mut pauses, mut errands_run) = (0, LOCK_PAUSES_MS.into_iter(), Vec::new());
         loop {
             let token = site.head()?.register_token;
@@ -204,7 +210,7 @@ impl Stream {
             let is_contested = setback.error.code == AE_LOCK_FAILED || site.head()?.register_token != token;
             if let Some((end, position)) = setback.boundary {
                 self.commit_run(site, spool, start..end, position, arbiter)?;
-                start = end;
+                (start, pauses) = (end, LOCK_PAUSES_MS.into_iter());
             }
             if let Some(errand) = setback.errand.as_ref().filter(|errand| !errands_run.contains(&errand.item)) {
                 errands_run.push(errand.item);
@@ -223,24 +229,11 @@ impl Stream {
                 _ => return Err(setback),
             }
         }
-        spool.clear();
-        self.turn = None;
-        Ok(Some(Reply::Confirmed(self.applied)))
-    }
-
-    fn record_after(&self, reached: Position) -> Applied {
-        let moved = Applied { position: Some(reached), ..self.applied };
-        match self.turn {
-            None => moved,
-            Some(Turn::Stay) => self.applied,
-            Some(Turn::Replay(replayed)) => Applied { replayed, ..self.applied },
-            Some(Turn::Seed(epoch)) => Applied { epoch, is_seeding: true, ..moved },
-            Some(Turn::Seeded) => Applied { is_seeding: false, ..moved },
-        }
+        Ok(())
     }
 
     /// Commits the items of whole transactions, or nothing.
-    fn commit_run(
+    pub fn commit_run(
         &mut self,
         site: &mut Site,
         spool: &Spool,
@@ -248,16 +241,8 @@ impl Stream {
         reached: Position,
         arbiter: &mut dyn Arbiter,
     ) -> Result<(), Box<Setback>> {
-        let delivery = Delivery {
-            slot: self.slot,
-            subscription: self.hello.subscription,
-            from: self.applied,
-            to: self.record_after(reached),
-            arrivals: Default::default(),
-            versions: Default::default(),
-            arrived: Default::default(),
-            conflicts: Spool::new(site.store()),
-        };
+        let to = self.applied.after(self.turn, reached, Mode::Mirror);
+        let delivery = delivery_for(site, (self.slot, self.hello.subscription), self.applied, to);
         // A snapshot or repair fills one table after the other, so the rules can only hold at its end.
         let (was_seeding, is_seeding) = (delivery.from.is_seeding, delivery.to.is_seeding);
         site.database.enforcement =
@@ -289,16 +274,46 @@ impl Stream {
             site.database.begin();
         }
         let to = delivery.to;
-        site.keeper.delivery = Some(delivery);
-        let committed = site.database.commit(Some(Durability::Full), &mut site.keeper);
-        site.keeper.delivery = None;
-        committed?;
+        site.commit_delivery(delivery)?;
         self.applied = to;
         if let Some(inquiry) = &mut self.inquiry {
             inquiry.findings.absorb(findings);
         }
         Ok(())
     }
+}
+
+pub fn delivery_for(site: &Site, (slot, subscription): (Slot, u64), from: Applied, to: Applied) -> Delivery {
+    let (arrivals, versions, arrived) = Default::default();
+    Delivery { slot, subscription, from, to, arrivals, versions, arrived, conflicts: Spool::new(site.store()) }
+}
+
+impl Site {
+    pub(super) fn commit_delivery(&mut self, delivery: Delivery) -> Result<()> {
+        self.keeper.delivery = Some(delivery);
+        let committed = self.database.commit(Some(Durability::Full), &mut self.keeper);
+        self.keeper.delivery = None;
+        committed
+    }
+}
+
+/// For a stream that has `count` plans, with `field_count` columns in all.
+pub fn admit_plan(plan: &Plan, count: usize, field_count: &mut usize) -> Result<()> {
+    *field_count += plan.layout.fields.len() + plan.identity.len();
+    if count >= PLAN_LIMIT || *field_count > PLANNED_FIELD_LIMIT {
+        fail!(
+            AE_ALLOCATION_FAILED,
+            "a stream may describe {PLAN_LIMIT} tables, with {PLANNED_FIELD_LIMIT} columns in all"
+        );
+    }
+    plan.layout.validate()
+}
+
+pub fn keep_items(spool: &mut Spool, items: &[u8]) -> Result<()> {
+    if spool.keep(items)? > BATCH_LIMIT_BYTES {
+        fail!(AE_ALLOCATION_FAILED, "a transaction may have at most {} GB", BATCH_LIMIT_BYTES >> 30);
+    }
+    Ok(())
 }
 
 fn check_path(path: &[u8]) -> Result<()> {
@@ -308,7 +323,7 @@ fn check_path(path: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn read_item<'b>(spool: &Spool, at: &mut u64, end: u64, bytes: &'b mut Vec<u8>) -> Result<Item<'b>> {
+pub fn read_item<'b>(spool: &Spool, at: &mut u64, end: u64, bytes: &'b mut Vec<u8>) -> Result<Item<'b>> {
     spool.fetch(*at, (end - *at).min(4) as usize, bytes)?;
     let is_possible = |length: &u32| *at + 4 + u64::from(*length) <= end && *length as usize <= ITEM_LIMIT_BYTES;
     let length = Unpacker(bytes).u32().filter(is_possible).ok_or_else(|| malformed("batch"))?;
@@ -318,7 +333,7 @@ fn read_item<'b>(spool: &Spool, at: &mut u64, end: u64, bytes: &'b mut Vec<u8>) 
 }
 
 #[cold]
-fn culprit(plan: &Plan, row: &RowItem) -> Culprit {
+pub fn culprit(plan: &Plan, row: &RowItem) -> Culprit {
     let layout = &plan.layout;
     let first_of = |images: [_; 2]| images.into_iter().find(|image: &&[u8]| image.len() == layout.record_length);
     let identity = |image| identity_text(layout, image, plan.identity.iter().filter_map(|name| layout.find(name)));

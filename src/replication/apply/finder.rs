@@ -121,6 +121,18 @@ impl Finder {
         self.search(database, cursor, sought, limit, row, false)
     }
 
+    /// The row with the identity of `sought` that comes after `index` others.
+    pub fn nth(
+        &mut self,
+        database: &mut Database,
+        cursor: CursorId,
+        sought: &[u8],
+        index: u32,
+    ) -> Result<Option<&Row>> {
+        let count = self.find(database, cursor, sought, index + 1, &mut Row::default())?;
+        Ok((count > index).then_some(&self.other))
+    }
+
     /// Puts a deleted record of a DBF in `row`, if one has the identity of `sought`.
     pub fn find_deleted(
         &mut self,

@@ -15,19 +15,22 @@ use crate::fail;
 use crate::format::{Layout, TableFormat};
 use crate::os::paths::{folder_of, resolve};
 use crate::replication::Site;
+use crate::replication::conflicts::{abridge, row_json};
 use crate::replication::lineage::Lineage;
 use crate::replication::queue::{Action, Next, Reader};
 use crate::replication::records::{Extras, Progress, State};
 use crate::replication::stream::{
-    DifferenceKind, Findings, Plan, Question, Reply, RowItem, Structure, WORD_LIMIT, malformed,
+    DifferenceKind, FOUND_LIMIT, Findings, Found, Plan, Question, Reply, RowItem, Structure, malformed,
 };
-use crate::replication::survey::{CHILD_BITS, DEPTH_LIMIT, Pass, RowHasher, Survey, children};
+use crate::replication::survey::{Pass, RowHasher, Survey};
 use crate::storage::{CursorId, Move, NewFiles, OpenOptions, OrderDefinition, OrderId, OrderInfo, SeekKey, SeekMode};
 
 pub struct Inquiry {
     pub plan: u16,
     pub findings: Findings,
-    hasher: RowHasher,
+    pub hasher: RowHasher,
+    /// The table was empty, and is being given every row. It would refuse one that it has.
+    pub is_filling: bool,
     survey: Survey,
     structure: Option<Structure>,
     deletes_extras: bool,
@@ -64,7 +67,7 @@ impl Inquiry {
     }
 }
 
-fn create_table(site: &mut Site, plan: &Plan, structure: &Structure) -> Result<()> {
+pub fn create_table(site: &mut Site, plan: &Plan, structure: &Structure) -> Result<()> {
     let name = &plan.table;
     site.require_of_sender(Securable::New(kind::TABLE), Rights::CREATE)?;
     if !is_file_name(name) {
@@ -125,7 +128,7 @@ fn create_order(site: &mut Site, cursor: CursorId, order: &OrderDefinition, sour
     create(&OrderDefinition { condition, ..order.clone() })
 }
 
-fn create_orders(site: &mut Site, plan: &Plan, structure: &Structure) -> Result<()> {
+pub fn create_orders(site: &mut Site, plan: &Plan, structure: &Structure) -> Result<()> {
     let table = &plan.table;
     let cursor = site.open_table(table, OpenOptions::default())?;
     let mut create = || {
@@ -156,45 +159,35 @@ fn create_orders(site: &mut Site, plan: &Plan, structure: &Structure) -> Result<
     create().and(site.database.close(cursor))
 }
 
+pub fn provide_table(site: &mut Site, plan: &Plan, mut structure: Structure) -> Result<()> {
+    if site.dictionary()?.table(&plan.table).is_some() {
+        return Ok(());
+    }
+    create_table(site, plan, &structure)?;
+    // The backlog may be older than a unique index, so those wait for `End`.
+    let identity = plan.identity.join(";");
+    structure.orders.retain(|order| !order.unique || same_name(&order.expression, &identity));
+    create_orders(site, plan, &structure)
+}
+
 impl Stream {
     pub fn answer(&mut self, site: &mut Site, question: Question) -> Result<Option<Reply>> {
         let inquiry = match (question, &mut self.inquiry) {
-            (Question::Provide { plan, mut structure }, _) => {
-                let plan = self.plans.plan(plan)?;
-                if site.dictionary()?.table(&plan.table).is_none() {
-                    create_table(site, plan, &structure)?;
-                    // The backlog may be older than a unique index, so those wait for `End`.
-                    let identity = plan.identity.join(";");
-                    structure.orders.retain(|order| !order.unique || same_name(&order.expression, &identity));
-                    create_orders(site, plan, &structure)?;
-                }
-                return Ok(None);
+            (Question::Provide { plan, structure }, _) => {
+                return provide_table(site, self.plans.plan(plan)?, structure).map(|()| None);
             }
             (Question::Begin { plan, seed, structure, extras, is_fed }, _) => {
                 return self.begin(site, plan, seed, structure, (extras, is_fed)).map(Some);
+            }
+            (Question::Find { plan, image }, _) => {
+                return self.plans.table(site, plan)?.show(site, &image).map(|found| Some(Reply::Found(found)));
             }
             (_, None) => return Err(malformed("question")),
             (Question::Survey(pass), Some(inquiry)) => {
                 return self.plans.table(site, inquiry.plan)?.survey(site, inquiry, pass).map(|()| None);
             }
-            (Question::Digests { depth, prefixes }, Some(Inquiry { survey, .. })) => {
-                if depth > DEPTH_LIMIT - CHILD_BITS || prefixes.len() > WORD_LIMIT >> CHILD_BITS {
-                    return Err(malformed("question"));
-                }
-                let digests =
-                    prefixes.into_iter().flat_map(children).map(|child| survey.digest(depth + CHILD_BITS, child));
-                return Ok(Some(Reply::Words(digests.collect())));
-            }
-            (Question::Rows(buckets), Some(Inquiry { survey, .. })) => {
-                let entries =
-                    buckets.into_iter().flat_map(|(depth, prefix)| survey.bucket(depth.min(DEPTH_LIMIT), prefix));
-                let words: Vec<_> = entries.flat_map(|entry| [entry.id, entry.sum]).take(WORD_LIMIT + 1).collect();
-                return if words.len() > WORD_LIMIT {
-                    Err(malformed("question"))
-                } else {
-                    Ok(Some(Reply::Words(words)))
-                };
-            }
+            (Question::Digests { depth, prefixes }, Some(own)) => return own.survey.digests(depth, prefixes).map(Some),
+            (Question::Rows(buckets), Some(own)) => return own.survey.rows(buckets).map(Some),
             (Question::End, inquiry) => inquiry.take().ok_or_else(|| malformed("question"))?,
         };
         // Only now that the rows agree can a unique index be built over them.
@@ -241,10 +234,13 @@ impl Stream {
         let constraints = orders.filter_map(|order| Some((order.id, maker_of(&order, &table.columns.target)?)));
         let constraints =
             constraints.filter(|(_, maker)| maker.plain_fields().as_deref() != Some(table.finder.identity())).collect();
+        let rows = site.database.count(table.cursor, None)?;
+        let is_one_way = table.key_of.is_none() && unconfirmed.is_none();
         self.inquiry = Some(Inquiry {
             plan: number,
             findings: Findings::default(),
             hasher: RowHasher::new(&table.columns, seed),
+            is_filling: rows == 0 && structure.is_some() && table.finder.is_unique && is_one_way,
             survey: Survey::default(),
             deletes_extras: structure.is_some()
                 && (extras == Extras::Delete || (extras == Extras::DeleteIfAlone && is_alone)),
@@ -258,17 +254,35 @@ impl Stream {
         });
         Ok(Reply::Table {
             layout: table.columns.target.clone(),
-            rows: site.database.count(table.cursor, None)?,
+            rows,
             has_other_writers: !is_alone,
+            hashes_values: false,
         })
     }
 }
 
 impl TargetTable {
+    /// Only the columns that are replicated.
+    fn show(&mut self, site: &mut Site, image: &[u8]) -> Result<Found> {
+        self.require_comparable(site)?;
+        self.plan.require_image(image)?;
+        self.columns.carry_identity(image, &mut self.sought)?;
+        let (database, layout, mut rows) = (&mut site.database, &self.columns.target, Vec::new());
+        let columns: Vec<_> = self.columns.targets().map(|column| layout.fields[column].name.clone()).collect();
+        while rows.len() < FOUND_LIMIT
+            && let Some(row) = self.finder.nth(database, self.cursor, &self.sought, rows.len() as u32)?
+        {
+            let mut whole =
+                row_json(layout, &row.record, |field| database.read_memo(self.cursor, field, row).map(Some))?;
+            rows.push(abridge(columns.iter().map(|name| (name, whole[name].take())).collect()));
+        }
+        Ok(Found { columns, rows })
+    }
+
     fn survey(&mut self, site: &mut Site, inquiry: &mut Inquiry, pass: Pass) -> Result<()> {
         self.require_comparable(site)?;
         let database = &mut site.database;
-        inquiry.survey = Survey::default();
+        (inquiry.survey, inquiry.is_filling) = (Survey::default(), false);
         database.go(self.cursor, None, Move::Top, &mut self.row)?;
         while self.row.number != 0 {
             let id = inquiry.hasher.id(&self.row.record);

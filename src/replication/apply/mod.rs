@@ -8,18 +8,24 @@
 
 mod batch;
 mod finder;
+mod haste;
 mod inquiry;
 mod latest;
+mod planned;
 mod resolve;
 mod rights;
+mod site_sink;
 mod structure;
 mod table;
 
 use std::time::Duration;
 
 use batch::{Setback, Stream};
+pub(super) use batch::{admit_plan, culprit, keep_items, read_item};
+use planned::Planned;
 pub use resolve::{Arbiter, Conflict};
 
+use super::catalog::Mode;
 use super::lineage::COUNTER_LIMIT;
 use super::records::{Applied, Fault};
 use super::site::Site;
@@ -35,6 +41,8 @@ pub struct Receiver {
     site: Site,
     /// Absent before a greeting, and after a stop.
     stream: Option<Stream>,
+    /// In its place, in the modes other than `MIRROR`.
+    planned: Option<Planned>,
     /// The items of the batch that is arriving.
     spool: Spool,
     arbiter: Box<dyn Arbiter>,
@@ -43,9 +51,11 @@ pub struct Receiver {
 impl Receiver {
     /// The caller has logged the sender in, as `user`.
     pub fn new(mut site: Site, user: &str, arbiter: Box<dyn Arbiter>) -> Self {
+        site.bind_to_user(user);
         site.sender = user.into();
+        site.credit_to(user);
         site.database.escalation_threshold = ESCALATION_THRESHOLD;
-        Self { spool: Spool::new(site.store()), site, stream: None, arbiter }
+        Self { spool: Spool::new(site.store()), site, stream: None, planned: None, arbiter }
     }
 
     pub fn handle(&mut self, request: Request) -> Option<Reply> {
@@ -55,6 +65,12 @@ impl Receiver {
         {
             self.end_stream();
             return Some(refuse(error));
+        }
+        if let Some(planned) = self.planned.as_mut().filter(|_| !matches!(request, Request::Hello(_))) {
+            return planned.handle(&mut self.site, &mut *self.arbiter, request).unwrap_or_else(|stop| {
+                self.planned = None;
+                Some(*stop)
+            });
         }
         let (site, spool) = (&mut self.site, &mut self.spool);
         let outcome: Result<_, Box<Setback>> = match (request, &mut self.stream) {
@@ -93,6 +109,7 @@ impl Receiver {
 
     fn end_stream(&mut self) -> Option<Applied> {
         self.spool.clear();
+        self.planned = None;
         let mut stream = self.stream.take()?;
         stream.inquiry = None;
         stream.close_tables(&mut self.site, Duration::ZERO);
@@ -128,9 +145,14 @@ impl Receiver {
         })?;
         site.store().make_durable()?;
         let fork = (head.fork_site == hello.site).then_some(head.fork);
+        let mode = hello.mode;
+        if mode != Mode::Mirror {
+            let applied = self.planned.insert(Planned::greet(site, &mut *self.arbiter, hello, slot)?).applied();
+            return Ok(Reply::Welcome(Welcome { site: head.site, applied, fork, mode }));
+        }
         let incoming = site.read_ledger(|am, head| head.all::<Applied>(am))?;
         let stream = self.stream.insert(Stream::new(hello, slot, applied));
         stream.has_other_sources = incoming.iter().any(|(.., other)| other.source != applied.source);
-        Ok(Reply::Welcome(Welcome { site: head.site, applied, fork }))
+        Ok(Reply::Welcome(Welcome { site: head.site, applied, fork, mode }))
     }
 }

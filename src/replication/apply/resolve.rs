@@ -74,6 +74,7 @@ impl TargetTable {
             return Ok(());
         }
         match (item.action, item.lineage.version) {
+            (Action::Open, _) if work.site.database.defers_key_checks => self.copy_in_haste(work, item),
             (Action::Open, _) => self.copy(work, item),
             (_, Some(version)) if self.key_of.is_some() => self.apply_if_latest(work, item, version),
             // A version that was not compared says nothing of the row that results.
@@ -122,6 +123,7 @@ impl TargetTable {
         match self.find(work, item.before, 2)? {
             // The snapshot has yet to come to the row, and will bring it as it is then.
             0 if is_seeding => return Ok(()),
+            0 if self.plan.is_delete_only => return Ok(()),
             0 if is_update && self.plan.update_merge => {
                 return self.apply_insert(work, &RowItem { before: &[], lineage: reworked(item), ..*item });
             }

@@ -8,7 +8,7 @@ use super::batch::Work;
 use super::finder::Finder;
 use crate::codes::{AE_INVALID_REPLICATION_IDENT, AE_LOCK_FAILED};
 use crate::dictionary::{TableAccess, same_name};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fail;
 use crate::replication::catalog::OnConflict;
 use crate::replication::columns::Columns;
@@ -61,7 +61,15 @@ fn provide_versions(site: &mut Site, plan: &Plan) -> Result<()> {
 
 impl TargetTable {
     pub fn open(site: &mut Site, plan: &Plan) -> Result<Self> {
-        let cursor = site.open_table(&plan.table, OpenOptions::default())?;
+        let cursor = site.open_table(&plan.table, OpenOptions::default()).map_err(|error| {
+            match site.dictionary().is_ok_and(|own| own.table(&plan.table).is_none()) {
+                true => Error::new(
+                    error.code,
+                    format!("the target has no table named \"{}\"; `deuce snapshot` creates it", plan.table),
+                ),
+                false => error,
+            }
+        })?;
         Self::over(site, cursor, plan).inspect_err(|_| drop(site.database.close(cursor)))
     }
 

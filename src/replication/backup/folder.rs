@@ -4,18 +4,17 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::codes::{AE_INVALID_PATH, AE_UNRECOGNIZED_VERSION, DEUCE_CANNOT_CREATE, DEUCE_CANNOT_READ};
+use crate::codes::{AE_INVALID_PATH, DEUCE_CANNOT_CREATE};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::paths::{folder_of, relative};
 use crate::os::{Access, DiskFile, Os, Sharing, read_file, remove_if_present, replace_file, sync_folder_of};
+use crate::replication::versioned_json;
 use crate::storage::mirror::read_pieces;
-pub use crate::storage::{BACKUP_MANIFEST as MANIFEST, PARKED_SUFFIX};
+pub use crate::storage::{BACKUP_MANIFEST as MANIFEST, BACKUP_MARKER as MARKER, PARKED_SUFFIX};
 
 pub const VERSION: u32 = 1;
 const MANIFEST_LIMIT_BYTES: u64 = 64 << 20;
-/// In a folder for as long as it is not complete.
-const MARKER: &str = "deuce-incomplete";
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
@@ -40,12 +39,7 @@ impl Manifest {
         let path = folder.join(MANIFEST);
         let bytes = read_file(os, &path, MANIFEST_LIMIT_BYTES)
             .map_err(|error| error.within(format_args!("{} is no complete backup", folder.display())))?;
-        let damaged = |cause| Error::new(DEUCE_CANNOT_READ, format!("{} is damaged: {cause}", path.display()));
-        let json: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
-        if json["version"].as_u64() > Some(VERSION.into()) {
-            fail!(AE_UNRECOGNIZED_VERSION, "{} was written by a later release of Deuce", path.display());
-        }
-        serde_json::from_value(json).map_err(damaged)
+        versioned_json::parse(&path, &bytes, VERSION)
     }
 
     pub fn write(&self, os: &dyn Os, path: &Path) -> Result<()> {

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use folder::{Destination, Listing, MANIFEST, Manifest, PARKED_SUFFIX, VERSION};
+use folder::{Destination, Listing, MANIFEST, MARKER, Manifest, PARKED_SUFFIX, VERSION};
 pub use free::{back_up_free, restore_free};
 pub use restore::{BackedUp, Restored, restore};
 
@@ -53,7 +53,13 @@ pub(super) fn refuse_parked(os: &dyn Os, add: &Path) -> Result<()> {
     if os.stat(&with_suffix(add, PARKED_SUFFIX)).is_ok() && has_manifest() {
         fail!(DEUCE_WRONG_DICTIONARY, "{} and its tables are a backup; restore it first", add.display());
     }
-    Ok(())
+    refuse_incomplete(os, add)
+}
+
+/// A copy that was cut short may lack its dictionary, and a DBF in it the marker that binds it.
+pub(super) fn refuse_incomplete(os: &dyn Os, file: &Path) -> Result<()> {
+    let Some(folder) = file.ancestors().find(|folder| os.stat(&folder.join(MARKER)).is_ok()) else { return Ok(()) };
+    fail!(DEUCE_WRONG_DICTIONARY, "{} is a backup or a restore that is not complete", folder.display())
 }
 
 fn time_now(os: &dyn Os) -> String {

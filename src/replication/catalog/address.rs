@@ -3,6 +3,7 @@
 use std::net::Ipv6Addr;
 use std::path::Path;
 
+use super::DatabaseAddress;
 use crate::codes::DEUCE_BAD_ADDRESS;
 use crate::error::{Error, Result};
 use crate::os::Os;
@@ -23,6 +24,7 @@ pub enum TargetAddress {
         /// With `/` between its parts and none in front. The share of a UNC address is its first part.
         dictionary: String,
     },
+    Database(DatabaseAddress),
 }
 
 /// Which certificates a `tls://` target may show.
@@ -38,10 +40,11 @@ impl TargetAddress {
     /// A server's client may give a path on a drive or under a folder that only its own machine has.
     pub fn in_own_spelling(os: &dyn Os, given: &str) -> Result<String> {
         let own = match Self::parse(given)? {
-            Self::Path(path) => os.respell(&path),
+            Self::Path(path) => os.respell(&path).map(|path| path.to_string_lossy().into_owned()),
+            Self::Database(_) => DatabaseAddress::respell(os, given.trim()),
             Self::Server { .. } => None,
         };
-        Ok(own.map_or_else(|| given.trim().to_owned(), |path| path.to_string_lossy().into_owned()))
+        Ok(own.unwrap_or_else(|| given.trim().to_owned()))
     }
 
     pub fn parse(address: &str) -> Result<Self> {
@@ -75,7 +78,7 @@ impl ServerPlace {
     /// `None` for a path on this machine.
     pub fn parse(address: &str) -> Result<Option<Self>, &'static str> {
         let address = address.trim();
-        if let Some((scheme, rest)) = address.split_once("://").filter(|(scheme, _)| scheme.len() > 1) {
+        if let Some((scheme, rest)) = split_scheme(address) {
             let (place, option) = rest.split_once('?').map_or((rest, None), |(place, option)| (place, Some(option)));
             return match (scheme.to_ascii_lowercase().as_str(), option) {
                 ("tcp", None) => server(place, None),
@@ -95,13 +98,27 @@ fn parse(address: &str) -> Result<TargetAddress, &'static str> {
     if address.len() > ADDRESS_LIMIT_BYTES || address.contains(char::is_control) {
         return Err("it is too long, or holds a control character");
     }
+    if let Some(database) = DatabaseAddress::parse(address)? {
+        return Ok(TargetAddress::Database(database));
+    }
+    let is_ours = |scheme: &str| ["tcp", "tls"].iter().any(|own| own.eq_ignore_ascii_case(scheme));
+    if split_scheme(address).is_some_and(|(scheme, _)| !is_ours(scheme)) {
+        return Err("the scheme must be tcp://, tls://, postgresql://, duckdb:// or clickhouse://");
+    }
     match ServerPlace::parse(address)? {
         Some(ServerPlace { host, port, tls, name }) => {
             Ok(TargetAddress::Server { host, port: port.unwrap_or(DEFAULT_PORT), tls, dictionary: dictionary(&name)? })
         }
-        None if starts_with_host_and_port(address) => Err("put tcp:// or tls:// before the host"),
+        None if starts_with_host_and_port(address) => {
+            Err("put tcp://, tls://, postgresql:// or clickhouse:// before the host")
+        }
         None => dictionary(address).map(TargetAddress::Path),
     }
+}
+
+/// One letter is a drive.
+fn split_scheme(address: &str) -> Option<(&str, &str)> {
+    address.split_once("://").filter(|(scheme, _)| scheme.len() > 1)
 }
 
 fn starts_with_host_and_port(address: &str) -> bool {
@@ -109,7 +126,7 @@ fn starts_with_host_and_port(address: &str) -> bool {
     first.is_some_and(|(host, port)| host.len() > 1 && port.parse::<u16>().is_ok())
 }
 
-fn server(place: &str, tls: Option<Trust>) -> Result<ServerPlace, &'static str> {
+pub(super) fn server(place: &str, tls: Option<Trust>) -> Result<ServerPlace, &'static str> {
     let (authority, path) = place.split_once(['/', '\\']).unwrap_or((place, ""));
     if authority.contains('@') {
         return Err("the user and password do not belong in it; give them separately");
@@ -135,7 +152,9 @@ fn server(place: &str, tls: Option<Trust>) -> Result<ServerPlace, &'static str> 
 }
 
 fn dictionary(path: &str) -> Result<String, &'static str> {
-    has_extension(Path::new(path), "add").then(|| path.to_owned()).ok_or("it must end in the name of a .add file")
+    has_extension(Path::new(path), "add")
+        .then(|| path.to_owned())
+        .ok_or("it must end in the name of a .add file, or start with postgresql://, duckdb:// or clickhouse://")
 }
 
 impl Trust {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::editor::check_options;
-use super::{Article, Editor, Rules, Stored};
+use super::{Article, Editor, Events, Rules, Stored};
 use crate::codes::{
     AE_CONCURRENT_PROBLEM, AE_INVALID_FIELDNAME, AE_INVALID_OBJECT_NAME, AE_INVALID_REPLICATION_IDENT,
     AE_SUBSCRIPTION_QUEUE_NOT_EMPTY,
@@ -49,7 +49,9 @@ impl<'a> NewArticle<'a> {
 impl Article {
     pub fn sends_column(&self, name: &str) -> bool {
         let has_it = |list: &[String]| list.iter().any(|own| same_name(own, name));
-        (self.include_columns.is_empty() || has_it(&self.include_columns)) && !has_it(&self.exclude_columns)
+        (self.include_columns.is_empty() || has_it(&self.include_columns))
+            && !has_it(&self.exclude_columns)
+            && (self.events.is_all() || has_it(&self.identity))
     }
 
     /// The identity columns that travel.
@@ -174,6 +176,7 @@ impl Editor<'_> {
                 }
                 (Property::InsertMerge, _) => article.insert_merge = value.flag()?,
                 (Property::UpdateMerge, _) => article.update_merge = value.flag()?,
+                (Property::Events, _) => article.events = Events::parse(&value.text()?)?,
                 _ => return Err(property.refused(kind::ARTICLE, "set")),
             }
             article.check_identity_is_sent()?;

@@ -44,6 +44,9 @@ impl Subscription {
             TargetAddress::Path(_) if wants_tls => {
                 fail!(DEUCE_BAD_ADDRESS, "CommType=TLS needs the address of a server")
             }
+            TargetAddress::Database(database) if wants_tls && !database.uses_tls() => {
+                fail!(DEUCE_BAD_ADDRESS, "for another database, TLS is an option of the address, and not a CommType")
+            }
             TargetAddress::Server { tls: tls @ (None | Some(Trust::SystemRoots)), .. }
                 if wants_tls || tls.is_some() =>
             {

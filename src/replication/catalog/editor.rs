@@ -111,6 +111,10 @@ impl Catalog {
         self.subscription(name).ok_or_else(|| missing(kind::SUBSCRIPTION, name))
     }
 
+    pub fn tables_of(&self, publication: &str) -> Vec<String> {
+        self.articles_of(publication).map(|article| article.source_table.clone()).collect()
+    }
+
     pub fn require_article(&self, publication: &str, name: &str) -> Result<&Article> {
         let publication = &self.require_publication(publication)?.name;
         self.articles_of(publication).find(|article| same_name(&article.name, name)).ok_or_else(|| {

@@ -3,7 +3,10 @@
 mod address;
 mod articles;
 mod connection;
+mod database;
 mod editor;
+mod events;
+mod mode;
 mod objects;
 mod publications;
 mod seal;
@@ -13,7 +16,10 @@ mod tests;
 
 pub use address::{DEFAULT_PORT, ServerPlace, TargetAddress, Trust};
 pub use articles::{NewArticle, unfit_for_identity};
+pub use database::{DatabaseAddress, DatabaseServer};
 pub use editor::Editor;
+pub use events::Events;
+pub use mode::Mode;
 pub use objects::{Article, OnConflict, OnZap, Publication, Removed, Rules, Stored, Subscription};
 pub use seal::{Secret, link_password, password, seal, seal_link_password};
 pub use subscriptions::NewSubscription;

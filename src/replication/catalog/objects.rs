@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use super::Secret;
+use super::{Mode, Secret};
 use crate::codes::{AE_DATABASE_REQUIRES_NEW_CLIENT, DEUCE_REPLICATION_INCONSISTENT};
 use crate::dictionary::{Dictionary, Object, kind, same_name};
 use crate::error::{Error, Result};
@@ -13,7 +13,7 @@ use crate::fail;
 use crate::replication::structure::Renaming;
 
 const FORMAT: &str = "fmt";
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 
 /// Whose behaviour an object has, where the vendor's differs from ours.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,6 +82,7 @@ pub struct Article {
     pub exclude_columns: Vec<String>,
     pub insert_merge: bool,
     pub update_merge: bool,
+    pub events: super::Events,
     /// What restructures did to the names of the columns, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Renaming>,
@@ -107,12 +108,19 @@ pub struct Subscription {
     /// Stands in for the sealed one in a trial connection. It is never stored.
     #[serde(skip)]
     pub trial_password: Secret,
+    /// Its target could learn a password and was not named by an administrator, so it gets none from `deuce.ini`.
+    /// A key that is left out stays as it was stored, so once set it is only ever turned off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_password_only: Option<bool>,
     pub enabled: bool,
     pub paused: bool,
     /// Whether changes that came from other sites are passed on. When unset, they are under Deuce's rules.
     pub forward: Option<bool>,
     pub on_conflict: OnConflict,
     pub on_zap: OnZap,
+    pub mode: Mode,
+    /// How long closed versions and log rows are kept. 0 for ever.
+    pub history_retention_s: u64,
     /// The target changes its columns when the source does.
     pub replicate_schema: bool,
     /// Without its password, which is sealed.
@@ -158,6 +166,11 @@ pub trait Stored: Serialize + DeserializeOwned {
     /// Takes what the record holds outside its JSON.
     fn complete(&mut self, object: &Object);
 
+    /// The oldest format whose readers do with it what was asked.
+    fn format(&self) -> u64 {
+        1
+    }
+
     fn is_stored_in(&self, object: &Object) -> bool {
         object.is(Self::KIND, self.name())
             && (Self::KIND != kind::ARTICLE || same_name(&object.key, self.publication()))
@@ -168,7 +181,7 @@ pub trait Stored: Serialize + DeserializeOwned {
         let object =
             dictionary.find_or_add(|object| self.is_stored_in(object), Object::new(Self::KIND, self.name(), ""));
         object.key = self.publication().to_owned();
-        object.data.insert(FORMAT.to_owned(), FORMAT_VERSION.into());
+        object.data.insert(FORMAT.to_owned(), self.format().into());
         object.data.extend(self.to_json());
     }
 
@@ -244,6 +257,10 @@ impl Stored for Article {
 
 impl Stored for Subscription {
     const KIND: &str = kind::SUBSCRIPTION;
+
+    fn format(&self) -> u64 {
+        if self.mode == Mode::Mirror { 1 } else { 2 }
+    }
 
     fn name(&self) -> &str {
         &self.name

@@ -6,12 +6,18 @@ use serde_json::json;
 
 use super::address::without_snapshot_option;
 use super::editor::{check_options, refuse_if_on};
-use super::{Catalog, Editor, OnConflict, OnZap, Rules, Stored, Subscription, TargetAddress, seal};
+use super::mode::parse_retention;
+use super::{
+    Catalog, DatabaseAddress, Editor, Mode, OnConflict, OnZap, Rules, Secret, Stored, Subscription, TargetAddress, seal,
+};
 use crate::codes::{
     AE_INVALID_OBJECT_NAME, AE_INVALID_PROPERTY, AE_NOT_IMPLEMENTED, AE_SUBSCRIPTION_QUEUE_NOT_EMPTY,
     DEUCE_BAD_ADDRESS, DEUCE_REPLICATION_FAILED,
 };
-use crate::dictionary::{Given, Property, PropertyValue, Rights, Securable, check_name, check_text, kind, same_name};
+use crate::dictionary::verifier::check_password;
+use crate::dictionary::{
+    Given, Property, PropertyValue, Rights, Securable, check_name, check_text, kind, refuse_blank_login, same_name,
+};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::paths::{folder_of, resolve};
@@ -37,9 +43,18 @@ pub struct NewSubscription<'a> {
     pub comment: &'a str,
     pub options: u32,
     pub rules: Rules,
+    pub mode: Mode,
 }
 
 impl Subscription {
+    /// For a connection that only tests an address and a login.
+    pub fn trial(os: &dyn Os, target_uri: String, user: &str, password: &str) -> Result<Self> {
+        check_password(password)?;
+        let trial_password = Secret(password.to_owned().into());
+        let trial = Self { target_uri, user: user.to_owned(), trial_password, ..Self::default() };
+        trial.require_login(os, !password.is_empty()).map(|()| trial)
+    }
+
     pub fn forwards(&self) -> bool {
         self.forward.unwrap_or(self.rules == Rules::Deuce)
     }
@@ -57,6 +72,12 @@ impl Subscription {
             fail!(DEUCE_REPLICATION_FAILED, "subscription \"{}\" must be paused first", self.name);
         }
         Ok(self)
+    }
+
+    /// A sender logs in from the server's machine, where a blank password may do that would not do for its client.
+    pub fn require_login(&self, os: &dyn Os, has_password: bool) -> Result<()> {
+        let has_logins = !matches!(self.address(), Ok(TargetAddress::Database(DatabaseAddress::DuckDb { .. })));
+        refuse_blank_login(os, has_logins && (self.user.is_empty() || !has_password), "name a subscription's target")
     }
 
     pub fn ignores_failures(&self) -> bool {
@@ -89,7 +110,10 @@ impl Subscription {
     }
 
     fn uses_tls(&self) -> bool {
-        matches!(self.address(), Ok(TargetAddress::Server { tls: Some(_), .. }))
+        match self.address() {
+            Ok(TargetAddress::Database(database)) => database.uses_tls(),
+            other => matches!(other, Ok(TargetAddress::Server { tls: Some(_), .. })),
+        }
     }
 
     /// The address alone decides on encryption, so a flag may only agree with it.
@@ -110,13 +134,28 @@ impl Site {
             Ok(())
         })
     }
+
+    /// Likewise. Returns whether the subscription had another.
+    pub fn set_password(&mut self, name: &str, password: &str) -> Result<bool> {
+        let (os, add_path) = (self.os().clone(), self.path().to_owned());
+        let stored = super::seal::password(&*os, &add_path, self.catalog()?.require_subscription(name)?);
+        if stored.is_ok_and(|stored| *stored == password) {
+            return Ok(false);
+        }
+        self.change(|dictionary| {
+            let own = Catalog::read(dictionary)?.require_subscription(name)?.clone();
+            Subscription { sealed_password: seal(&*os, &add_path, own.id, password)?, ..own }.store(dictionary);
+            Ok(())
+        })?;
+        Ok(true)
+    }
 }
 
 impl Editor<'_> {
     pub fn create_subscription(&mut self, new: NewSubscription) -> Result<()> {
         self.require(Securable::New(kind::SUBSCRIPTION), Rights::CREATE)?;
         self.require_published_rows(new.publication)?;
-        let (os, add_path) = (self.os(), self.site.path().to_owned());
+        let (os, add_path, is_administrator) = (self.os(), self.site.path().to_owned(), self.authorize().is_ok());
         self.change_catalog((Securable::New(kind::SUBSCRIPTION), Rights::CREATE), |dictionary, catalog| {
             check_name(kind::SUBSCRIPTION, new.name)?;
             check_text("comment", new.comment)?;
@@ -131,11 +170,13 @@ impl Editor<'_> {
                 name: new.name.to_owned(),
                 publication: catalog.require_publication(new.publication)?.name.clone(),
                 target_uri: target(&*os, &add_path, &given_target)?,
+                own_password_only: (!is_administrator && may_learn_password(&given_target)).then_some(true),
                 snapshot,
                 forward: new.forward,
                 user: new.user.trim().to_owned(),
                 enabled: true,
                 rules: new.rules,
+                mode: new.mode,
                 comment: new.comment.to_owned(),
                 options: options(new.options)?,
                 queue_name: new.queue_name.to_owned(),
@@ -144,6 +185,7 @@ impl Editor<'_> {
             let own_password = subscription.set_connection_string(new.connection_string)?;
             let password = own_password.as_deref().map_or(new.password, String::as_str);
             require_reach(&*os, &add_path, &subscription)?;
+            subscription.require_login(&*os, !password.is_empty())?;
             // Last, because it may create the key file.
             subscription.sealed_password = seal(&*os, &add_path, subscription.id, password)?;
             subscription.store(dictionary);
@@ -157,7 +199,7 @@ impl Editor<'_> {
         if self.site.catalog()?.require_subscription(name)?.rules == Rules::Vendor {
             self.require_no_backlog(name, "wait for them, or set its RULES to DEUCE to drop it all the same")?;
         }
-        let backlog = self.backlog(name)?;
+        let backlog = self.site.subscription_backlog(name)?;
         self.change_catalog(needed, |dictionary, catalog| {
             let subscription = catalog.require_subscription(name)?;
             dictionary.remove(|object| subscription.is_stored_in(object));
@@ -175,6 +217,10 @@ impl Editor<'_> {
         if matches!(property, Property::Target | Property::User | Property::ConnectionString) {
             self.require_subscribed_rows(name)?;
         }
+        if property == Property::Target && may_learn_password(&value.text()?) {
+            let refusal = |error: Error| error.within("such a server can learn the subscription's password");
+            self.site.dictionary()?.require_administrator(&self.user).map_err(refusal)?;
+        }
         if property == Property::Publication {
             self.require_published_rows(value.text()?.trim())?;
             let catalog = self.site.catalog()?;
@@ -191,7 +237,10 @@ impl Editor<'_> {
                 Property::Publication => {
                     edited.publication.clone_from(&catalog.require_publication(value.text()?.trim())?.name);
                 }
-                Property::Target => edited.target_uri = target(&*os, &add_path, &value.text()?)?,
+                Property::Target => {
+                    edited.target_uri = target(&*os, &add_path, &value.text()?)?;
+                    edited.own_password_only = edited.own_password_only.and(Some(false));
+                }
                 Property::User => edited.user = value.text()?.trim().to_owned(),
                 Property::Password => edited.sealed_password = seal(&*os, &add_path, edited.id, &value.text()?)?,
                 Property::Enabled => edited.enabled = value.flag()?,
@@ -211,6 +260,8 @@ impl Editor<'_> {
                 Property::Ipx => refuse_if_on(value.flag()?, "IPX")?,
                 Property::Forward => edited.forward = Some(value.flag()?),
                 Property::OnZap => edited.on_zap = on_zap(&value.text()?)?,
+                Property::Mode => edited.mode = Mode::parse(&value.text()?)?,
+                Property::HistoryRetention => edited.history_retention_s = parse_retention(&value.text()?)?,
                 Property::ReplicateSchema => edited.replicate_schema = value.flag()?,
                 Property::OnConflict => edited.on_conflict = on_conflict(&value.text()?)?,
                 Property::ConnectionString => {
@@ -223,18 +274,21 @@ impl Editor<'_> {
             if matches!(property, Property::Target | Property::ConnectionString) {
                 require_reach(&*os, &add_path, &edited)?;
             }
+            edited.check_mode()?;
+            let has_password = !edited.sealed_password.is_empty();
+            // An anonymous subscription gets its password first, and then its user.
+            if matches!(property, Property::Target | Property::ConnectionString | Property::User)
+                || (property == Property::Password && !has_password)
+            {
+                edited.require_login(&*os, has_password)?;
+            }
             edited.store(dictionary);
             Ok(())
         })
     }
 
-    fn backlog(&mut self, name: &str) -> Result<u64> {
-        let status = self.site.status()?;
-        Ok(status.subscriptions.iter().find(|own| same_name(&own.name, name)).map_or(0, |own| own.pending))
-    }
-
     fn require_no_backlog(&mut self, name: &str, advice: &str) -> Result<()> {
-        if let pending @ 1.. = self.backlog(name)? {
+        if let pending @ 1.. = self.site.subscription_backlog(name)? {
             fail!(
                 AE_SUBSCRIPTION_QUEUE_NOT_EMPTY,
                 "subscription \"{name}\" has {pending} changes that are not yet delivered; {advice}"
@@ -257,12 +311,15 @@ fn target(os: &dyn Os, add_path: &Path, given: &str) -> Result<String> {
 /// A daemon will open these files, so a server's client must not store a name for one that it could not open itself.
 fn require_reach(os: &dyn Os, add_path: &Path, subscription: &Subscription) -> Result<()> {
     use TargetAddress::Server;
+    if let Ok(TargetAddress::Database(database)) = subscription.address() {
+        return database.located(os, folder_of(add_path)).map(drop);
+    }
     let Ok(TargetAddress::Path(file) | Server { tls: Some(super::Trust::CaFile(file)), .. }) = subscription.address()
     else {
         return Ok(());
     };
     let path = resolve(os, folder_of(add_path), &file);
-    os.check_reach(&path).map_err(|cause| crate::error::Error::file(DEUCE_BAD_ADDRESS, "use", &path, &cause))
+    os.check_reach(&path).map_err(|cause| Error::file(DEUCE_BAD_ADDRESS, "use", &path, &cause))
 }
 
 fn options(given: u32) -> Result<u32> {
@@ -281,4 +338,12 @@ fn on_zap(given: &str) -> Result<OnZap> {
 fn on_conflict(given: &str) -> Result<OnConflict> {
     serde_json::from_value(given.trim().to_uppercase().into())
         .map_err(|_| Error::new(AE_INVALID_PROPERTY, "ON_CONFLICT is OVERWRITE, STOP, KEEP_TARGET or LATEST_WINS"))
+}
+
+/// ClickHouse is sent the password itself, and PostgreSQL may ask for it. A server of ours only gets a proof.
+fn may_learn_password(target: &str) -> bool {
+    matches!(
+        TargetAddress::parse(target),
+        Ok(TargetAddress::Database(DatabaseAddress::Postgres(_) | DatabaseAddress::ClickHouse(_)))
+    )
 }

@@ -3,7 +3,7 @@
 use super::inventory::Inventory;
 use super::permissions;
 use super::plan::{Plan, contradiction};
-use crate::dictionary::{ADMINISTRATOR, Account, Link, PUBLIC_GROUP, built_in_group, same_name};
+use crate::dictionary::{ADMINISTRATOR, Account, Link, NewPassword, PUBLIC_GROUP, built_in_group, same_name};
 use crate::error::Result;
 use crate::os::Os;
 
@@ -26,7 +26,7 @@ pub fn add(os: &dyn Os, inventory: &Inventory, plan: &mut Plan) -> Result<()> {
     dictionary.unset_password(ADMINISTRATOR)?;
     report.to_enter.push(format!("the password of {ADMINISTRATOR}"));
     for user in inventory.users.iter().filter(|user| !same_name(&user.name, ADMINISTRATOR)) {
-        dictionary.create_user(os, "", &user.name, "", "")?;
+        dictionary.create_user(os, "", &user.name, &NewPassword::default(), "")?;
         dictionary.unset_password(&user.name)?;
         let (comment, user_defined) = (user.comment.clone(), user.user_defined_prop.clone());
         let account = Account { comment, user_defined, is_login_disabled: user.logins_disabled, ..Account::default() };

@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::place::{Pair, Place, State};
 use super::plan::ImportReport;
 use super::schema::Schema;
-use crate::codes::{AE_UNRECOGNIZED_VERSION, DEUCE_CANNOT_CREATE, DEUCE_CANNOT_READ, DEUCE_NO_SUCH_FILE};
+use crate::codes::{DEUCE_CANNOT_CREATE, DEUCE_CANNOT_READ, DEUCE_NO_SUCH_FILE};
 use crate::dictionary::FILE_LIMIT_BYTES;
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{adt, fingerprint};
 use crate::os::paths::with_suffix;
 use crate::os::{Access, copy_permissions, read_file, remove_if_present, replace_file, sync_folder_of};
+use crate::replication::versioned_json;
 use crate::storage::{Database, Seized, claim_on};
 
 pub const VERSION: u32 = 1;
@@ -64,12 +65,7 @@ impl Record {
             Err(error) if error.code == DEUCE_NO_SUCH_FILE => return Ok(None),
             bytes => bytes?,
         };
-        let damaged = |cause| Error::new(DEUCE_CANNOT_READ, format!("{} is damaged: {cause}", path.display()));
-        let json: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
-        if json["version"].as_u64() > Some(VERSION.into()) {
-            fail!(AE_UNRECOGNIZED_VERSION, "{} was written by a later release of Deuce", path.display());
-        }
-        serde_json::from_value(json).map(Some).map_err(damaged)
+        versioned_json::parse(&path, &bytes, VERSION).map(Some)
     }
 
     pub fn require(place: &Place) -> Result<Self> {

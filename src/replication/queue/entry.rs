@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::frame::{HAS_AFTER, HAS_BEFORE, Header, Kind, NUMBERED};
+use super::frame::{HAS_AFTER, HAS_BEFORE, HAS_FORMER, Header, Kind, NUMBERED, SIGNED};
 use crate::error::Result;
 use crate::format::{Layout, Packer, Unpacker};
+use crate::replication::catalog::Events;
 use crate::replication::lineage::Lineage;
 use crate::storage::make_room;
 use crate::value::Value;
@@ -25,6 +26,8 @@ pub struct Route {
     pub article: u64,
     /// Subscriptions that were disabled under the vendor's rules, and so never get the row.
     pub muted: Vec<u64>,
+    #[serde(default, skip_serializing_if = "Events::is_all")]
+    pub events: Events,
 }
 
 /// What one article makes of a row write. A filter can turn an update into either of the others.
@@ -105,6 +108,10 @@ pub struct Row<'a> {
     pub lineage: Lineage,
     /// As [`put_memo`] writes them. A zap or an alteration has its notice here.
     pub memos: &'a [u8],
+    /// Likewise, what the changed or deleted memos held before. Only an audit log asks for them.
+    pub former_memos: &'a [u8],
+    /// Who was logged in at this site. Empty for nobody.
+    pub user: &'a str,
 }
 
 impl<'a> Row<'a> {
@@ -126,7 +133,11 @@ impl<'a> Row<'a> {
             Action::Zap => (Kind::Zap, 0),
             Action::Alter => (Kind::Alter, 0),
         };
-        let flags = if self.number == 0 { flags } else { flags | NUMBERED };
+        let flag = |is_set: bool, bit: u8| if is_set { bit } else { 0 };
+        let flags = flags
+            | flag(self.number != 0, NUMBERED)
+            | flag(!self.user.is_empty(), SIGNED)
+            | flag(!self.former_memos.is_empty(), HAS_FORMER);
         Header { kind, flags, lsn: self.lsn, transaction: self.transaction }
     }
 
@@ -140,10 +151,16 @@ impl<'a> Row<'a> {
             out.put(bytes);
         }
         self.lineage.put(out);
-        make_room(out, self.memos.len() + 8 + Stamp::BYTES)?;
+        make_room(out, self.memos.len() + self.user.len() + self.former_memos.len() + 14 + Stamp::BYTES)?;
         out.put_long_bytes(self.memos);
         if self.number != 0 {
             out.put_u32(self.number);
+        }
+        if !self.user.is_empty() {
+            out.put_text(self.user);
+        }
+        if !self.former_memos.is_empty() {
+            out.put_long_bytes(self.former_memos);
         }
         Ok(())
     }
@@ -163,6 +180,8 @@ impl<'a> Row<'a> {
             lsn: header.lsn,
             transaction: header.transaction,
             number: if header.flags & NUMBERED == 0 { 0 } else { fields.u32()? },
+            user: if header.flags & SIGNED == 0 { "" } else { fields.text()? },
+            former_memos: if header.flags & HAS_FORMER == 0 { &[] } else { fields.long_bytes()? },
             table,
             identity,
             before,

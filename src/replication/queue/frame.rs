@@ -13,8 +13,12 @@ pub const HAS_AFTER: u8 = 0x02;
 pub const STAMPED: u8 = 0x04;
 /// The payload is encrypted, apart from its stamp.
 pub const ENCRYPTED: u8 = 0x08;
-/// A row ends with its record number.
+/// A row's memos are followed by its record number.
 pub const NUMBERED: u8 = 0x10;
+/// Then comes the name of the user who wrote it.
+pub const SIGNED: u8 = 0x20;
+/// Then come the memos that it replaced or deleted.
+pub const HAS_FORMER: u8 = 0x40;
 pub const CONTINUED: u8 = 0x80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

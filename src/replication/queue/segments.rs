@@ -13,7 +13,6 @@ use crate::codes::{
     AE_UNRECOGNIZED_VERSION, DEUCE_CANNOT_CREATE, DEUCE_CANNOT_READ, DEUCE_NO_SUCH_FILE, DEUCE_REPLICATION_INCONSISTENT,
 };
 use crate::error::{Error, Result};
-use crate::fail;
 use crate::format::{Packer, Unpacker};
 use crate::os::paths::{folder_of, with_suffix};
 use crate::os::{Access, DiskFile, Os, random_id, remove_if_present, sync_folder_of};
@@ -112,9 +111,7 @@ impl Segments {
             (Some(Header { kind: Kind::Segment, lsn, .. }), Some(VERSION), _, Some(key), Some(nonce)) => {
                 Ok(Some(SegmentFile { file, start: Position { lsn, nonce }, key: KeyId(key) }))
             }
-            (Some(Header { kind: Kind::Segment, .. }), ..) => {
-                fail!(AE_UNRECOGNIZED_VERSION, "{} was written by a later release of Deuce", path.display())
-            }
+            (Some(Header { kind: Kind::Segment, .. }), ..) => Err(Error::from_later_release(path.display())),
             _ => Err(damaged(path, 0)),
         }
     }

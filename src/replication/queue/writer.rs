@@ -52,13 +52,13 @@ impl Writer {
         self.new_shapes.clear();
         (self.offset, self.flushed) = (head.end, 0);
         self.take_key(segments, head)?;
-        let stat = match segments.os().stat(segments.current()) {
+        let stat = match segments.os().glance(segments.current()) {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => None,
             stat => Some(stat.map_err(|cause| Error::file(DEUCE_CANNOT_READ, "examine", segments.current(), &cause))?),
         };
-        let Some(stat) = stat.filter(|stat| stat.size >= head.end) else { return Ok(false) };
+        let Some((identity, size)) = stat.filter(|(_, size)| *size >= head.end) else { return Ok(false) };
         if !self.open.as_ref().is_some_and(|open| {
-            open.identity == stat.identity && open.start == head.segment && open.key == head.key.in_file()
+            open.identity == identity && open.start == head.segment && open.key == head.key.in_file()
         }) {
             self.open = None;
             let Some(found) = segments.open_to_append(segments.current(), head)? else { return Ok(false) };
@@ -67,10 +67,10 @@ impl Writer {
             }
             let cipher = found.cipher(segments.os(), self.key.as_ref())?;
             let SegmentFile { file, start, key } = found;
-            self.open = Some(Open { file, identity: stat.identity, start, key, cipher, shapes: FxHashSet::default() });
+            self.open = Some(Open { file, identity, start, key, cipher, shapes: FxHashSet::default() });
         }
         self.open.iter_mut().flat_map(|open| &mut open.cipher).try_for_each(|cipher| cipher.reseed(segments.os()))?;
-        if stat.size > head.end {
+        if size > head.end {
             self.file()?.set_size(head.end)?;
         }
         Ok(true)

@@ -14,9 +14,8 @@ use serde_json::json;
 pub use versions::{RowKey, Versions, row_key};
 
 use super::ledger::Head;
-use crate::codes::{AE_UNRECOGNIZED_VERSION, DEUCE_INTERNAL};
+use crate::codes::DEUCE_INTERNAL;
 use crate::error::{Error, Result};
-use crate::fail;
 use crate::format::adi::{IndexFile, TagSpec};
 use crate::format::btree::Tree;
 use crate::format::{Sink, Source, Unpacker};
@@ -78,7 +77,7 @@ fn token_of(file: &mut FileView) -> Result<Option<u64>> {
     let mut fields = Unpacker(file.bytes(0, TOKEN_OFFSET as usize + 8)?);
     match (fields.take(MAGIC.len()) == Some(MAGIC), fields.u32(), fields.u64()) {
         (true, Some(VERSION), token) => Ok(token),
-        (true, ..) => fail!(AE_UNRECOGNIZED_VERSION, "{} was written by a later release of Deuce", file.name()),
+        (true, ..) => Err(Error::from_later_release(file.name())),
         _ => Ok(None),
     }
 }

@@ -13,15 +13,18 @@
 use super::Sender;
 use super::feed::Feed;
 use super::link::{Link, Phase, Stop};
+use super::projection::Projection;
+use crate::codes::{AE_NOT_IMPLEMENTED, DEUCE_REPLICATION_FAILED};
 use crate::dictionary::same_name;
 use crate::error::Result;
+use crate::fail;
 use crate::format::fingerprint;
-use crate::replication::catalog::Subscription;
+use crate::replication::Reply;
+use crate::replication::catalog::{Mode, Subscription};
 use crate::replication::ledger::{Head, Position};
 use crate::replication::queue::Reader;
 use crate::replication::records::{Applied, Progress, State};
 use crate::replication::stream::{Hello, Welcome, malformed};
-use crate::replication::{Reply, Request};
 
 pub const GAP: &str =
     "changes are missing from the queue, because it failed, was deleted or lost writes in a power cut";
@@ -45,19 +48,22 @@ impl Sender {
             other_targets: other_targets.collect(),
             claim: self.token,
             clock: head.clock,
+            mode: subscription.mode,
+            history_retention_s: subscription.history_retention_s,
         };
-        (link.phase, link.unconfirmed, link.is_asking, link.answer) = (Phase::Greeting, 0, false, None);
-        link.send(Request::Hello(hello))
+        link.greet(hello)
     }
 
     pub(super) fn meet(&mut self, link: &mut Link, reply: Reply, subscription: &Subscription) -> Result<(), Stop> {
         let head = self.site.head()?;
         match reply {
             Reply::Welcome(welcome) => {
-                let feed = match link.is_apart {
+                self.check_mode(&welcome, subscription, link.is_apart)?;
+                let mut feed = match link.is_apart {
                     true => Feed::new(None, Position::default(), welcome.site),
                     false => self.resume(&head, &welcome, subscription)?,
                 };
+                feed.take_requests().into_iter().try_for_each(|plan| link.send(plan))?;
                 (link.phase, link.applied) = (Phase::Streaming(Box::new(feed)), welcome.applied);
                 Ok(())
             }
@@ -72,6 +78,26 @@ impl Sender {
         }
     }
 
+    /// The backlog stays, so that a snapshot can deliver it in the new mode.
+    fn check_mode(&self, welcome: &Welcome, subscription: &Subscription, is_apart: bool) -> Result<()> {
+        let (mode, earlier) = (subscription.mode, welcome.applied.mode);
+        if welcome.mode != mode {
+            fail!(AE_NOT_IMPLEMENTED, "the target runs a release of Deuce that does not know MODE {}", mode.name());
+        }
+        if mode.needs_snapshot_after(earlier)
+            && welcome.applied.has_begun()
+            && self.progress.seed.is_none()
+            && !is_apart
+        {
+            let (mode, earlier) = (mode.name(), earlier.name());
+            fail!(
+                DEUCE_REPLICATION_FAILED,
+                "the tables of {mode} lack what was delivered in {earlier}; make a snapshot, or set MODE back"
+            );
+        }
+        Ok(())
+    }
+
     /// Where the target stands.
     fn position_of(&mut self, welcome: &Welcome, subscription: &Subscription) -> Result<Position, Stop> {
         let Progress { created, start, confirmed, target_site, target_address, epoch, seed, .. } = self.progress;
@@ -83,7 +109,7 @@ impl Sender {
         // A replay that was cut short has left its file, and is completed by the next.
         let Applied { replayed, is_seeding, .. } = welcome.applied;
         let has_replays = replayed == self.progress.replayed
-            || self.site.os().stat(&self.site.skipped_path(self.id, replayed)).is_ok();
+            || self.site.os().stat(&self.site.kept_file(self.id, replayed).0).is_ok();
         let is_as_seeded = seed.is_some() || (welcome.applied.epoch == epoch && !is_seeding && has_replays);
         let position = match (welcome.applied.position, welcome.fork.filter(|_| keeps_names)) {
             (None, Some(fork)) if fork.lsn > created.lsn => fork,
@@ -114,6 +140,10 @@ impl Sender {
             (head.latest, self.prove(&head, head.latest)?)
         } else {
             let proved = self.position_of(welcome, subscription).and_then(|position| {
+                // The changes of a half-written batch are passed over by their LSNs, which a restore gives out again.
+                if let Some(written_to) = welcome.applied.tally.written_to {
+                    self.prove(head, written_to)?;
+                }
                 let leap = self.progress.leap.filter(|leap| leap.from == position);
                 Ok((position, self.prove(head, leap.map_or(position, |leap| leap.to))?))
             });
@@ -137,7 +167,16 @@ impl Sender {
         if head.is_moved {
             self.site.edit_ledger(0, |_, head| Ok(std::mem::take(&mut head.is_moved)))?;
         }
-        Ok(Feed::new(Some(reader), position, welcome.site))
+        let mut feed = Feed::new(Some(reader), position, welcome.site);
+        // The target trims the histories that it has plans for, also those that no change comes to.
+        if subscription.mode == Mode::History && subscription.history_retention_s > 0 {
+            for article in self.site.catalog()?.articles_of(&subscription.publication) {
+                if let Ok((layout, _)) = self.site.describe_table(&article.source_table) {
+                    feed.number_of(&Projection::new(&layout, article, subscription).plan);
+                }
+            }
+        }
+        Ok(feed)
     }
 
     fn prove(&mut self, head: &Head, position: Position) -> Result<Reader, Stop> {

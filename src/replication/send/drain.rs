@@ -7,7 +7,7 @@ use super::Sender;
 use crate::error::{Error, Result};
 use crate::replication::catalog::Subscription;
 use crate::replication::records::Progress;
-use crate::replication::{Connector, Site};
+use crate::replication::{Connector, Site, needs_program};
 
 const POLL_TIME: Duration = Duration::from_millis(10);
 
@@ -15,7 +15,7 @@ const POLL_TIME: Duration = Duration::from_millis(10);
 pub fn process_queues(site: &mut Site, connector: &Arc<dyn Connector>) -> Result<()> {
     let catalog = site.catalog()?;
     let drain_named = |own: &Subscription| {
-        let drained = drain(site, connector, own.id).or_else(|error| if own.enabled { Err(error) } else { Ok(()) });
+        let drained = drain(site, connector, own).or_else(|error| if own.enabled { Err(error) } else { Ok(()) });
         drained.map_err(|error| error.within(format_args!("subscription \"{}\"", own.name)))
     };
     // A disabled one is visited too, since it may let the queue go.
@@ -31,13 +31,18 @@ pub fn process_queues(site: &mut Site, connector: &Arc<dyn Connector>) -> Result
 /// Delivers one subscription's backlog now, without waiting for its backoff.
 pub fn retry(site: &mut Site, connector: &Arc<dyn Connector>, name: &str) -> Result<()> {
     let catalog = site.catalog()?;
-    drain(site, connector, catalog.require_subscription(name)?.require_running()?.id)
+    drain(site, connector, catalog.require_subscription(name)?.require_running()?)?;
+    // A pause or a drop ends the delivery with no error.
+    site.catalog()?.require_subscription(name)?.require_running().map(drop)
 }
 
-fn drain(site: &mut Site, connector: &Arc<dyn Connector>, id: u64) -> Result<()> {
-    let mut asked = None;
+fn drain(site: &mut Site, connector: &Arc<dyn Connector>, subscription: &Subscription) -> Result<()> {
+    let (id, mut asked) = (subscription.id, None);
     loop {
         if !site.store().is_claimed(id)? {
+            if !connector.serves(subscription) {
+                return Err(needs_program());
+            }
             let (os, settings) = (site.os().clone(), site.store().settings().clone());
             if let Some(mut sender) = Sender::claim(os, settings, site.path(), id, connector.clone())? {
                 return sender.drain();

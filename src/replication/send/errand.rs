@@ -6,16 +6,15 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::link::{Link, Phase, Stop};
-use super::skipped::Pieces;
-use super::{Observer, Report, Round, Sender, Skipped, WAIT, wish_for};
+use super::{Blocker, Observer, Report, Round, Sender, Skipped, WAIT, wish_for};
 use crate::codes::{AE_CONCURRENT_PROBLEM, AE_NOT_FOUND, DEUCE_REPLICATION_FAILED, DEUCE_REPLICATION_INCONSISTENT};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::random_id;
-use crate::replication::catalog::Subscription;
-use crate::replication::records::{Extras, Fault, Progress, State};
-use crate::replication::stream::Turn;
-use crate::replication::{Connector, Request, Site};
+use crate::replication::catalog::{Mode, Stored, Subscription};
+use crate::replication::records::{Extras, Fault, INHERITED, Progress, State};
+use crate::replication::stream::{Found, Question, Turn, malformed};
+use crate::replication::{Connector, Reply, Request, Site, needs_program};
 
 const POLL_TIME: Duration = Duration::from_millis(20);
 /// A daemon gives way within a step, which an unreachable target can make several seconds long.
@@ -43,9 +42,23 @@ impl Stop {
 impl Errand {
     /// Waits until the subscription's sender has let it go.
     pub fn begin(site: &mut Site, connector: &Arc<dyn Connector>, name: &str) -> Result<Self> {
-        let id = site.catalog()?.require_subscription(name)?.id;
+        Self::begin_within(PATIENCE, site, connector, name)
+    }
+
+    pub fn begin_within(
+        patience: Duration,
+        site: &mut Site,
+        connector: &Arc<dyn Connector>,
+        name: &str,
+    ) -> Result<Self> {
+        let catalog = site.catalog()?;
+        let subscription = catalog.require_subscription(name)?;
+        if !connector.serves(subscription) {
+            return Err(needs_program());
+        }
+        let id = subscription.id;
         let own = Site::open(site.os().clone(), site.store().settings().clone(), site.path())?;
-        let deadline = own.os().elapsed() + PATIENCE;
+        let deadline = own.os().elapsed() + patience;
         for claim in [wish_for(id), id] {
             while !own.store().try_claim(claim)? {
                 if own.os().elapsed() >= deadline {
@@ -93,6 +106,10 @@ impl Errand {
             && report.remaining() == 0
             && !report.includes_backlog
         {
+            // A log has no rows to compare.
+            if self.subscription()?.mode != Mode::LogOnly {
+                self.sender.supersede_skipped(&self.name)?;
+            }
             return Ok(report);
         }
         self.seed(if deletes { Extras::Delete } else { Extras::DeleteIfAlone })
@@ -104,6 +121,8 @@ impl Errand {
         if !sender.site.catalog()?.require_publication(&subscription.require_running()?.publication)?.enabled {
             fail!(DEUCE_REPLICATION_FAILED, "publication \"{}\" is disabled", subscription.publication);
         }
+        // From here on, any sender would carry it through.
+        sender.ask_observer(0, 0)?;
         sender.progress.start_seeding(extras, random_id(&**sender.site.os())?);
         let (id, progress) = (sender.id, sender.progress.clone());
         sender.site.edit_ledger(0, |am, head| {
@@ -140,15 +159,53 @@ impl Errand {
 
     /// Puts aside the transaction at which the subscription is blocked. The rest is delivered as usual.
     pub fn skip(&mut self) -> Result<Skipped> {
+        self.skip_at(None)
+    }
+
+    /// Likewise, but only if that transaction ends at `lsn`.
+    pub fn skip_at(&mut self, lsn: Option<u64>) -> Result<Skipped> {
         self.subscription()?.require_running()?;
         // Only a fresh attempt shows where it stands, and that it is still stuck there.
         let Err(error) = self.sender.drain() else {
             fail!(DEUCE_REPLICATION_FAILED, "it is not blocked, so there is nothing to skip")
         };
+        // An attempt that was cancelled shows nothing.
+        self.sender.ask_observer(0, 0)?;
         if self.sender.progress.state != State::Blocked || self.sender.link.is_none() {
             return Err(error.within("skipping a transaction would not help"));
         }
-        self.in_round(|sender, round| Ok(sender.skip_transaction(round, &Fault::of(&error))?)).map_err(Stop::into_error)
+        self.in_round(|sender, round| Ok(sender.skip_transaction(round, &Fault::of(&error), lsn)?))
+            .map_err(Stop::into_error)
+    }
+
+    /// Delivers the backlog now.
+    pub fn deliver(&mut self) -> Result<()> {
+        self.subscription()?.require_running()?;
+        let goal = self.sender.site.head()?.latest.lsn;
+        self.sender.drain()?;
+        // A pause or a drop ends the delivery with no error.
+        if self.sender.progress.confirmed.lsn < goal { Err(Stop::Interrupted.into_error()) } else { Ok(()) }
+    }
+
+    /// The rows that the target has now under the identity of the change: the old one, and the new if it has two.
+    pub fn rows_at_target(&mut self, blocker: &Blocker) -> Result<Found> {
+        self.in_round(|sender, round| {
+            let (mut link, mut all) = (link_apart(sender, round)?, Found::default());
+            let plan = link.feed()?.number_of(&blocker.change.plan);
+            link.send_ready(false)?;
+            for image in blocker.change.sought.iter().cloned() {
+                link.send(Request::Question(Question::Find { plan, image }))?;
+                while link.answer.is_none() {
+                    sender.ask_observer(0, 0)?;
+                    sender.listen(&mut link, round, WAIT)?;
+                }
+                let Some(Reply::Found(found)) = link.answer.take() else { return Err(malformed("answer").into()) };
+                all.columns = found.columns;
+                all.rows.extend(found.rows);
+            }
+            Ok(all)
+        })
+        .map_err(Stop::into_error)
     }
 
     /// Puts aside the waiting transaction that has the row `lsn`, wherever in the backlog it is.
@@ -166,10 +223,34 @@ impl Errand {
         .map_err(Stop::into_error)
     }
 
+    /// Clears another database of what the subscription made there, and then drops it. Returns what was removed,
+    /// and how many changes were still waiting.
+    pub fn tear_down(mut self) -> Result<(Vec<String>, u64)> {
+        let subscription = self.subscription()?;
+        let Sender { site, connector, progress, .. } = &mut self.sender;
+        let pending = site.subscription_backlog(&subscription.name)?;
+        let removed = match progress.belongs_to_original() {
+            true => Err(Error::new(DEUCE_REPLICATION_INCONSISTENT, INHERITED)),
+            false => connector.tear_down(site.path(), &subscription),
+        };
+        let removed = removed.map_err(|error| {
+            let call = format!("EXECUTE PROCEDURE sp_DropSubscription('{}')", subscription.name.replace('\'', "''"));
+            Error { message: format!("{error}; to drop it and leave the target as it is, {call}"), ..error }
+        })?;
+        site.change(|dictionary| {
+            dictionary.remove(|object| subscription.is_stored_in(object));
+            Ok(())
+        })?;
+        let details = json!({ "subscription": subscription.name, "pending": pending, "removed": removed });
+        site.log().record("repl_subscription_dropped", details);
+        Ok((removed, pending))
+    }
+
     /// Applies a skipped transaction to the target as it is now, once, and then forgets it.
     pub fn replay(&mut self, lsn: u64) -> Result<()> {
         let path = self.sender.site.skipped_path(self.sender.id, lsn);
-        let (_, mut pieces) = Pieces::open(&self.sender.site, &path)?;
+        let (skipped, mut pieces) = self.sender.site.open_skipped(self.sender.id, lsn)?;
+        skipped.require_replayable()?;
         self.in_round(|sender, round| {
             let mut link = link_apart(sender, round)?;
             let is_passed = link.applied.position.is_some_and(|position| position.lsn >= lsn);
@@ -203,7 +284,10 @@ fn link_apart(sender: &mut Sender, round: Round) -> Result<Link, Stop> {
     loop {
         match link.phase {
             Phase::Idle => sender.greet(&mut link, round.subscription)?,
-            Phase::Greeting => sender.listen(&mut link, round, WAIT)?,
+            Phase::Greeting => {
+                sender.ask_observer(0, 0)?;
+                sender.listen(&mut link, round, WAIT)?;
+            }
             _ => return Ok(link),
         }
     }

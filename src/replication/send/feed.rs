@@ -13,8 +13,8 @@ use crate::replication::catalog::{Catalog, Subscription};
 use crate::replication::ledger::{Head, Position};
 use crate::replication::lineage::Lineage;
 use crate::replication::queue::{Action, Next, Reader, Row, Shape};
-use crate::replication::routing::{RowFilter, article_for, may_travel};
-use crate::replication::stream::{Item, PLAN_LIMIT, Plan, Request, RowItem};
+use crate::replication::routing::{RowFilter, article_for, may_travel, wants_former_memos};
+use crate::replication::stream::{Commit, Item, PLAN_LIMIT, Plan, Request, RowItem};
 use crate::replication::structure::{Addressee, Notice};
 
 /// A batch ends with the first transaction that brings it to this size.
@@ -49,6 +49,7 @@ struct Lane {
     filter: RowFilter,
     /// The target gets the same change to the same table, which another path may bring too.
     keeps_origin: bool,
+    sends_former_memos: bool,
 }
 
 struct Batch {
@@ -63,6 +64,9 @@ struct Batch {
     sent: Position,
     /// Parts of the open transaction have been sent.
     is_split: bool,
+    /// Of the row last read.
+    transaction: u64,
+    user: String,
     plans: Vec<Plan>,
     /// For each shape, a lane for each route that concerns us. They hold for `catalog`.
     lanes: FxHashMap<u64, Vec<Option<Lane>>>,
@@ -81,6 +85,8 @@ impl Feed {
             reached: reader.as_ref().map_or(sent, Reader::position),
             sent,
             is_split: false,
+            transaction: 0,
+            user: String::new(),
             plans: Vec::new(),
             lanes: FxHashMap::default(),
             catalog: Arc::default(),
@@ -106,7 +112,7 @@ impl Feed {
             }
             match reader.next(head)? {
                 Next::Row(row, shape) => batch.add_row(&row, shape, subscription, &mut self.watch)?,
-                Next::Commit(_) => batch.commit(reader.position())?,
+                Next::Commit(stamp) => batch.commit(reader.position(), stamp.time_us)?,
                 Next::Abort => batch.abort(),
                 Next::End => return Ok(Pause::End),
                 Next::Gap => return Ok(Pause::Gap),
@@ -128,12 +134,12 @@ impl Feed {
     }
 
     /// Adds a batch of the caller's own items, after all that was read. The feed has been flushed at its end.
-    pub fn insert(&mut self, mut items: Vec<u8>) -> Result<()> {
+    pub fn insert(&mut self, mut items: Vec<u8>, time_us: i64) -> Result<()> {
         let batch = &mut self.batch;
         if items.len() >= PART_BYTES {
             batch.send_parts(&std::mem::take(&mut items));
         }
-        Item::Commit(batch.reached).put(&mut items)?;
+        Item::Commit(Commit { position: batch.reached, time_us, ..Commit::default() }).put(&mut items)?;
         (batch.whole_bytes, batch.items) = (items.len(), items);
         batch.send_whole();
         Ok(())
@@ -169,9 +175,9 @@ impl Batch {
 
     fn lay_lanes(&mut self, lsn: u64, shape: &Shape, subscription: &Subscription) -> Vec<Option<Lane>> {
         let catalog = self.catalog.clone();
-        let articles = shape.routes.iter().map(|route| article_for(&catalog, subscription, route));
-        let lanes = articles.map(|article| {
-            let (article, later) = &article?.as_of(lsn, &shape.layout);
+        let lanes = shape.routes.iter().map(|route| {
+            let (article, later) =
+                &article_for(&catalog, subscription, route)?.as_captured(route).as_of(lsn, &shape.layout);
             let mut projection = Projection::new(&shape.layout, article, subscription);
             projection.plan.later.clone_from(later);
             Some(Lane {
@@ -179,6 +185,7 @@ impl Batch {
                 plan: self.number_of(&projection.plan),
                 filter: RowFilter::new(article, &shape.layout),
                 keeps_origin: projection.is_whole() && same_name(&article.source_table, &article.target_table),
+                sends_former_memos: wants_former_memos(subscription),
                 projection,
             })
         });
@@ -200,6 +207,10 @@ impl Batch {
         if subscription.has_removed(row.lsn) || (!travels && (watch.is_none() || row.action().is_structural())) {
             return Ok(());
         }
+        self.transaction = row.transaction;
+        if self.user != row.user {
+            row.user.clone_into(&mut self.user);
+        }
         if !self.lanes.contains_key(&row.shape) {
             let lanes = self.lay_lanes(row.lsn, shape, subscription);
             self.lanes.insert(row.shape, lanes);
@@ -208,19 +219,13 @@ impl Batch {
             return self.add_structural(row, shape, subscription);
         }
         for (lane, action) in self.lanes[&row.shape].iter().zip(row.actions) {
-            let (Some(lane), Some(mut action)) = (lane, Action::from_byte(*action)) else { continue };
-            if action == Action::Open {
-                let decided = lane.filter.decide(row.before, row.after);
-                let place =
-                    format_args!("LSN {}, table \"{}\" (change the article's FILTER to go on)", row.lsn, row.table);
-                let Some(decided) = decided.map_err(|error| error.within(place))? else { continue };
-                action = decided;
+            let (Some(lane), Some(action)) = (lane, Action::from_byte(*action)) else { continue };
+            let Some(action) = lane.filter.settle(action, row)? else { continue };
+            let mut item = RowItem::of(row, action, lane.plan);
+            item.lineage.origin = row.lineage.origin.filter(|_| lane.keeps_origin && action == row.action());
+            if !lane.sends_former_memos {
+                item.former_memos = &[];
             }
-            let before = if action == Action::Insert { &[] } else { row.before };
-            let (after, memos) = if action == Action::Delete { (&[][..], &[][..]) } else { (row.after, row.memos) };
-            let origin = row.lineage.origin.filter(|_| lane.keeps_origin && action == row.action());
-            let lineage = Lineage { origin, ..row.lineage };
-            let item = RowItem { action, plan: lane.plan, lsn: row.lsn, before, after, path: row.path, lineage, memos };
             if let Some(watch) = watch.as_mut().filter(|watch| watch.article == lane.article) {
                 lane.projection.with(item, |item| watch.see(&item, travels))?;
             }
@@ -245,7 +250,7 @@ impl Batch {
             else {
                 continue;
             };
-            let to = Addressee { catalog, subscription, article, route };
+            let to = Addressee { catalog, subscription, article: &article.as_captured(&shape.routes[route]), route };
             if let Some(memos) = &Notice::translate(row.memos, lsn, &shape.layout, to)? {
                 let lineage = Lineage { origin: row.lineage.origin.filter(|_| lane.keeps_origin), ..row.lineage };
                 let item = RowItem {
@@ -257,6 +262,7 @@ impl Batch {
                     path,
                     lineage,
                     memos,
+                    former_memos: &[],
                 };
                 Item::Row(item).put(&mut self.items)?;
             }
@@ -264,9 +270,10 @@ impl Batch {
         Ok(())
     }
 
-    fn commit(&mut self, position: Position) -> Result<()> {
+    fn commit(&mut self, position: Position, time_us: i64) -> Result<()> {
         if self.is_in_transaction() {
-            Item::Commit(position).put(&mut self.items)?;
+            Item::Commit(Commit { position, time_us, transaction: self.transaction, user: &self.user })
+                .put(&mut self.items)?;
         }
         (self.whole_bytes, self.reached) = (self.items.len(), position);
         if self.is_split || self.whole_bytes >= self.limit_bytes {

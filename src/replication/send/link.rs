@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::feed::Feed;
+use super::joiner::Joiner;
 use crate::codes::DEUCE_REPLY_TIMED_OUT;
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::Os;
-use crate::replication::catalog::Subscription;
+use crate::replication::catalog::{Mode, Subscription};
 use crate::replication::records::Applied;
-use crate::replication::stream::{Culprit, Question};
+use crate::replication::stream::{Culprit, Hello, Question};
 use crate::replication::{Reply, Request, Target};
 
 /// Batches that may be unconfirmed at once.
@@ -55,12 +56,18 @@ pub struct Link {
     target: Box<dyn Target>,
     /// The address and login with which it was made.
     login: [String; 4],
+    /// The mode and retention period with which it greets.
+    terms: (Mode, u64),
     pub phase: Phase,
     /// Its streams only compare or replay, and leave the position alone.
     pub is_apart: bool,
     /// The target's record, as last heard.
     pub applied: Applied,
+    /// Batches that are joined count as one, from the first of them.
     pub unconfirmed: usize,
+    joiner: Joiner,
+    /// A table's rows are being sent, so more follows even at the end of the queue.
+    pub is_copying: bool,
     pub is_asking: bool,
     pub answer: Option<Reply>,
     is_pinged: bool,
@@ -78,10 +85,13 @@ impl Link {
         Self {
             target,
             login: login_of(subscription).map(String::clone),
+            terms: (subscription.mode, subscription.history_retention_s),
             phase: Phase::Idle,
             is_apart: false,
             applied: Applied::default(),
             unconfirmed: 0,
+            joiner: Joiner::default(),
+            is_copying: false,
             is_asking: false,
             answer: None,
             is_pinged: false,
@@ -93,10 +103,11 @@ impl Link {
 
     pub fn is_for(&self, subscription: &Subscription) -> bool {
         self.login.each_ref() == login_of(subscription)
+            && self.terms == (subscription.mode, subscription.history_retention_s)
     }
 
     pub fn has_room(&self) -> bool {
-        self.unconfirmed < WINDOW
+        self.unconfirmed < WINDOW || self.joiner.is_open()
     }
 
     pub fn is_owed(&self) -> bool {
@@ -107,24 +118,48 @@ impl Link {
         if let Phase::Streaming(feed) = &mut self.phase { Ok(feed) } else { Err(Stop::Interrupted) }
     }
 
+    /// Starts the stream afresh. The target drops what it has not been told to commit.
+    pub fn greet(&mut self, hello: Hello) -> Result<()> {
+        (self.phase, self.unconfirmed, self.is_asking, self.answer) = (Phase::Greeting, 0, false, None);
+        (self.joiner, self.is_copying) = (Joiner::default(), false);
+        self.send(Request::Hello(hello))
+    }
+
     pub fn send(&mut self, request: Request) -> Result<()> {
-        let is_batch = matches!(request, Request::Items(_, Some(_)));
+        self.pass(request, false)
+    }
+
+    fn pass(&mut self, request: Request, more_follows: bool) -> Result<()> {
+        let is_new_batch = matches!(request, Request::Items(_, Some(_))) && !self.joiner.is_open();
         self.is_asking |= matches!(&request, Request::Question(question) if !matches!(question, Question::Provide { .. } | Question::Survey(_)));
-        self.target.send(request)?;
-        self.active_at = self.os.elapsed();
-        if is_batch {
+        let requests = self.joiner.pass(request, more_follows, self.os.elapsed());
+        requests.into_iter().flatten().try_for_each(|request| self.transmit(request))?;
+        if is_new_batch {
             (self.unconfirmed, self.batch_at) = (self.unconfirmed + 1, self.active_at);
         }
         Ok(())
     }
 
-    /// Sends what the feed has ready.
-    pub fn send_ready(&mut self) -> Result<(), Stop> {
-        Ok(self.feed()?.take_requests().into_iter().try_for_each(|request| self.send(request))?)
+    fn transmit(&mut self, request: Request) -> Result<()> {
+        self.target.send(request).map(|()| self.active_at = self.os.elapsed())
+    }
+
+    fn end_run(&mut self) -> Result<()> {
+        self.joiner.end().map_or(Ok(()), |request| self.transmit(request))
+    }
+
+    /// Sends what the feed has ready. `has_backlog` if it has more to read.
+    pub fn send_ready(&mut self, has_backlog: bool) -> Result<(), Stop> {
+        let more_follows = has_backlog || self.is_copying;
+        self.feed()?.take_requests().into_iter().try_for_each(|request| self.pass(request, more_follows))?;
+        Ok(if more_follows { Ok(()) } else { self.end_run() }?)
     }
 
     /// Also keeps an idle connection alive, and notices a dead one.
     pub fn receive(&mut self, wait: Duration) -> Result<Option<Reply>> {
+        if !wait.is_zero() || self.joiner.is_overdue(self.os.elapsed()) {
+            self.end_run()?;
+        }
         let reply = self.target.receive(wait)?;
         let silence = self.os.elapsed() - self.active_at;
         if reply.is_some() {

@@ -10,7 +10,10 @@ mod compare;
 mod drain;
 mod errand;
 mod feed;
+mod joiner;
 mod link;
+mod pace;
+mod preview;
 mod projection;
 mod record;
 mod removal;
@@ -27,6 +30,8 @@ pub use compare::{Activity, Observer, Report, TableReport};
 pub use drain::{process_queues, retry};
 pub use errand::Errand;
 use link::{Link, Phase, Stop};
+use pace::Pace;
+pub use preview::{Blocker, QueuedChange};
 use serde_json::json;
 pub use skipped::Skipped;
 
@@ -35,7 +40,9 @@ use super::ledger::Head;
 use super::records::{Fault, Progress, State};
 use super::stream::Culprit;
 use super::{Connector, Site};
-use crate::codes::{DEUCE_DUPLICATE_KEY, DEUCE_REPLICATION_INCONSISTENT, DEUCE_WRONG_ROW_COUNT};
+use crate::codes::{
+    DEUCE_DUPLICATE_KEY, DEUCE_REPLICATION_FAILED, DEUCE_REPLICATION_INCONSISTENT, DEUCE_WRONG_ROW_COUNT,
+};
 use crate::error::{Error, Result};
 use crate::os::{Os, random_id};
 use crate::storage::Settings;
@@ -65,6 +72,7 @@ pub struct Sender {
     connector: Arc<dyn Connector>,
     observer: Observer,
     link: Option<Link>,
+    pace: Pace,
     /// The record as it should be, and as it was last read or written.
     progress: Progress,
     saved: Progress,
@@ -96,6 +104,23 @@ fn wish_for(id: u64) -> u64 {
     !id
 }
 
+/// The claim of a daemon that serves a subscription, which it keeps while it lends that to a command.
+pub(super) fn charge_of(id: u64) -> u64 {
+    id ^ 0x5555_5555_5555_5555
+}
+
+impl Site {
+    /// Lets `status` know that a daemon serves the subscription, until this site closes. False if another has done so.
+    pub fn take_charge(&self, id: u64) -> Result<bool> {
+        self.store().try_claim(charge_of(id))
+    }
+
+    /// Whether a sender has the subscription, or an operator's command is waiting for it.
+    pub fn is_taken(&self, id: u64) -> Result<bool> {
+        Ok(self.store().is_claimed(wish_for(id))? || self.store().is_claimed(id)?)
+    }
+}
+
 impl Sender {
     /// `None` while another sender has the subscription, or an operator's command is waiting for it.
     pub fn claim(
@@ -123,6 +148,7 @@ impl Sender {
             connector,
             observer: Box::new(|_| true),
             link: None,
+            pace: Pace::default(),
             progress: Progress::default(),
             saved: Progress::default(),
             revision: None,
@@ -141,6 +167,11 @@ impl Sender {
         self.observer = observer;
     }
 
+    /// Why it is not delivering, as `deuce status` says.
+    pub fn last_error(&self) -> Option<Error> {
+        self.progress.last_error.as_ref().map(Fault::to_error)
+    }
+
     pub fn step(&mut self) -> Step {
         let signal = self.site.store().signal_count().unwrap_or_default();
         let (step, wait) = self.work().unwrap_or_else(|error| {
@@ -148,10 +179,27 @@ impl Sender {
             self.stop("", Stop::Unreachable(error));
             (Step::Continue, WAIT)
         });
-        if !wait.is_zero() && self.site.store().await_signal(signal, wait).is_err() {
-            self.site.os().sleep(wait);
+        if !wait.is_zero() {
+            self.await_commit(signal, wait);
         }
         step
+    }
+
+    fn await_commit(&mut self, signal: u64, wait: Duration) {
+        let (os, store) = (self.site.os(), self.site.store());
+        let pause = self.pace.pause(os.elapsed());
+        if !pause.is_zero() {
+            os.sleep(pause);
+        }
+        // In share mode each wait is short, and a look at the signal costs less than a step.
+        let deadline = os.elapsed() + wait;
+        while let Some(left) = deadline.checked_sub(os.elapsed()).filter(|left| !left.is_zero()) {
+            match store.await_signal(signal, left).and_then(|()| store.signal_count()) {
+                Ok(count) if count == signal => {}
+                Ok(_) => return self.pace.count_wake_up(os.elapsed()),
+                Err(_) => return os.sleep(left),
+            }
+        }
     }
 
     fn must_give_way(&mut self) -> Result<bool> {
@@ -171,7 +219,8 @@ impl Sender {
         // After the head, so that it has every article for which the head counts a row.
         let catalog = &self.site.catalog()?;
         let must_give_way = self.must_give_way()?;
-        let Some(subscription) = catalog.subscriptions.iter().find(|own| own.id == self.id && !must_give_way) else {
+        let subscription = catalog.subscriptions.iter().find(|own| own.id == self.id && !must_give_way);
+        let Some(subscription) = subscription.filter(|own| self.connector.serves(own)) else {
             (self.link, self.goal) = (None, None);
             return Ok((Step::Gone, Duration::ZERO));
         };
@@ -209,8 +258,20 @@ impl Sender {
     /// Hurries, and steps until that is done or has failed.
     fn drain(&mut self) -> Result<()> {
         self.hurry()?;
-        while self.goal.is_some() && self.step() == Step::Continue {}
-        self.progress.last_error.as_ref().map_or(Ok(()), |fault| Err(fault.to_error()))
+        let start = self.progress.confirmed.lsn;
+        while let Some(goal) = self.goal {
+            let [done, total] = [self.progress.confirmed.lsn.min(goal), goal].map(|lsn| lsn.saturating_sub(start));
+            self.ask_observer(done, total).inspect_err(|_| self.goal = None)?;
+            if self.step() == Step::Gone {
+                break;
+            }
+        }
+        self.last_error().map_or(Ok(()), Err)
+    }
+
+    fn ask_observer(&mut self, done: u64, total: u64) -> Result<()> {
+        let goes_on = (self.observer)(&Activity { table: "", stage: "delivering", done, total });
+        if goes_on { Ok(()) } else { Err(Error::new(DEUCE_REPLICATION_FAILED, "the work was cancelled")) }
     }
 
     fn answer(&mut self) {
@@ -247,7 +308,7 @@ impl Sender {
             Stop::Interrupted => {}
             Stop::Rejected(error, Some(culprit)) if self.progress.seed.is_none() && is_ignored(&error) => {
                 let fault = self.log(name, "repl_apply_error", error, Some(*culprit));
-                if let Err(error) = self.skip_transaction(round, &fault) {
+                if let Err(error) = self.skip_transaction(round, &fault, None) {
                     self.stop(
                         name,
                         Stop::Unreadable(error.within("a failed transaction cannot be kept, so it is not skipped")),

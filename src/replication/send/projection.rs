@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::format::Layout;
-use crate::replication::catalog::{Article, Subscription};
+use crate::replication::catalog::{Article, OnConflict, Subscription};
 use crate::replication::queue::{Memo, memos_in, put_memo};
 use crate::replication::stream::{Item, Plan, RowItem};
 
@@ -24,37 +24,39 @@ impl Projection {
             layout: kept.as_ref().map_or_else(|| full.clone(), |kept| full.select(kept).into()),
             table: article.target_table.clone(),
             identity: article.sent_identity(),
-            on_conflict: subscription.on_conflict,
+            // Without the other columns, and the writes to them, there is no conflict to judge.
+            on_conflict: if article.events.is_all() { subscription.on_conflict } else { OnConflict::Overwrite },
             insert_merge: article.insert_merge,
             update_merge: article.update_merge,
             logs_data: subscription.logs_failed_data(),
             later: Vec::new(),
+            is_delete_only: !article.events.is_all(),
         };
         Self { plan, full: full.clone(), kept }
     }
 
     pub fn is_whole(&self) -> bool {
-        self.kept.is_none()
+        self.kept.is_none() && !self.plan.is_delete_only
     }
 
     /// Shows `work` the row with the columns that travel.
     #[inline]
     pub fn with<T>(&self, row: RowItem, work: impl FnOnce(RowItem) -> Result<T>) -> Result<T> {
         let Some(kept) = &self.kept else { return work(row) };
-        let project = |image: &[u8]| -> Vec<u8> {
-            let Some(prefix) = image.get(..self.full.prefix_length()) else { return Vec::new() };
-            let mut record = prefix.to_vec();
-            record.resize(self.plan.layout.record_length, 0);
-            for (field, from) in self.plan.layout.fields.iter().zip(kept) {
-                field.copy_from(&self.full.fields[*from], image, &mut record);
+        let project = |image| self.full.project(image, kept, &self.plan.layout);
+        let (mut memos, mut former) = (Vec::new(), Vec::new());
+        for (all, sent) in [(row.memos, &mut memos), (row.former_memos, &mut former)] {
+            for memo in memos_in(all).flatten() {
+                kept.binary_search(&memo.field).map_or(Ok(()), |field| put_memo(Memo { field, ..memo }, sent))?;
             }
-            record
-        };
-        let mut memos = Vec::new();
-        for memo in memos_in(row.memos).flatten() {
-            kept.binary_search(&memo.field).map_or(Ok(()), |field| put_memo(Memo { field, ..memo }, &mut memos))?;
         }
-        work(RowItem { before: &project(row.before), after: &project(row.after), memos: &memos, ..row })
+        work(RowItem {
+            before: &project(row.before),
+            after: &project(row.after),
+            memos: &memos,
+            former_memos: &former,
+            ..row
+        })
     }
 
     pub fn put(&self, row: RowItem, out: &mut Vec<u8>) -> Result<()> {

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use serde_json::json;
-
 use super::{Round, Sender};
 use crate::codes::DEUCE_REPLICATION_INCONSISTENT;
 use crate::error::{Error, Result};
@@ -84,9 +82,7 @@ impl Sender {
         }
         if self.is_prune_due() {
             self.pruned = Some((self.saved.confirmed.lsn, now));
-            if let Err(error) = self.site.prune() {
-                self.site.log().record("repl_prune_failed", json!({ "cause": error.message }));
-            }
+            self.site.prune_or_log();
         }
         Ok(())
     }
@@ -113,5 +109,7 @@ impl Drop for Sender {
         if is_unsaved && !std::thread::panicking() && self.site.check_in_place().is_ok() {
             let _ = self.save();
         }
+        // Before the claim goes, since the next sender may need a file that the link holds.
+        self.link = None;
     }
 }

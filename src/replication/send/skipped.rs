@@ -2,7 +2,10 @@
 //!
 //! `<stem>.skipped.<subscription id>.<LSN>` holds a signature, a version, a key's id, a salt and then pieces, each after
 //! its length and CRC: a description in JSON, and the requests that would have delivered the transaction.
+//! A later snapshot or repair adds `.superseded` to the name.
 
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -10,12 +13,16 @@ use serde_json::json;
 
 use super::feed::{Feed, Pause};
 use super::{Round, Sender};
-use crate::codes::{AE_UNRECOGNIZED_VERSION, DEUCE_CANNOT_CREATE, DEUCE_CANNOT_READ, DEUCE_REPLICATION_INCONSISTENT};
+use crate::codes::{
+    AE_CONCURRENT_PROBLEM, DEUCE_CANNOT_CREATE, DEUCE_CANNOT_READ, DEUCE_NO_SUCH_FILE, DEUCE_REPLICATION_FAILED,
+    DEUCE_REPLICATION_INCONSISTENT,
+};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{Packer, Unpacker};
 use crate::os::paths::with_suffix;
 use crate::os::{Access, DiskFile, Os, random_id, remove_if_present, sync_folder_of};
+use crate::replication::catalog::Subscription;
 use crate::replication::queue::{Cipher, Key, KeyId, Reader, SEAL_BYTES};
 use crate::replication::records::{Fault, Leap, State};
 use crate::replication::{Position, Request, Site};
@@ -23,6 +30,10 @@ use crate::replication::{Position, Request, Site};
 const SIGNATURE: &[u8; 12] = b"DeuceSkipped";
 const VERSION: u32 = 1;
 const START_BYTES: u64 = 32;
+/// Ends the name of a file until the dictionary says that its transaction is skipped.
+const READY: &str = ".new";
+/// A name cannot come apart from its file, as a mark in the ledger would in a restore.
+const SUPERSEDED: &str = ".superseded";
 const PIECE_LIMIT_BYTES: usize = (8 << 20) + SEAL_BYTES;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +44,25 @@ pub struct Skipped {
     pub lsn: u64,
     pub time: String,
     pub cause: String,
+    /// Those that were published then. It may hold their rows, and its cause may quote one.
+    #[serde(default, skip_serializing)]
+    pub tables: Vec<String>,
+    /// A later snapshot or repair has compared the target with the source's rows, which are newer than these.
+    #[serde(skip_deserializing)]
+    pub is_superseded: bool,
+}
+
+impl Skipped {
+    pub fn require_replayable(&self) -> Result<()> {
+        if self.is_superseded {
+            fail!(
+                DEUCE_REPLICATION_FAILED,
+                "a later snapshot or repair has superseded it, so a replay would write old values over newer ones; \
+                 verify the target, and discard it"
+            );
+        }
+        Ok(())
+    }
 }
 
 /// The pieces of a file, in order.
@@ -49,7 +79,7 @@ fn read_start(file: &DiskFile) -> Result<(KeyId, u64)> {
     let mut fields = Unpacker(&start);
     match (fields.take(SIGNATURE.len()) == Some(SIGNATURE), fields.u32(), fields.u64(), fields.u64()) {
         (true, Some(VERSION), Some(key), Some(salt)) => Ok((KeyId(key), salt)),
-        (true, ..) => fail!(AE_UNRECOGNIZED_VERSION, "{path} was written by a later release of Deuce"),
+        (true, ..) => Err(Error::from_later_release(path)),
         _ => fail!(DEUCE_REPLICATION_INCONSISTENT, "{path} is damaged at byte 0"),
     }
 }
@@ -68,7 +98,7 @@ impl Pieces {
         Self::new(os, file, key, salt)
     }
 
-    pub fn open(site: &Site, path: &Path) -> Result<(Skipped, Self)> {
+    fn open(site: &Site, path: &Path) -> Result<(Skipped, Self)> {
         let (os, keys) = (&**site.os(), &site.store().settings().queue_keys);
         let file = DiskFile::open(os, path, Access::Read)?;
         let (id, salt) = read_start(&file)?;
@@ -130,25 +160,71 @@ impl Site {
         with_suffix(&self.skipped_prefix(), &format!("{subscription:016x}.{lsn}"))
     }
 
+    fn ready_path(&self, subscription: u64, lsn: u64) -> PathBuf {
+        with_suffix(&self.skipped_path(subscription, lsn), READY)
+    }
+
+    /// The file of a transaction, and whether that is superseded. One that was skipped again since is not.
+    pub(super) fn kept_file(&self, subscription: u64, lsn: u64) -> (PathBuf, bool) {
+        let path = self.skipped_path(subscription, lsn);
+        let superseded = with_suffix(&path, SUPERSEDED);
+        let is_superseded = self.os().stat(&path).is_err() && self.os().stat(&superseded).is_ok();
+        (if is_superseded { superseded } else { path }, is_superseded)
+    }
+
+    pub(super) fn open_skipped(&self, subscription: u64, lsn: u64) -> Result<(Skipped, Pieces)> {
+        let (path, is_superseded) = self.kept_file(subscription, lsn);
+        Pieces::open(self, &path).map(|(skipped, pieces)| (Skipped { lsn, is_superseded, ..skipped }, pieces))
+    }
+
+    pub(in crate::replication) fn names_in_folder(&self) -> Result<Vec<OsString>> {
+        let folder = self.store().folder();
+        self.os().list(folder).map_err(|cause| Error::file(DEUCE_CANNOT_READ, "list", folder, &cause))
+    }
+
+    /// The LSNs of a subscription's files whose names end in `suffix`.
+    fn lsns_among(&self, names: &[OsString], id: u64, suffix: &str) -> BTreeSet<u64> {
+        let first = self.skipped_path(id, 0);
+        let first = first.file_name().unwrap_or_default().to_string_lossy();
+        let lsn_in = |name: &OsString| {
+            name.to_str()?.strip_prefix(&first[..first.len() - 1])?.strip_suffix(suffix)?.parse::<u64>().ok()
+        };
+        names.iter().filter_map(lsn_in).collect()
+    }
+
+    fn kept_lsns(&self, id: u64, suffix: &str) -> Result<BTreeSet<u64>> {
+        Ok(self.lsns_among(&self.names_in_folder()?, id, suffix))
+    }
+
+    /// Gives a file that is ready its name, unless another process has just done so.
+    fn name_ready(&self, id: u64, lsn: u64) -> Result<()> {
+        let (os, from) = (&**self.os(), self.ready_path(id, lsn));
+        rename(os, &from, &self.skipped_path(id, lsn))
+            .or_else(|error| if error.code == DEUCE_NO_SUCH_FILE { Ok(()) } else { Err(error) })
+    }
+
     /// Those of one subscription, oldest first.
     pub fn skipped(&mut self, name: &str) -> Result<Vec<Skipped>> {
-        let id = self.catalog()?.require_subscription(name)?.id;
-        let (folder, first) = (self.store().folder(), self.skipped_path(id, 0));
-        let first = first.file_name().unwrap_or_default().to_string_lossy();
-        let names = self.os().list(folder).map_err(|cause| Error::file(DEUCE_CANNOT_READ, "list", folder, &cause))?;
-        let lsn_in =
-            |name: &std::ffi::OsString| name.to_str()?.strip_prefix(&first[..first.len() - 1])?.parse::<u64>().ok();
-        let mut lsns: Vec<_> = names.iter().filter_map(lsn_in).collect();
-        lsns.sort_unstable();
-        lsns.into_iter()
-            .map(|lsn| Pieces::open(self, &self.skipped_path(id, lsn)).map(|(skipped, _)| Skipped { lsn, ..skipped }))
-            .collect()
+        let catalog = self.catalog()?;
+        let own @ &Subscription { id, .. } = catalog.require_subscription(name)?;
+        // A paused subscription has no greeting that would finish a removal whose process died.
+        let mut removed = self.kept_lsns(id, READY)?.into_iter().filter(|lsn| own.has_removed(*lsn));
+        removed.try_for_each(|lsn| self.name_ready(id, lsn))?;
+        let names = self.names_in_folder()?;
+        let [open, superseded] = ["", SUPERSEDED].map(|suffix| self.lsns_among(&names, id, suffix));
+        open.union(&superseded).map(|lsn| self.open_skipped(id, *lsn).map(|(skipped, _)| skipped)).collect()
+    }
+
+    /// Of those that can be replayed, and of those that are superseded. It opens none of them.
+    pub(in crate::replication) fn skipped_counts(&self, names: &[OsString], id: u64) -> (usize, usize) {
+        let [open, superseded] = ["", SUPERSEDED].map(|suffix| self.lsns_among(names, id, suffix));
+        (open.len(), superseded.difference(&open).count())
     }
 
     /// Of the files that can be opened.
     pub(in crate::replication) fn skipped_key_ids(&self) -> Result<Vec<KeyId>> {
         let (os, folder, prefix) = (&**self.os(), self.store().folder(), self.skipped_prefix());
-        let names = os.list(folder).map_err(|cause| Error::file(DEUCE_CANNOT_READ, "list", folder, &cause))?;
+        let names = self.names_in_folder()?;
         let prefix = prefix.file_name().unwrap_or_default().to_string_lossy();
         let own = names.iter().filter(|name| name.to_string_lossy().starts_with(&*prefix));
         let start_of = |name| read_start(&DiskFile::open(os, &folder.join(name), Access::Read)?);
@@ -157,7 +233,7 @@ impl Site {
 
     /// Gives a skipped transaction up for good.
     pub fn discard_skipped(&mut self, name: &str, lsn: u64) -> Result<()> {
-        let path = self.catalog()?.require_subscription(name).map(|own| self.skipped_path(own.id, lsn))?;
+        let (path, _) = self.catalog()?.require_subscription(name).map(|own| self.kept_file(own.id, lsn))?;
         Pieces::open(self, &path)?;
         self.forget_skipped(&path)?;
         self.log().record("repl_skipped_discarded", json!({ "subscription": name, "lsn": lsn }));
@@ -173,7 +249,7 @@ impl Site {
 impl Sender {
     /// Under this name until the record says that the transaction is skipped. Till then it may yet be delivered.
     fn unfinished_path(&self) -> PathBuf {
-        with_suffix(&self.site.skipped_path(self.id, 0), ".new")
+        self.ready_path(0)
     }
 
     /// Writes the first transaction after `from` to a file that [`Sender::finish_skip`] will name, and returns its end.
@@ -187,12 +263,16 @@ impl Sender {
         let reader = Reader::at(self.site.segments(), &round.head, from)?.ok_or_else(lost)?;
         let mut feed = Feed::new(Some(reader), from, self.progress.target_site).one_transaction_a_batch();
         let time = jiff::Timestamp::from_microsecond(self.site.os().now_us()).unwrap_or_default().to_string();
-        let skipped = Skipped { subscription: round.subscription.name.clone(), lsn: 0, time, cause };
+        let tables = round.catalog.tables_of(&round.subscription.publication);
+        let skipped =
+            Skipped { subscription: round.subscription.name.clone(), time, cause, tables, ..Skipped::default() };
+        let mut description = json!(skipped);
+        description["tables"] = json!(skipped.tables);
 
         self.finish_skip()?;
         let unfinished = self.unfinished_path();
         let mut pieces = Pieces::create(&mut self.site, &unfinished)?;
-        pieces.put(json!(skipped).to_string().into_bytes())?;
+        pieces.put(description.to_string().into_bytes())?;
         let to = 'reading: loop {
             let pause = feed.read(&round.head, round.catalog, round.subscription)?;
             for request in feed.take_requests() {
@@ -208,18 +288,23 @@ impl Sender {
             }
         };
         pieces.file.sync()?;
-        self.rename(pieces.file.path(), &self.ready_path(to.lsn))?;
+        rename(&**self.site.os(), pieces.file.path(), &self.ready_path(to.lsn))?;
         Ok((Skipped { lsn: to.lsn, ..skipped }, to))
     }
 
     pub(super) fn ready_path(&self, lsn: u64) -> PathBuf {
-        with_suffix(&self.site.skipped_path(self.id, lsn), ".new")
+        self.site.ready_path(self.id, lsn)
     }
 
     /// Keeps the first transaction after the confirmed position, and has the stream go on after it.
-    pub(super) fn skip_transaction(&mut self, round: Round, fault: &Fault) -> Result<Skipped> {
+    /// It must end at `expected`, if that is given.
+    pub(super) fn skip_transaction(&mut self, round: Round, fault: &Fault, expected: Option<u64>) -> Result<Skipped> {
         let (from, error) = (self.progress.confirmed, fault.to_error());
         let (skipped, to) = self.keep_transaction(round, from, format!("error {}: {error}", error.code))?;
+        if let Some(lsn) = expected.filter(|lsn| *lsn != to.lsn) {
+            self.finish_skip()?;
+            fail!(AE_CONCURRENT_PROBLEM, "nothing was skipped: it is blocked at LSN {}, and not at {lsn}", to.lsn);
+        }
 
         // The target may not have heard of the last leap yet.
         let stands_at = self.link.as_ref().and_then(|link| link.applied.position);
@@ -233,19 +318,37 @@ impl Sender {
         Ok(skipped)
     }
 
-    /// Completes a skip that the record has, and removes what is left of one that it has not.
-    pub(super) fn finish_skip(&mut self) -> Result<()> {
-        let removed = self.unsettled_removals()?.into_iter().map(|own| own.last);
-        for lsn in removed.chain(self.saved.leap.map(|leap| leap.to.lsn)) {
-            if self.site.os().stat(&self.ready_path(lsn)).is_ok() {
-                self.rename(&self.ready_path(lsn), &self.site.skipped_path(self.id, lsn))?;
+    /// For when the target's rows have been held against the source's, as of a point after all that is kept.
+    pub(super) fn supersede_skipped(&self, name: &str) -> Result<()> {
+        for lsn in self.site.kept_lsns(self.id, "")? {
+            let path = self.site.skipped_path(self.id, lsn);
+            match rename(&**self.site.os(), &path, &with_suffix(&path, SUPERSEDED)) {
+                // It was discarded meanwhile.
+                Err(error) if error.code == DEUCE_NO_SUCH_FILE => continue,
+                renamed => renamed?,
             }
+            self.site.log().record("repl_skipped_superseded", json!({ "subscription": name, "lsn": lsn }));
         }
-        remove_if_present(&**self.site.os(), &self.unfinished_path())
+        Ok(())
     }
 
-    fn rename(&self, from: &Path, to: &Path) -> Result<()> {
-        self.site.os().rename(from, to).map_err(|cause| Error::file(DEUCE_CANNOT_CREATE, "rename", from, &cause))?;
-        sync_folder_of(&**self.site.os(), to)
+    /// Completes a skip that the record has, and removes what is left of one that it has not.
+    pub(super) fn finish_skip(&mut self) -> Result<()> {
+        let removed = self.unsettled_removals()?;
+        for lsn in self.site.kept_lsns(self.id, READY)? {
+            let ends_here = |leap: Option<Leap>| leap.is_some_and(|leap| leap.to.lsn == lsn);
+            if ends_here(self.saved.leap) || removed.iter().any(|own| own.last == lsn) {
+                self.site.name_ready(self.id, lsn)?;
+            } else if !ends_here(self.progress.leap) {
+                // The leap of a save that failed may stand all the same.
+                remove_if_present(&**self.site.os(), &self.ready_path(lsn))?;
+            }
+        }
+        Ok(())
     }
+}
+
+fn rename(os: &dyn Os, from: &Path, to: &Path) -> Result<()> {
+    os.rename(from, to).map_err(|cause| Error::file(DEUCE_CANNOT_CREATE, "rename", from, &cause))?;
+    sync_folder_of(os, to)
 }

@@ -17,6 +17,7 @@ use crate::replication::lineage::{Lineage, Version};
 use crate::replication::queue::{Action, Memo, put_memo};
 use crate::replication::register::{RowKey, row_key};
 use crate::replication::routing::RowFilter;
+use crate::replication::sink::ValueHasher;
 use crate::replication::stream::{OWN_TAG_PREFIX, Plan, RowItem, Structure, identity_text};
 use crate::replication::survey::RowHasher;
 use crate::storage::{CursorId, Database, MemoEdit, Move, OrderDefinition, Row};
@@ -68,6 +69,8 @@ impl SourceTable {
         };
         let mut orders: Vec<_> =
             site.database.orders(self.cursor)?.into_iter().map(|order| order.definition).filter(can_be_built).collect();
+        // Whoever loads the rows decides on their indexes.
+        orders.retain(|_| !self.projection.plan.is_delete_only);
         orders.dedup_by(|one, other| same_name(&one.tag, &other.tag));
         let memo_block_size = site.database.facts(self.cursor)?.memo_block_size;
         let code_page_mark = site.database.code_page_mark(self.cursor)?;
@@ -103,6 +106,7 @@ impl SourceTable {
             path: &[],
             lineage,
             memos: &self.memos,
+            former_memos: &[],
         }
     }
 
@@ -138,16 +142,29 @@ pub struct SourceHasher {
     blank: Vec<u8>,
     record: Vec<u8>,
     memos: Vec<MemoEdit>,
+    /// In the place of all that, for a sink.
+    by_value: Option<ValueHasher>,
 }
 
 impl SourceHasher {
-    pub fn new(plan: &Plan, target: &Arc<Layout>, seed: u64) -> Result<Self> {
+    pub fn new(plan: &Plan, target: &Arc<Layout>, seed: u64, hashes_values: bool) -> Result<Self> {
         target.validate()?;
         let (columns, blank) = (Columns::new(plan, target)?, target.blank_record());
-        Ok(Self { hasher: RowHasher::new(&columns, seed), columns, record: blank.clone(), blank, memos: Vec::new() })
+        let by_value = hashes_values.then(|| ValueHasher::new(plan, seed)).transpose()?;
+        Ok(Self {
+            by_value,
+            hasher: RowHasher::new(&columns, seed),
+            columns,
+            record: blank.clone(),
+            blank,
+            memos: Vec::new(),
+        })
     }
 
     fn id(&mut self, image: &[u8]) -> u64 {
+        if let Some(hasher) = &self.by_value {
+            return hasher.id(image);
+        }
         match self.columns.carry_identity(image, &mut self.record) {
             Ok(()) => self.hasher.id(&self.record),
             Err(_) => xxh3_64(image),
@@ -155,6 +172,9 @@ impl SourceHasher {
     }
 
     fn sum(&mut self, item: &RowItem) -> Result<u64> {
+        if let Some(hasher) = &self.by_value {
+            return Ok(hasher.sum(item.after, item.memos));
+        }
         self.record.clone_from(&self.blank);
         if self.columns.carry_whole(item.after, item.memos, &mut self.record, &mut self.memos).is_err() {
             return Ok(u64::MAX);

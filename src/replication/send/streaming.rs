@@ -61,7 +61,7 @@ impl Sender {
         if pause != Ok(Pause::Full) || is_due {
             feed.flush(is_due || is_eager || !matches!(pause, Ok(Pause::Full | Pause::End)));
         }
-        link.send_ready()?;
+        link.send_ready(pause == Ok(Pause::Full))?;
         let stop = match pause {
             Ok(Pause::Gap) => Stop::NeedsResync(GAP.to_owned()),
             Err(error) => Stop::Unreadable(error),

@@ -1,9 +1,10 @@
-//! The cap on the queue that one subscription may hold back. Writers apply it as they fill a segment.
+//! The cap on the queue that one subscription or named reader may hold back. Writers apply it as they fill a segment.
 
 use serde_json::json;
 
 use super::keeper::Keeper;
 use crate::error::Result;
+use crate::replication::changes::release_bookmarks;
 use crate::replication::ledger::Head;
 use crate::replication::queue::Segments;
 use crate::replication::records::{Progress, State};
@@ -23,11 +24,13 @@ impl Usage {
 
     /// The size of the segments that cannot be pruned because of this subscription.
     pub fn held_bytes(&self, head: &Head, progress: &Progress) -> u64 {
-        if progress.state == State::NeedsResync {
-            return 0;
-        }
+        if progress.state == State::NeedsResync { 0 } else { self.after(head, progress.confirmed.lsn) }
+    }
+
+    /// The size of the segments with changes after `lsn`.
+    pub fn after(&self, head: &Head, lsn: u64) -> u64 {
         let ends = self.0.iter().skip(1).map(|(start, _)| *start).chain([head.tail.lsn]);
-        self.0.iter().zip(ends).filter(|(_, end)| *end > progress.confirmed.lsn).map(|((_, size), _)| size).sum()
+        self.0.iter().zip(ends).filter(|(_, end)| *end > lsn).map(|((_, size), _)| size).sum()
     }
 }
 
@@ -36,8 +39,16 @@ fn holding(held_bytes: u64, cap_bytes: u64) -> String {
 }
 
 pub fn warning(held_bytes: u64, settings: &Settings) -> Option<String> {
+    warn_that("it stops as needs_resync", held_bytes, settings)
+}
+
+pub fn reader_warning(held_bytes: u64, settings: &Settings) -> Option<String> {
+    warn_that("the queue is not kept for it", held_bytes, settings)
+}
+
+fn warn_that(outcome: &str, held_bytes: u64, settings: &Settings) -> Option<String> {
     let cap = settings.queue_cap_bytes.filter(|cap| held_bytes >= cap / 2)?;
-    Some(format!("it holds back {}; past that it stops as needs_resync", holding(held_bytes, cap)))
+    Some(format!("it holds back {}; past that {outcome}", holding(held_bytes, cap)))
 }
 
 impl Keeper {
@@ -63,6 +74,12 @@ impl Keeper {
             {
                 events.push(("repl_queue_near_cap", json!({ "subscription": name, "cause": cause })));
             }
+        }
+        for name in release_bookmarks(am, &head, |own| usage.after(&head, own.position.lsn) > cap)? {
+            events.push((
+                "repl_reader_released",
+                json!({ "reader": name, "cause": "it held back more than queue_cap_mb" }),
+            ));
         }
         draft.commit_and_continue()?;
         events.into_iter().for_each(|(event, details)| draft.log().record(event, details));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::login::Login;
 use crate::codes::{
     AE_DD_REQUEST_NOT_COMPLETED, AE_INVALID_DICTIONARY_FILE, DEUCE_CANNOT_OPEN_DICTIONARY, DEUCE_NO_SUCH_FILE,
 };
@@ -105,6 +106,7 @@ pub struct Files {
     am: FileId,
     /// With the value of the unit's note when it was read.
     view: Option<(u64, Arc<View>)>,
+    pub(super) login: Option<Login>,
 }
 
 /// Refuses what is no dictionary of ours before any file is made beside it.
@@ -155,7 +157,7 @@ impl Files {
     pub fn open(store: &mut Store, path: &Path) -> Result<Self> {
         let am = open_existing(store, &sibling(&**store.os(), path, "am")).map_err(not_opened)?;
         let (unit, add) = store.open_unit(open_existing(store, path)?)?;
-        Ok(Self { unit, add, am: store.open_file(unit, am)?, view: None })
+        Ok(Self { unit, add, am: store.open_file(unit, am)?, view: None, login: None })
     }
 
     pub fn is_writable(&self, store: &Store) -> bool {
@@ -206,6 +208,7 @@ impl Files {
         })?;
         let name = store.disk(self.add)?.path().display().to_string();
         let view = View::new(store, Dictionary::decode(&name, &add, &am)?).map_err(|error| error.within(&name))?;
+        self.login.iter().try_for_each(|login| login.follow(store, &view))?;
         Ok(self.view.insert((version, view.into())).1.clone())
     }
 

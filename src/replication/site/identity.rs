@@ -9,9 +9,10 @@ use crate::error::Result;
 use crate::format::{MemoryFile, fingerprint};
 use crate::os::paths::sibling;
 use crate::os::{Access, DiskFile, Os, random_id};
+use crate::replication::changes::release_bookmarks;
 use crate::replication::ledger::{HEAD_OFFSET, Head, Position};
 use crate::replication::queue::{Next, Reader, Segments};
-use crate::replication::records::{Progress, Whereabouts};
+use crate::replication::records::{INHERITED, Progress, Whereabouts};
 use crate::storage::store::{FileView, Loss};
 
 /// A longer path is not recorded, since it might not fit.
@@ -71,6 +72,11 @@ impl Site {
         }
     }
 
+    /// Whether this is a copy, and the subscription its original's.
+    pub fn has_inherited(&mut self, subscription: &str) -> Result<bool> {
+        self.progress_of(subscription).map(|(_, progress)| progress.belongs_to_original())
+    }
+
     /// For a copy that has met its original. The new id follows from the old one and the subscription, so that
     /// a backup of the copy arrives at the same.
     pub(in crate::replication) fn take_new_id(&mut self, old_id: u64, subscription: u64) -> Result<()> {
@@ -107,10 +113,10 @@ fn holds_original(os: &dyn Os, path: &Path, head: &Head, own_home: u64) -> bool 
 
 fn stop_inherited(am: &mut FileView, head: &Head, is_inherited: impl Fn(&Progress) -> bool) -> Result<()> {
     for (slot, id, mut progress) in head.all::<Progress>(am)?.into_iter().filter(|(.., own)| is_inherited(own)) {
-        progress.stop_for_resync("this dictionary is a copy, and the subscription belongs to its original");
+        progress.stop_for_resync(INHERITED);
         slot.write(am, id, &progress)?;
     }
-    Ok(())
+    release_bookmarks(am, head, |_| true).map(drop)
 }
 
 /// After a power cut, the head may count bytes that never reached the disk.

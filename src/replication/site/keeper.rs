@@ -15,6 +15,7 @@ use crate::format::{Layout, Source};
 use crate::os::paths::has_extension;
 use crate::os::random_id;
 use crate::replication::capture::{Arrived, Capture, Commit};
+use crate::replication::changes::Bookmark;
 use crate::replication::conflicts;
 use crate::replication::ledger::{Head, Position, Slot};
 use crate::replication::queue::{Segments, Stamp};
@@ -54,10 +55,12 @@ pub struct Keeper {
     compiled_for: Option<Arc<View>>,
 }
 
-/// The LSN up to which no subscription needs the queue.
+/// The LSN up to which no subscription or named reader needs the queue.
 pub fn delivered_lsn(am: &mut impl Source, head: &Head) -> Result<u64> {
     let waiting = head.all::<Progress>(am)?.into_iter().filter(|(.., progress)| progress.state != State::NeedsResync);
-    Ok(waiting.map(|(.., progress)| progress.confirmed.lsn).fold(head.latest.lsn, u64::min))
+    let readers = head.all::<Bookmark>(am)?.into_iter().filter(|(.., own)| !own.is_released);
+    let positions = waiting.map(|(.., progress)| progress.confirmed).chain(readers.map(|(.., own)| own.position));
+    Ok(positions.map(|position| position.lsn).fold(head.latest.lsn, u64::min))
 }
 
 impl Keeper {

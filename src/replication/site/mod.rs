@@ -6,11 +6,13 @@ mod encryption;
 mod files;
 mod identity;
 mod keeper;
+mod login;
 mod moving;
 mod neighbours;
 mod numbering;
 mod opening;
 mod permits;
+mod queue_check;
 mod relations;
 mod repair;
 mod rework;
@@ -95,6 +97,11 @@ impl Site {
         site.view()?;
         site.notice_what_happened()?;
         Ok(site)
+    }
+
+    /// Names the user to whom the queue credits this connection's changes.
+    pub fn credit_to(&mut self, user: &str) {
+        user.clone_into(&mut self.keeper.capture.user);
     }
 
     pub fn path(&self) -> &Path {
@@ -194,7 +201,14 @@ impl Site {
         self.keeper.provide_register(&mut draft)
     }
 
-    pub(super) fn prune(&mut self) -> Result<()> {
+    /// A queue that stays too long harms nothing else.
+    pub(super) fn prune_or_log(&mut self) {
+        if let Err(error) = self.prune() {
+            self.log().record("repl_prune_failed", serde_json::json!({ "cause": error.message }));
+        }
+    }
+
+    fn prune(&mut self) -> Result<()> {
         let (head, delivered) = self.read_ledger(|am, head| Ok((head, delivered_lsn(am, &head)?)))?;
         self.segments().prune(&head, delivered, self.store().settings())
     }

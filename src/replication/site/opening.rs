@@ -39,7 +39,10 @@ pub(super) fn free_tables_beside(store: &Store, table: &Path) -> Result<Option<D
 pub(super) fn seize(database: &mut Database, table: &Path) -> Result<Seized> {
     let free = free_tables_beside(&database.store, table)?;
     let seized = database.seize(table)?;
-    free.map_or(Ok(()), |mut free| free.flush())?;
+    if let Some(mut free) = free {
+        free.store.note_takeover();
+        free.flush()?;
+    }
     Ok(seized)
 }
 

@@ -37,7 +37,8 @@ impl Keeper {
         if let Some(rules) = self.rules.tables.get(path).filter(|rules| rules.layout() == layout) {
             return Ok(Some(rules.clone()));
         }
-        let rules = FieldRules::compile(&table.field_rules, layout, store.os())?;
+        let mut rules = FieldRules::compile(&table.field_rules, layout, store.os())?;
+        rules.is_discreet = store.discretion.covers(path);
         let rules = Arc::new(rules.with_validation(&table.validation, store.os())?);
         self.rules.tables.insert(path.to_owned(), rules.clone());
         Ok(Some(rules))

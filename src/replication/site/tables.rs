@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{Binding, Layout};
 use crate::os::paths::{folder_of, resolve, resolve_given, sibling};
+use crate::replication::backup::refuse_incomplete;
 use crate::storage::{CursorId, Finding, NewFiles, OpenOptions, OrderInfo, Seized, claim_on, refuse_others_file};
 
 impl Site {
@@ -78,6 +79,7 @@ impl Site {
         };
         list(&mut Dictionary::clone(&*self.dictionary()?))?;
         self.require_unlisted(&path)?;
+        refuse_incomplete(&*os, &path)?;
         free_tables_beside(self.store(), &path)?.map_or(Ok(()), |mut free| free.flush())?;
         self.bound_id(&path)?;
         let trial = self.database.open(&path, OpenOptions { read_only: true, exclusive: false, ..how })?;
@@ -168,5 +170,9 @@ impl Site {
         }
         findings.extend(self.check_queue()?);
         Ok(findings)
+    }
+
+    pub fn table_files(&mut self) -> Result<Vec<PathBuf>> {
+        Ok(self.view()?.tables.iter().map(|listed| listed.path.clone()).collect())
     }
 }

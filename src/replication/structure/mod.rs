@@ -10,8 +10,8 @@ mod source;
 
 use std::sync::Arc;
 
-pub use history::{Place, Renaming, locate, with_names};
-pub use needs::Needs;
+pub use history::{Place, Renaming, has, locate, with_names};
+pub use needs::{Needs, holds, type_of};
 use serde::{Deserialize, Serialize};
 pub use source::alter_dictionary;
 
@@ -44,6 +44,9 @@ pub struct Zap {
     /// Another article of the source goes to the same table.
     pub is_shared: bool,
     pub deletes_if_shared: bool,
+    /// It deletes nothing, and travels for the log's sake.
+    #[serde(default)]
+    pub is_ignored: bool,
 }
 
 /// Likewise for an alteration. It covers the columns that travel.
@@ -52,12 +55,20 @@ pub struct Alter {
     /// For each column of the plan, what it was before, unless it is new.
     pub former: Vec<Option<Field>>,
     pub dropped: Vec<String>,
+    /// The same, with their types.
+    #[serde(default)]
+    pub dropped_fields: Vec<Field>,
     /// The target may change its table.
     pub is_carried: bool,
 }
 
 fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
     serde_json::to_vec(value).map_err(|cause| Error::new(DEUCE_REPLICATION_INCONSISTENT, cause.to_string()))
+}
+
+#[cold]
+fn damaged(lsn: u64) -> Error {
+    Error::new(DEUCE_REPLICATION_INCONSISTENT, format!("the queue's entry {lsn} is malformed"))
 }
 
 /// The entry as one article sends it.
@@ -91,27 +102,35 @@ impl Notice {
         Ok([vec![action as u8], encode(self)?].concat())
     }
 
+    pub fn decode(bytes: &[u8], lsn: u64) -> Result<Self> {
+        serde_json::from_slice(bytes.get(1..).unwrap_or_default()).map_err(|_| damaged(lsn))
+    }
+
     /// What the stream carries for the entry at `lsn`, or `None` if nothing.
     pub fn translate(bytes: &[u8], lsn: u64, layout: &Arc<Layout>, to: Addressee) -> Result<Option<Vec<u8>>> {
-        let damaged = || Error::new(DEUCE_REPLICATION_INCONSISTENT, format!("the queue's entry {lsn} is malformed"));
         let Addressee { catalog, subscription, article, route } = to;
-        match serde_json::from_slice(bytes.get(1..).unwrap_or_default()).map_err(|_| damaged())? {
-            Self::Zap { .. } if subscription.on_zap == OnZap::Ignore => Ok(None),
+        let (is_ignored, deletes_if_shared) =
+            (subscription.on_zap == OnZap::Ignore, subscription.on_zap == OnZap::Delete);
+        match Self::decode(bytes, lsn)? {
+            Self::Zap { .. } if is_ignored && !subscription.mode.writes_log() => Ok(None),
             Self::Zap { filters } => {
                 let neighbours = catalog.subscriptions.iter().filter(|it| it.target_uri == subscription.target_uri);
                 let is_shared = neighbours
                     .flat_map(|it| catalog.articles_of(&it.publication))
                     .any(|other| other.id != article.id && same_name(&other.target_table, &article.target_table));
-                let filter = filters.into_iter().nth(route).ok_or_else(damaged)?;
-                encode(&Zap { filter, is_shared, deletes_if_shared: subscription.on_zap == OnZap::Delete }).map(Some)
+                let filter = filters.into_iter().nth(route).ok_or_else(|| damaged(lsn))?;
+                encode(&Zap { filter, is_shared, deletes_if_shared, is_ignored }).map(Some)
             }
             Self::Alter { old, origins } => {
                 let (before, after) = (article.as_of(lsn - 1, &old).0, article.as_of(lsn, layout).0);
                 let sent = layout.fields.iter().zip(&origins).filter(|(field, _)| after.sends_column(&field.name));
                 let gone = old.fields.iter().enumerate().filter(|(index, _)| !origins.contains(&Some(*index)));
+                let dropped_fields: Vec<_> =
+                    gone.map(|(_, it)| it.clone()).filter(|it| before.sends_column(&it.name)).collect();
                 encode(&Alter {
                     former: sent.map(|(_, origin)| old.fields.get((*origin)?).cloned()).collect(),
-                    dropped: gone.map(|(_, it)| it.name.clone()).filter(|name| before.sends_column(name)).collect(),
+                    dropped: dropped_fields.iter().map(|field| field.name.clone()).collect(),
+                    dropped_fields,
                     is_carried: subscription.replicate_schema,
                 })
                 .map(Some)

@@ -19,7 +19,7 @@ pub struct Needs {
 }
 
 /// Whether `field` is of the same type as `other`, and takes each of its values.
-fn holds(field: &Field, other: &Field) -> bool {
+pub fn holds(field: &Field, other: &Field) -> bool {
     let digits = |field: &Field| (field.size.saturating_sub(field.decimals.into()), field.decimals);
     field.kind == other.kind
         && match field.kind {
@@ -28,7 +28,7 @@ fn holds(field: &Field, other: &Field) -> bool {
         }
 }
 
-fn type_of(field: &Field) -> String {
+pub fn type_of(field: &Field) -> String {
     match (field.kind.fixed_size(), field.kind) {
         (Some(_), kind) => kind.name().to_owned(),
         (None, FieldType::Numeric) => format!("Numeric,{},{}", field.size, field.decimals),

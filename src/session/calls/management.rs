@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Reply;
-use crate::codes::{AE_INVALID_OPTION, DEUCE_NO_SUCH_CONNECTION};
+use crate::codes::{AE_INVALID_OPTION, DEUCE_NO_SUCH_CONNECTION, DEUCE_NO_SUCH_FILE};
 use crate::dictionary::Securable;
 use crate::error::Result;
 use crate::fail;
@@ -88,20 +88,23 @@ impl Session {
     fn files_named(&mut self, name: &str) -> Result<Vec<PathBuf>> {
         let (os, folder) = (self.os().clone(), self.folder().to_owned());
         let dictionary = self.dictionary_site().map(|site| site.dictionary()).transpose()?;
-        Ok(match dictionary.and_then(|dictionary| dictionary.table(name)) {
-            Some(table) => vec![resolve(&*os, &folder, &table.path)],
-            None => {
-                let tables = ["adt", "dbf"].map(|extension| file_path(&*os, &folder, name, extension));
-                tables.into_iter().chain([resolve_given(&*os, &folder, name)]).collect()
-            }
-        })
+        if let Some(table) = dictionary.and_then(|dictionary| dictionary.table(name)) {
+            return Ok(vec![resolve(&*os, &folder, &table.path)]);
+        }
+        let tables = ["adt", "dbf"].map(|extension| file_path(&*os, &folder, name, extension));
+        let files = tables.into_iter().chain([resolve_given(&*os, &folder, name)]);
+        let files: Vec<_> = files.filter(|file| os.stat(file).is_ok_and(|stat| !stat.is_folder)).collect();
+        if files.is_empty() {
+            fail!(DEUCE_NO_SUCH_FILE, "there is no table or index file named \"{name}\"");
+        }
+        Ok(files)
     }
 
     fn may_see_table(&mut self, path: &Path) -> Result<bool> {
         let user = self.user().to_owned();
         let Some(site) = self.dictionary_site() else { return Ok(true) };
         let Some(name) = site.table_at(path)? else { return Ok(true) };
-        Ok(site.dictionary()?.authority(&user).may_see(Securable::table(&name)))
+        Ok(site.restriction(&user)?.is_none_or(|authority| authority.may_see(Securable::table(&name))))
     }
 
     pub(in crate::session) fn report_activity(&mut self, question: &Question) -> Result<Activity> {
@@ -171,7 +174,11 @@ impl Session {
         chosen.retain(|client| is_within_reach(client) && who.includes(&connected(client, true)));
         if chosen.is_empty() {
             let place = if self.is_dictionary() { "this dictionary" } else { "a folder" };
-            fail!(DEUCE_NO_SUCH_CONNECTION, "no other connection to {place} has that name or number");
+            fail!(
+                DEUCE_NO_SUCH_CONNECTION,
+                "no other connection to {place} has that name or number; a connection is named by its computer's \
+                 address and not by its user, as sp_mgGetConnectedUsers shows"
+            );
         }
         for Client { id, address, usage, .. } in chosen {
             roster.end(id);

@@ -64,6 +64,7 @@ impl Session {
                     comment,
                     options: *options,
                     rules: Rules::Vendor,
+                    ..NewSubscription::default()
                 })
             }
             DropSubscription(name) => editor.drop_subscription(name),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use zeroize::Zeroizing;
 
 use super::ini::{self, Entry};
-use super::{Environment, Network, ServerConfig};
+use super::{Environment, ListenAddress, Network, ServerConfig};
 use crate::error::Result;
 use crate::os::Os;
 use crate::os::paths::{folder_of, has_extension, resolve};
@@ -17,7 +17,8 @@ const FOREIGN_FILE: &str = "openads.ini";
 const CONNECTION_LIMIT: u64 = 10_000;
 const CLIENT_CACHE_KB: std::ops::RangeInclusive<u64> = 64..=1 << 20;
 const TIMEOUT_LIMIT_S: u64 = 24 * 3600;
-const SECTIONS: &str = "the headings are [replication], [passwords], [server] and [shares]";
+const SECTIONS: &str = "the headings are [replication], [passwords], [server], [shares] and [console]";
+const CONSOLE_KEYS: &str = "[console] takes listen, hosts and max_lag_seconds";
 const REPLICATION_KEYS: &str = "[replication] takes dictionaries, daemon_host and log";
 const SERVER_KEYS: &str = "[server] takes listen, data, cert, key, allow_plaintext, allow_anonymous_from, \
                            max_connections, login_timeout_seconds, idle_timeout_seconds, \
@@ -32,6 +33,16 @@ pub struct DaemonConfig {
     /// For what belongs to no one dictionary, such as a refused connection.
     pub log: Option<PathBuf>,
     pub server: ServerConfig,
+    pub console: ConsoleConfig,
+}
+
+/// Only the program has a console.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ConsoleConfig {
+    pub listen: Option<ListenAddress>,
+    /// Further names by which it is reached.
+    pub hosts: Vec<String>,
+    pub max_lag: Option<Duration>,
 }
 
 /// Passwords under `subscription`, or under `dictionary.add/subscription`.
@@ -71,6 +82,7 @@ impl DaemonConfig {
             let (is_known, known) = match entry.section.as_str() {
                 "replication" => (config.set_replication(&line)?, REPLICATION_KEYS),
                 "server" => (set_server(&mut config.server, &line, os)?, SERVER_KEYS),
+                "console" => (set_console(&mut config.console, &line)?, CONSOLE_KEYS),
                 "passwords" => {
                     let key = line.single()?.key.to_lowercase().replace('\\', "/");
                     config.passwords.0.push((key, entry.secret()?));
@@ -147,16 +159,31 @@ impl Line<'_> {
         }
     }
 
+    fn address(&self) -> Result<ListenAddress> {
+        self.single()?.text()?.parse().map_err(|form| self.entry.wrong_value(form))
+    }
+
     fn seconds(&self) -> Result<Duration> {
         self.single()?.number(1..=TIMEOUT_LIMIT_S).map(Duration::from_secs)
     }
 }
 
 /// False for an unknown key.
+fn set_console(console: &mut ConsoleConfig, line: &Line) -> Result<bool> {
+    match line.entry.name().as_str() {
+        "listen" => console.listen = Some(line.address()?),
+        "hosts" => console.hosts.extend(line.entry.list(|_| false)?.into_iter().map(str::to_owned)),
+        "max_lag_seconds" => console.max_lag = Some(Duration::from_secs(line.single()?.number(1..=u32::MAX.into())?)),
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+/// False for an unknown key.
 fn set_server(server: &mut ServerConfig, line: &Line, os: &dyn Os) -> Result<bool> {
     let entry = line.entry;
     match entry.name().as_str() {
-        "listen" => server.listen = Some(line.single()?.text()?.parse().map_err(|form| entry.wrong_value(form))?),
+        "listen" => server.listen = Some(line.address()?),
         "data" => {
             let folders = entry.list(|item| os.stat(&(line.locate)(item)).is_ok())?;
             server.data_roots.extend(folders.into_iter().map(line.locate));

@@ -11,7 +11,7 @@ mod settings;
 mod tests;
 
 pub use client::ClientConfig;
-pub use daemon::{DaemonConfig, Passwords};
+pub use daemon::{ConsoleConfig, DaemonConfig, Passwords};
 pub use environment::Environment;
 pub use server::{ListenAddress, Network, ServerConfig};
 pub use servers::{Destination, PLACE_LIMIT};

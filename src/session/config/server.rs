@@ -1,11 +1,13 @@
 //! What a server listens on, what it exposes, and to whom.
 
-use std::fmt;
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
+use std::{fmt, io};
 
+use crate::codes::DEUCE_BAD_ADDRESS;
+use crate::error::Error;
 use crate::replication::catalog::DEFAULT_PORT;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,6 +57,17 @@ pub struct ListenAddress {
     pub host: String,
     /// 0 lets the system choose.
     pub port: u16,
+}
+
+impl ListenAddress {
+    /// `option` is the one that sets this address.
+    pub fn failure(&self, cause: &io::Error, option: &str) -> Error {
+        let error = Error::new(DEUCE_BAD_ADDRESS, format!("cannot listen on {self}: {cause}"));
+        match cause.kind() {
+            io::ErrorKind::AddrInUse => error.advising(&format!("stop the program that has it, perhaps another `deuce serve`, or choose another port with {option} or in deuce.ini")),
+            _ => error,
+        }
+    }
 }
 
 impl Default for ListenAddress {

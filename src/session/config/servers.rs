@@ -14,8 +14,6 @@ use crate::os::paths::{resolve, rest_after};
 use crate::replication::catalog::{DEFAULT_PORT, ServerPlace, Trust};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
-/// The vendor's, and it counts the record that was asked for.
-const DEFAULT_CACHE_RECORDS: u16 = 10;
 const TIMEOUT_LIMIT_S: u64 = 3600;
 /// They travel in a login, which has little room.
 pub const PLACE_LIMIT: usize = 32;
@@ -54,7 +52,7 @@ pub struct Destination {
     /// How long the server may be silent.
     pub timeout: Duration,
     /// How many records a skip fetches, until the program says.
-    pub cache_records: u16,
+    pub cache_records: Option<u16>,
     pub program: String,
 }
 
@@ -188,7 +186,7 @@ impl ClientConfig {
             user: known.user.clone(),
             password: known.password.clone(),
             timeout: known.timeout.unwrap_or(DEFAULT_TIMEOUT),
-            cache_records: known.cache_records.unwrap_or(DEFAULT_CACHE_RECORDS),
+            cache_records: known.cache_records,
             program: self.program.clone(),
         }))
     }

@@ -176,7 +176,8 @@ impl Execution<'_> {
         }
         let is_filled = |it: &Column| it.origin.is_none() && it.rule.is_required && !it.rule.default.is_empty();
         let filled = (0..columns.len()).filter(|index| is_filled(&columns[*index])).collect();
-        let compiled = FieldRules::compile(&rules, &alteration.new, self.host.os())?;
+        let mut compiled = FieldRules::compile(&rules, &alteration.new, self.host.os())?;
+        compiled.is_discreet = self.host.locate(table.cursor)?.database.store.discretion.covers(&table.path);
         let remainder = Remainder { rules, compiled, filled, key, drops_key };
         let is_reshaped = alteration != Alteration { first_auto_inc, ..Alteration::none(old) };
         if !remainder.rules.is_empty() || (is_reshaped && remainder.key.is_some()) {

@@ -20,7 +20,7 @@ pub enum Existing<'f> {
     Keep,
     Refuse,
     Delete,
-    /// They leave for this free table. An empty name is the vendor's usual one.
+    /// They leave for this table. An empty name is the vendor's usual one.
     Move {
         file: &'f str,
         appends: bool,
@@ -103,7 +103,9 @@ impl Execution<'_> {
             let mut edited = Dictionary::clone(&*execution.editor()?.site.dictionary()?);
             edit(&mut edited, &table.layout)?;
             if let Some((compile, existing)) = trial {
-                let offenders = execution.find_offenders(table, &compile(&table.layout)?)?;
+                let mut rules = compile(&table.layout)?;
+                rules.is_discreet = execution.located(table.cursor)?.database.store.discretion.covers(&table.path);
+                let offenders = execution.find_offenders(table, &rules)?;
                 let existing = if edited.is_parent(name) { Existing::Refuse } else { existing };
                 execution.remove_offenders(table, offenders, existing, AE_CONSTRAINT_VALIDATION_ERROR)?;
             }

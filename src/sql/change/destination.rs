@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::record_writes::Operation;
 use crate::codes::{
-    AE_INVALID_RECORD_NUMBER, AE_INVALID_TABLETYPE, AE_LOCK_FAILED, AE_NOT_IMPLEMENTED, AE_VALUE_OVERFLOW,
+    AE_INVALID_RECORD_NUMBER, AE_INVALID_TABLETYPE, AE_LOCK_FAILED, AE_NOT_IMPLEMENTED, AE_RI_CASCADE,
+    AE_VALUE_OVERFLOW,
 };
 use crate::dictionary::{Rights, TableAccess};
 use crate::error::{Error, Result};
@@ -101,7 +102,13 @@ impl Execution<'_> {
         if let Place::Stored(table) = &destination.place {
             self.close(table.cursor);
         }
-        outcome.map_err(|error| TableAccess::discreet(destination.access.as_deref(), error))
+        outcome.map_err(|error| match destination.access.as_deref() {
+            // Storage withholds what the connection's user may not read, and another's code could catch the rest.
+            access if error.code == AE_RI_CASCADE && self.host.acting_user() != self.host.user() => {
+                TableAccess::without_values(access, error)
+            }
+            access => TableAccess::discreet(access, error),
+        })
     }
 
     /// Makes the work one unit. Its cursor has no open edit afterwards.

@@ -37,15 +37,12 @@ pub fn create_index(execution: &mut Execution, arguments: Arguments) -> Result<O
     if unknown != 0 {
         fail!(AE_NOT_IMPLEMENTED, "the index options {unknown:#x} are not supported");
     }
-    if !arguments.name(7)?.is_empty() {
-        fail!(AE_NOT_IMPLEMENTED, "an index with a collation of its own is not supported");
-    }
     let has = |option| options & option != 0;
     execution.with_table(arguments.name(0)?, false, |execution, table| {
         let format = table.layout.format;
         let definition = OrderDefinition {
             tag: if tag.is_empty() && has(COMPOUND) { name_from_file(file) } else { tag.to_owned() },
-            expression: collated(arguments.name(3)?, &table.layout, "")?,
+            expression: collated(arguments.name(3)?, &table.layout, arguments.name(7)?)?,
             condition: arguments.name(4)?.to_owned(),
             descending: has(DESCENDING),
             custom: has(CUSTOM),

@@ -11,15 +11,10 @@ use crate::sql::types::number::{decimal_of, double_of};
 use crate::sql::types::{Class, Comparison, SqlType, length_of};
 use crate::value::{FieldType, Value};
 
-const NAMES: [&str; 6] = ["AVG", "COUNT", "GROUP_CONCAT", "MAX", "MIN", "SUM"];
 /// What SUM adds to the precision of a Numeric.
 const SUM_DIGITS: usize = 10;
 const USUAL_CONCAT_LENGTH: usize = 1_024;
 const CONCAT_LIMIT: usize = 32_000;
-
-pub fn is_aggregate(name: &str) -> bool {
-    NAMES.iter().any(|own| own.eq_ignore_ascii_case(name))
-}
 
 #[derive(Clone, Debug, PartialEq)]
 enum Method {
@@ -84,6 +79,7 @@ impl Aggregate {
         Accumulator { count: 0, value: Value::Null }
     }
 
+    #[inline]
     pub fn add(&self, group: &mut Accumulator, value: &Value) -> Result<()> {
         if matches!(value, Value::Null) {
             return Ok(());
@@ -91,6 +87,17 @@ impl Aggregate {
         group.count += 1;
         match (&self.method, &mut group.value, value) {
             (Method::Count, ..) => {}
+            (Method::Sum | Method::Average, Value::Double(sum), Value::Double(more)) => *sum += more,
+            (Method::Sum | Method::Average, Value::Decimal(sum), Value::Decimal(more)) => {
+                *sum = sum.checked_add(*more).ok_or_else(|| self.overflow())?;
+            }
+            _ => return self.combine(group, value),
+        }
+        Ok(())
+    }
+
+    fn combine(&self, group: &mut Accumulator, value: &Value) -> Result<()> {
+        match (&self.method, &mut group.value, value) {
             (_, first @ Value::Null, _) => *first = value.clone(),
             (Method::Extreme(better, comparison), best, _) => {
                 if comparison.order(value, best) == *better {

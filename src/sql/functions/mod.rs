@@ -10,7 +10,7 @@ mod number;
 mod search;
 mod text;
 
-pub use aggregate::{Accumulator, Aggregate, is_aggregate};
+pub use aggregate::{Accumulator, Aggregate};
 pub use ambient::{Environment, Fact, Random};
 use call::{Call, Wants};
 
@@ -153,11 +153,6 @@ fn in_function(error: Error, name: &str) -> Error {
     let code = if matches!(error.code, 3000..5000) { SQL_WRONG_ARGUMENT } else { error.code };
     let error = Error { code, ..error };
     if error.message.contains(&format!("{name}()")) { error } else { error.within(format_args!("{name}()")) }
-}
-
-/// Whether the function's first argument is a bare word, and not a column.
-pub fn takes_keyword(name: &str) -> bool {
-    Definition::find(name).is_some_and(|definition| definition.wants(0) == Wants::Keyword)
 }
 
 /// The type of a parameter that is argument `index`, counted from 0. `None` if any type would do.

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::sql::types::codes::{SQL_NUMERIC_OVERFLOW, SQL_WRONG_ARGUMENT};
 use crate::sql::types::number::{decimal_of, double_of};
-use crate::sql::types::{Arithmetic, Class, Operator, SqlType};
+use crate::sql::types::{Arithmetic, BinaryOperator, Class, SqlType};
 use crate::value::{FieldType, Value};
 
 pub static ALL: &[Definition] = &[
@@ -19,7 +19,7 @@ pub static ALL: &[Definition] = &[
     Definition::new("TRUNCATE", &[Number, Whole], SAME, truncate),
     Definition::new("SIGN", &[Double], gives::INTEGER, super::call::as_expression),
     Definition::new("MOD", &[Number, Number], REMAINDER, |call| {
-        Arithmetic::new(Operator::Modulo, call.of(0), call.of(1))?.apply(&call.values[0], &call.values[1])
+        Arithmetic::new(BinaryOperator::Modulo, call.of(0), call.of(1))?.apply(&call.values[0], &call.values[1])
     }),
     Definition::new("PI", &[], gives::DOUBLE, |_| Ok(Value::Double(std::f64::consts::PI))),
     Definition::new("POWER", &[Double, Double], gives::DOUBLE, |call| real(call, |it| it.powf(call.double(1)))),
@@ -40,7 +40,7 @@ pub static ALL: &[Definition] = &[
 ];
 
 const SAME: Gives = |arguments| Ok(arguments[0].of.plain());
-const REMAINDER: Gives = |pair| Ok(Arithmetic::new(Operator::Modulo, &pair[0].of, &pair[1].of)?.result);
+const REMAINDER: Gives = |pair| Ok(Arithmetic::new(BinaryOperator::Modulo, &pair[0].of, &pair[1].of)?.result);
 
 /// A Numeric has a digit more, for 9.9 to become 10.0.
 const ROUNDED: Gives = |arguments| {

@@ -5,7 +5,7 @@ use super::{Argument, Call, Definition, Gives, gives};
 use crate::error::Result;
 use crate::fail;
 use crate::sql::types::codes::{SQL_TEXT_TOO_LONG, SQL_WRONG_ARGUMENT};
-use crate::sql::types::{Arithmetic, Operator, PARAMETER_LENGTH, SqlType, VALUE_LIMIT, length_of, split};
+use crate::sql::types::{Arithmetic, BinaryOperator, PARAMETER_LENGTH, SqlType, VALUE_LIMIT, length_of, split};
 use crate::value::Value;
 
 pub static ALL: &[Definition] = &[
@@ -36,7 +36,7 @@ const PART: Gives = |arguments| Ok(part(arguments[0].of, arguments.get(1)));
 /// A negative count asks for the whole text.
 const END: Gives = |arguments| Ok(part(arguments[0].of, arguments.get(1).filter(|count| count.count() != Some(0))));
 const MIDDLE: Gives = |arguments| Ok(part(arguments[0].of, arguments.get(2)));
-const JOINED: Gives = |pair| Ok(Arithmetic::new(Operator::Add, &known(pair[0].of), &known(pair[1].of))?.result);
+const JOINED: Gives = |pair| Ok(Arithmetic::new(BinaryOperator::Add, &known(pair[0].of), &known(pair[1].of))?.result);
 
 const MEASURED: Gives = |arguments| match arguments.get(1).map(Argument::keyword).as_deref() {
     None | Some("CHARACTERS" | "OCTETS" | "CODE_POINTS") => Ok(SqlType::INTEGER),

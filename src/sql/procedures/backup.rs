@@ -10,7 +10,7 @@ use crate::codes::{
     AE_CANNOT_OPEN_DATABASE_TABLE, AE_INVALID_OPTION, AE_INVALID_PATH, AE_NOT_ADMINISTRATOR, AE_NOT_IMPLEMENTED,
     DEUCE_CANNOT_READ, DEUCE_NO_SUCH_FILE,
 };
-use crate::dictionary::{ADMINISTRATOR, BACKUP_GROUP, Dictionary, same_name, slow_down_guess};
+use crate::dictionary::{ADMINISTRATOR, BACKUP_GROUP, Dictionary, refuse_blank_login, same_name, slow_down_guess};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Layout;
@@ -119,6 +119,7 @@ fn restore_database(execution: &mut Execution, arguments: Arguments) -> Result<O
     authorize(execution)?;
     let user = Options::parse(arguments.text(3)?, &["User"])?.get("User").unwrap_or(ADMINISTRATOR);
     let (os, settings) = (execution.host.os().clone(), execution.host.settings().clone());
+    refuse_blank_login(&*os, user.is_empty() || arguments.text(1)?.is_empty(), "restore a dictionary")?;
     let backup = BackedUp::find(&*os, &path_at(execution, arguments, 0)?)?;
     let user = backup.dictionary.authenticate(Some(user), Some(arguments.text(1)?));
     require_backup_right(&backup.dictionary, &user.inspect_err(|failure| slow_down_guess(&*os, failure))?)?;

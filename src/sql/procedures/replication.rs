@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Layout;
 use crate::replication::Errand;
-use crate::replication::catalog::{NewArticle, NewSubscription, Rules, Secret, Stored, Subscription, TargetAddress};
+use crate::replication::catalog::{NewArticle, NewSubscription, Rules, Stored, Subscription, TargetAddress};
 use crate::sql::arguments::{Arguments, PropertyNames};
 use crate::sql::properties::Subject;
 use crate::sql::script::Execution;
@@ -118,6 +118,7 @@ fn modify_article(execution: &mut Execution, arguments: Arguments) -> Result<()>
         ("EXCLUDE_COLUMNS", Property::ExcludeColumns),
         ("INSERT_MERGE", Property::InsertMerge),
         ("UPDATE_MERGE", Property::UpdateMerge),
+        ("EVENTS", Property::Events),
     ];
     let article = Subject::Article { publication: arguments.name(0)?.into(), name: arguments.name(1)?.into() };
     modify(execution, article, &PropertyNames { built, unbuilt: "" }, arguments, 2)
@@ -138,6 +139,8 @@ fn modify_subscription(execution: &mut Execution, arguments: Arguments) -> Resul
         ("FORWARD", Property::Forward),
         ("ON_CONFLICT", Property::OnConflict),
         ("ON_ZAP", Property::OnZap),
+        ("MODE", Property::Mode),
+        ("HISTORY_RETENTION", Property::HistoryRetention),
         ("REPLICATE_SCHEMA", Property::ReplicateSchema),
         ("REPLICATION_QUEUE", Property::Queue),
         ("OPTIONS", Property::Options),
@@ -298,11 +301,6 @@ fn test_connection(context: &mut Context, arguments: Arguments) -> Result<Option
             1 => error.within("no subscription has that name"),
             _ => error,
         })?;
-    let trial = Subscription {
-        target_uri,
-        user: arguments.name(1)?.to_owned(),
-        trial_password: Secret(arguments.text(2)?.to_owned().into()),
-        ..Subscription::default()
-    };
+    let trial = Subscription::trial(&*context.editor.os(), target_uri, arguments.name(1)?, arguments.text(2)?)?;
     connect(&trial).map(|()| None)
 }

@@ -88,8 +88,7 @@ impl Plan {
             }
         }
         for source in &self.sources {
-            let open = |machine: &mut Machine| machine.open_source(&source.name, source.arguments.as_deref());
-            if machine.within(source.views.last().map(String::as_str), open)? != source.shape {
+            if !machine.within(source.views.last().map(String::as_str), |machine| machine.reopen_source(source))? {
                 return Ok(false);
             }
         }
@@ -135,7 +134,8 @@ pub fn evaluate(
 /// Runs the query to its end. INTO is left to the caller.
 pub fn collect(environment: &mut dyn Environment, cache: &CachedPlan, query: &Query) -> Result<Rows> {
     execute(environment, cache, Request::Query(query), |machine, plan| {
-        Ok(Rows::new(plan.root.columns.clone(), machine.record(&plan.root.node, &plan.root.slots)?))
+        let (tape, _) = machine.record(&plan.root.node, &plan.root.slots)?;
+        Ok(Rows::new(plan.root.columns.clone(), tape))
     })
 }
 

@@ -11,22 +11,17 @@ use crate::value::{CodePage, Value};
 
 pub struct Rows {
     columns: Vec<Column>,
-    count: u64,
     tape: Tape,
     reader: Reader,
 }
 
 impl Rows {
-    pub(super) fn new(columns: Vec<Column>, (tape, count): (Tape, u64)) -> Self {
-        Self { columns, count, reader: Reader::new(0..tape.size()), tape }
+    pub(super) fn new(columns: Vec<Column>, tape: Tape) -> Self {
+        Self { columns, reader: Reader::new(0..tape.size()), tape }
     }
 
     pub fn columns(&self) -> &[Column] {
         &self.columns
-    }
-
-    pub fn count(&self) -> u64 {
-        self.count
     }
 
     pub fn next_row(&mut self) -> Result<Option<Vec<Value>>> {

@@ -74,29 +74,6 @@ pub enum Shape {
     System(Arc<Layout>),
 }
 
-impl PartialEq for Shape {
-    fn eq(&self, other: &Self) -> bool {
-        let is_same = |(one, other): (&OrderInfo, &OrderInfo)| {
-            (one.id, &one.definition, &one.spec, &one.segments)
-                == (other.id, &other.definition, &other.spec, &other.segments)
-        };
-        match (self, other) {
-            (
-                Self::Table { layout, orders, access },
-                Self::Table { layout: other_layout, orders: other_orders, access: other_access },
-            ) => {
-                layout == other_layout
-                    && access == other_access
-                    && orders.len() == other_orders.len()
-                    && orders.iter().zip(other_orders).all(is_same)
-            }
-            (Self::View(view), Self::View(other)) => view == other,
-            (Self::Rows(layout), Self::Rows(other)) | (Self::System(layout), Self::System(other)) => layout == other,
-            _ => false,
-        }
-    }
-}
-
 pub struct SourceUse {
     pub name: QualifiedName,
     /// Of a procedure.
@@ -130,27 +107,58 @@ impl Machine<'_> {
     }
 
     /// Adds it to the sources of this execution, which closes it.
-    pub fn open_source(&mut self, name: &QualifiedName, arguments: Option<&[Bound]>) -> Result<Shape> {
+    fn add_source(&mut self, name: &QualifiedName, arguments: Option<&[Bound]>) -> Result<Source> {
         let source = match arguments {
             Some(arguments) => self.call_procedure(name, arguments).map(Source::Rows),
             None => self.environment()?.open_source(name),
         };
-        let (open, shape) = match source.map_err(|error| name.at().mark(error))? {
-            Source::View(view) => (OpenSource::Nothing, Shape::View(view)),
-            Source::Rows(rows) => (OpenSource::Rows(rows.clone()), Shape::Rows(rows.layout.clone())),
-            Source::System(rows) => (OpenSource::System(rows.clone()), Shape::System(rows.layout().clone())),
-            Source::Table(cursor) => {
-                let environment = self.environment()?;
-                let described = environment
-                    .storage(cursor)
-                    .and_then(|(database, id)| Ok((database.facts(id)?.layout, database.orders(id)?)));
-                let described = described.and_then(|described| Ok((described, environment.access(cursor)?)));
-                let ((layout, orders), access) = described.inspect_err(|_| drop(environment.close_table(cursor)))?;
-                (OpenSource::Table { cursor, layout: layout.clone() }, Shape::Table { layout, orders, access })
+        let source = source.map_err(|error| name.at().mark(error))?;
+        let open = match &source {
+            Source::View(_) => OpenSource::Nothing,
+            Source::Rows(rows) => OpenSource::Rows(rows.clone()),
+            Source::System(rows) => OpenSource::System(rows.clone()),
+            &Source::Table(cursor) => {
+                let layout = self.layout_of(cursor);
+                let layout = layout.inspect_err(|_| drop(self.environment().and_then(|it| it.close_table(cursor))))?;
+                OpenSource::Table { cursor, layout }
             }
         };
         self.state.sources.push(open);
-        Ok(shape)
+        Ok(source)
+    }
+
+    fn layout_of(&mut self, cursor: CursorId) -> Result<Arc<Layout>> {
+        self.environment()?.storage(cursor).and_then(|(database, id)| database.layout(id).cloned())
+    }
+
+    /// For planning.
+    pub fn open_source(&mut self, name: &QualifiedName, arguments: Option<&[Bound]>) -> Result<Shape> {
+        Ok(match self.add_source(name, arguments)? {
+            Source::View(view) => Shape::View(view),
+            Source::Rows(rows) => Shape::Rows(rows.layout.clone()),
+            Source::System(rows) => Shape::System(rows.layout().clone()),
+            Source::Table(cursor) => {
+                let (layout, environment) = (self.layout_of(cursor)?, self.environment()?);
+                let orders = environment.storage(cursor).and_then(|(database, id)| database.orders(id))?;
+                Shape::Table { layout, orders, access: environment.access(cursor)? }
+            }
+        })
+    }
+
+    /// For a plan that exists. False if the source is not as it was planned for.
+    pub fn reopen_source(&mut self, planned: &SourceUse) -> Result<bool> {
+        Ok(match (self.add_source(&planned.name, planned.arguments.as_deref())?, &planned.shape) {
+            (Source::View(view), Shape::View(known)) => view == *known,
+            (Source::Rows(rows), Shape::Rows(layout)) => rows.layout == *layout,
+            (Source::System(rows), Shape::System(layout)) => rows.layout() == layout,
+            (Source::Table(cursor), Shape::Table { layout, orders, access }) => {
+                let (database, id) = self.environment()?.storage(cursor)?;
+                database.layout(id)? == layout
+                    && database.has_orders(id, orders)?
+                    && self.environment()?.access(cursor)? == *access
+            }
+            _ => false,
+        })
     }
 
     fn call_procedure(&mut self, name: &QualifiedName, arguments: &[Bound]) -> Result<Arc<ResultSet>> {

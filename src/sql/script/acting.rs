@@ -6,6 +6,7 @@ use super::Execution;
 use crate::dictionary::{Rights, Securable, TableAccess, kind};
 use crate::error::Result;
 use crate::sql::TableInfo;
+use crate::sql::objects::guardian;
 
 /// The definer whose code is running. `None` at the top, and wherever rights are not verified.
 pub type Actor = Option<Arc<str>>;
@@ -35,10 +36,8 @@ impl Execution<'_> {
         self.host.restriction()?.map_or(Ok(()), |authority| authority.require(on, right))
     }
 
-    /// A function in a package has the package's rights.
     pub(in crate::sql) fn require_callable(&mut self, function: &str) -> Result<()> {
-        let package = function.split_once('.').map(|(package, _)| Securable::Object(kind::PACKAGE, package));
-        self.require_use(package.unwrap_or(Securable::Object(kind::FUNCTION, function)), Rights::EXECUTE)
+        self.require_use(guardian(kind::FUNCTION, function), Rights::EXECUTE)
     }
 
     /// `None` if all of it may be read and written.

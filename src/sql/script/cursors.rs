@@ -51,7 +51,7 @@ impl Execution<'_> {
         found.ok_or_else(|| name.at.error(UNKNOWN_VARIABLE, format!("no cursor {name} is declared")))
     }
 
-    fn keep_source(&self, source: &CursorSource) -> (Arc<CursorSource>, Arc<CachedPlan>) {
+    fn keep_source(&mut self, source: &CursorSource) -> (Arc<CursorSource>, Arc<CachedPlan>) {
         (Arc::new(source.clone()), self.frame.plans.of(source))
     }
 

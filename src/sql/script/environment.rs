@@ -59,7 +59,7 @@ impl Environment for Execution<'_> {
             Some(view) => {
                 self.require_use(Securable::Object(kind::VIEW, &text), Rights::SELECT).map(|()| Source::View(view))
             }
-            None => self.open(&text, self.options.read_only).map(|table| Source::Table(table.cursor)),
+            None => self.open_cursor(&text, self.options.read_only).map(Source::Table),
         }
     }
 

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Execution;
 use super::routines::{StoredFunction, StoredProcedure};
+use super::tables::KnownTable;
 use crate::codes::AE_NOT_IMPLEMENTED;
 use crate::dictionary::{Container, Dictionary, Object, Trigger, kind};
 use crate::error::{Error, Result};
@@ -27,13 +28,23 @@ pub struct Program {
 
 /// By the address and size of a part of the syntax tree, which never moves or changes.
 #[derive(Clone, Default)]
-pub struct Plans(Arc<Mutex<PlansByPart>>);
+pub struct Plans(Option<Arc<Mutex<PlansByPart>>>);
 
 type PlansByPart = FxHashMap<(usize, usize), Arc<CachedPlan>>;
 
 impl Plans {
-    pub fn of<T>(&self, part: &T) -> Arc<CachedPlan> {
-        self.0.lock().entry((std::ptr::from_ref(part).addr(), size_of::<T>())).or_default().clone()
+    /// Unlike the default, which costs no allocation, its clones share their plans.
+    fn shared() -> Self {
+        Self(Some(Arc::default()))
+    }
+
+    pub fn of<T>(&mut self, part: &T) -> Arc<CachedPlan> {
+        self.0
+            .get_or_insert_default()
+            .lock()
+            .entry((std::ptr::from_ref(part).addr(), size_of::<T>()))
+            .or_default()
+            .clone()
     }
 }
 
@@ -41,12 +52,12 @@ impl Program {
     pub fn parse(text: &str) -> Result<Self> {
         let syntax::Script { statements, parameters, shows_plan } = syntax::parse(text)?;
         let text = if shows_plan { text.to_owned() } else { String::new() };
-        Ok(Self { statements, parameters, shows_plan, text, plans: Plans::default() })
+        Ok(Self { statements, parameters, shows_plan, text, plans: Plans::shared() })
     }
 
     pub(super) fn parse_body(text: &str) -> Result<Self> {
         let statements = syntax::parse_body(text)?;
-        Ok(Self { statements, parameters: Vec::new(), shows_plan: false, text: String::new(), plans: Plans::default() })
+        Ok(Self { statements, parameters: Vec::new(), shows_plan: false, text: String::new(), plans: Plans::shared() })
     }
 }
 
@@ -61,10 +72,12 @@ pub struct Programs {
     functions: Named<StoredFunction>,
     /// By their table and text, since a statement keeps the triggers with which it began.
     triggers: Named<Program>,
+    /// The latest last.
+    pub(super) known_tables: Vec<KnownTable>,
 }
 
 impl Execution<'_> {
-    fn programs(&mut self) -> Result<&mut Programs> {
+    pub(super) fn programs(&mut self) -> Result<&mut Programs> {
         let dictionary = self.host.dictionary_site().map(|site| site.dictionary()).transpose()?;
         let programs = &mut self.host.state_mut().programs;
         if programs.dictionary.as_ref().map(Arc::as_ptr) != dictionary.as_ref().map(Arc::as_ptr) {

@@ -2,6 +2,10 @@
 //!
 //! A table that a statement has used stays open through a *pin*, a cursor that nothing moves, so that the next
 //! statement of the script need not open its files. A pin can be dropped at any time, and none outlasts its execution.
+//! For a short while the next execution still knows where the name led, and wakes the table if it rests.
+
+use std::sync::Arc;
+use std::time::Duration;
 
 use super::Execution;
 use crate::codes::{AE_INVALID_TABLE_HANDLE, AE_NOT_IMPLEMENTED, DEUCE_NO_SUCH_FILE};
@@ -15,15 +19,34 @@ use crate::storage::{CursorId, OpenOptions};
 /// Beyond this many, the oldest is dropped.
 const PIN_LIMIT: usize = 64;
 
+/// Then a name is looked up again, in case links, permissions or index files were changed by hand.
+const KNOWN_TIME: Duration = Duration::from_secs(1);
+
+/// The name, format and character set that were asked for.
+#[derive(Clone)]
+struct Asked(Arc<str>, Option<TableFormat>, bool);
+
+impl Asked {
+    fn is(&self, name: &str, options: OpenOptions) -> bool {
+        *self.0 == *name && (self.1, self.2) == (options.format, options.oem)
+    }
+}
+
 pub struct Pin {
-    /// The name, format and character set that were asked for.
-    asked: (String, Option<TableFormat>, bool),
+    asked: Asked,
     table: TableInfo,
+}
+
+/// Its cursor is closed, and only tells of the table's home.
+pub struct KnownTable {
+    asked: Asked,
+    table: TableInfo,
+    since: Duration,
 }
 
 /// Drops the pins, which would be in the way of work that needs a table to itself.
 pub fn release_tables(host: &mut dyn Host) {
-    for pin in std::mem::take(&mut host.state_mut().pins) {
+    while let Some(pin) = host.state_mut().pins.pop() {
         let _ = host.close_cursor(pin.table.cursor);
     }
 }
@@ -53,25 +76,50 @@ impl Execution<'_> {
     }
 
     pub(in crate::sql) fn open(&mut self, name: &str, read_only: bool) -> Result<TableInfo> {
+        self.open_cursor(name, read_only).and_then(|cursor| self.opened(cursor).cloned())
+    }
+
+    pub(super) fn open_cursor(&mut self, name: &str, read_only: bool) -> Result<CursorId> {
         let options = self.open_options();
-        let is_it = |pin: &Pin| pin.asked.0 == name && (pin.asked.1, pin.asked.2) == (options.format, options.oem);
         let pins = &mut self.host.state_mut().pins;
-        let pin = match pins.iter().position(is_it) {
+        let pin = match pins.iter().position(|pin| pin.asked.is(name, options)) {
             Some(position) => pins.remove(position),
             None => {
                 if let Some(oldest) = (pins.len() == PIN_LIMIT).then(|| pins.remove(0)) {
                     self.host.close_cursor(oldest.table.cursor)?;
                 }
-                let asked = (name.to_owned(), options.format, options.oem);
-                Pin { asked, table: self.host.open_cursor(name, options).map_err(|error| self.with_hint(error, name))? }
+                self.new_pin(name, options)?
             }
         };
         let table = self.host.open_again(&pin.table, OpenOptions { read_only, ..pin.table.options });
         self.host.state_mut().pins.push(pin);
         let table = table?;
-        self.open.push(table.clone());
-        let Located { database, id, .. } = self.host.locate(table.cursor)?;
-        database.show_deleted(id, self.options.shows_deleted).map(|()| table)
+        let cursor = table.cursor;
+        self.open.push(table);
+        let Located { database, id, .. } = self.host.locate(cursor)?;
+        database.expect_again(id)?;
+        database.show_deleted(id, self.options.shows_deleted).map(|()| cursor)
+    }
+
+    fn new_pin(&mut self, name: &str, options: OpenOptions) -> Result<Pin> {
+        let (now, known) = (self.asked, &mut self.programs()?.known_tables);
+        let known = known.iter().position(|it| it.asked.is(name, options)).map(|position| known.remove(position));
+        let (table, known) = match known.filter(|it| now < it.since + KNOWN_TIME && self.host.wake(&it.table)) {
+            Some(known) => {
+                (self.host.open_again(&known.table, OpenOptions { read_only: false, ..known.table.options })?, known)
+            }
+            None => {
+                let table = self.host.open_cursor(name, options).map_err(|error| self.with_hint(error, name))?;
+                let asked = Asked(name.into(), options.format, options.oem);
+                (table.clone(), KnownTable { asked, table, since: now })
+            }
+        };
+        let pin = Pin { asked: known.asked.clone(), table };
+        // Should the dictionary have changed meanwhile, the next look at it drops the list.
+        let list = &mut self.host.state_mut().programs.known_tables;
+        list.drain(..usize::from(list.len() == PIN_LIMIT));
+        list.push(known);
+        Ok(pin)
     }
 
     /// A missing file may be there as a table of the other type.

@@ -1,6 +1,7 @@
 //! Expressions and conditions, which are one kind of tree.
 
 use super::{Name, OrderTerm, Position, QualifiedName, Query, TypeName};
+pub use crate::sql::types::{BinaryOperator, UnaryOperator};
 use crate::value::Value;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -88,27 +89,6 @@ pub enum LiteralType {
     Time,
     Timestamp,
     Guid,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum UnaryOperator {
-    Plus,
-    Minus,
-    BitNot,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BinaryOperator {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Modulo,
-    BitAnd,
-    BitOr,
-    BitXor,
-    ShiftLeft,
-    ShiftRight,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

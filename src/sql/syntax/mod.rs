@@ -18,7 +18,7 @@ pub use change::*;
 pub use definition::*;
 pub use expression::*;
 pub use name::*;
-pub use parser::{RESERVED, parse, parse_body, parse_expression, parse_parameter_definitions, parse_query};
+pub use parser::{RESERVED, parse, parse_body, parse_parameter_definitions, parse_query};
 pub use query::*;
 pub use statement::*;
 

@@ -11,7 +11,7 @@ use crate::value::Value;
 pub const PREFIX: &str = "__";
 pub const STATUS_COLUMNS: &str = "Name,Character,200;State,Character,20;Last_LSN,LongInt;Pending,LongInt;\
     Lag_Seconds,Double,3;Last_Error,Memo;Has_Sender,Logical;Held_Bytes,LongInt;Warning,Memo;Inserts,LongInt;\
-    Updates,LongInt;Deletes,LongInt;Enqueue_Failures,LongInt";
+    Updates,LongInt;Deletes,LongInt;Enqueue_Failures,LongInt;Mode,Character,10;History_Retention_Seconds,LongInt";
 
 /// The vendor's ids are Integers, and ours are for as long as they fit one.
 pub fn id_type(last_lsn: u64) -> &'static str {
@@ -67,6 +67,8 @@ pub fn status(execution: &mut Execution, viewer: &Viewer) -> Result<Rows> {
             number(own.counts.updates),
             number(own.counts.deletes),
             number(status.repl_enqueue_failures),
+            text(own.mode.name()),
+            number(own.history_retention_s),
         ]
     });
     Ok(rows.collect())

@@ -17,7 +17,7 @@ const WIDE_QUOTIENT_DECIMALS: usize = 20;
 const BIT_OPERAND_DIGITS: usize = 18;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Operator {
+pub enum BinaryOperator {
     Add,
     Subtract,
     Multiply,
@@ -30,7 +30,7 @@ pub enum Operator {
     ShiftRight,
 }
 
-impl Operator {
+impl BinaryOperator {
     pub fn sign(self) -> &'static str {
         ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"][self as usize]
     }
@@ -44,13 +44,13 @@ impl Operator {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Arithmetic {
     pub result: SqlType,
-    operator: Operator,
+    operator: BinaryOperator,
     left: SqlType,
     right: SqlType,
 }
 
 impl Arithmetic {
-    pub fn new(operator: Operator, left: &SqlType, right: &SqlType) -> Result<Self> {
+    pub fn new(operator: BinaryOperator, left: &SqlType, right: &SqlType) -> Result<Self> {
         let known = |own: &SqlType, other: &SqlType| match (own.class(), other.class()) {
             (Class::Null, Class::Null | Class::Date) => SqlType::INTEGER,
             (Class::Null, _) => other.plain(),
@@ -71,7 +71,7 @@ impl Arithmetic {
         if matches!(left, Value::Null) || matches!(right, Value::Null) {
             return Ok(Value::Null);
         }
-        if matches!(self.operator, Operator::Divide | Operator::Modulo) && double_of(right)? == 0.0 {
+        if matches!(self.operator, BinaryOperator::Divide | BinaryOperator::Modulo) && double_of(right)? == 0.0 {
             fail!(SQL_DIVISION_BY_ZERO, "{left} is divided by zero");
         }
         let (found, code) = match self.result.class() {
@@ -91,10 +91,10 @@ impl Arithmetic {
         let whole = |value: &Value| if let Value::Date(day) = value { Ok((*day).into()) } else { whole_of(value) };
         let (left, right) = (i128::from(whole(left)?), i128::from(whole(right)?));
         Ok(match self.operator {
-            Operator::Add => left + right,
-            Operator::Subtract => left - right,
-            Operator::Multiply => left * right,
-            Operator::Divide => left.checked_div(right).unwrap_or(i128::MAX),
+            BinaryOperator::Add => left + right,
+            BinaryOperator::Subtract => left - right,
+            BinaryOperator::Multiply => left * right,
+            BinaryOperator::Divide => left.checked_div(right).unwrap_or(i128::MAX),
             _ => left.checked_rem(right).unwrap_or(i128::MAX),
         })
     }
@@ -106,10 +106,10 @@ impl Arithmetic {
 
     fn on_doubles(&self, left: f64, right: f64) -> Option<Value> {
         let number = match self.operator {
-            Operator::Add => left + right,
-            Operator::Subtract => left - right,
-            Operator::Multiply => left * right,
-            Operator::Divide => left / right,
+            BinaryOperator::Add => left + right,
+            BinaryOperator::Subtract => left - right,
+            BinaryOperator::Multiply => left * right,
+            BinaryOperator::Divide => left / right,
             _ => left % right,
         };
         number.is_finite().then_some(Value::Double(number + 0.0))
@@ -118,10 +118,10 @@ impl Arithmetic {
     fn on_decimals(&self, left: &Value, right: &Value) -> Result<Option<Value>> {
         let (left, right) = (decimal_of(left)?, decimal_of(right)?);
         let number = match self.operator {
-            Operator::Add => left.checked_add(right),
-            Operator::Subtract => left.checked_sub(right),
-            Operator::Multiply => left.checked_mul(right),
-            Operator::Divide => left.checked_div(right),
+            BinaryOperator::Add => left.checked_add(right),
+            BinaryOperator::Subtract => left.checked_sub(right),
+            BinaryOperator::Multiply => left.checked_mul(right),
+            BinaryOperator::Divide => left.checked_div(right),
             _ => left.checked_rem(right),
         };
         Ok(number.and_then(|number| self.result.holding(number)))
@@ -136,10 +136,10 @@ impl Arithmetic {
         let (left, right) = (bits(left)?, bits(right)?);
         let places = u32::try_from(right).unwrap_or(u32::MAX);
         let number = match self.operator {
-            Operator::BitAnd => left & right,
-            Operator::BitOr => left | right,
-            Operator::BitXor => left ^ right,
-            Operator::ShiftLeft => left.unbounded_shl(places),
+            BinaryOperator::BitAnd => left & right,
+            BinaryOperator::BitOr => left | right,
+            BinaryOperator::BitXor => left ^ right,
+            BinaryOperator::ShiftLeft => left.unbounded_shl(places),
             _ => left.unbounded_shr(places),
         };
         if self.result.class() == Class::Logical {
@@ -163,8 +163,8 @@ impl Arithmetic {
     }
 }
 
-fn arithmetic_result(operator: Operator, left: SqlType, right: SqlType) -> Result<Option<SqlType>> {
-    use {Class::*, Operator::*};
+fn arithmetic_result(operator: BinaryOperator, left: SqlType, right: SqlType) -> Result<Option<SqlType>> {
+    use {BinaryOperator::*, Class::*};
     let is_either = |kind| left.kind == kind || right.kind == kind;
     Ok(Some(match (left.class(), operator, right.class()) {
         (Text, Add, Text) => left.joined(right, left.longest() + right.longest()),
@@ -179,15 +179,15 @@ fn arithmetic_result(operator: Operator, left: SqlType, right: SqlType) -> Resul
     }))
 }
 
-fn exact_result(operator: Operator, left: SqlType, right: SqlType) -> Result<SqlType> {
+fn exact_result(operator: BinaryOperator, left: SqlType, right: SqlType) -> Result<SqlType> {
     let (left_whole, right_whole) = (left.whole_digits(), right.whole_digits());
     let (left_scale, right_scale) = (usize::from(left.decimals), usize::from(right.decimals));
     let (whole, scale) = match operator {
-        Operator::Multiply => (left_whole + right_whole, left_scale + right_scale),
-        Operator::Divide if left.length + right.length + right_scale > PRECISION_LIMIT => {
+        BinaryOperator::Multiply => (left_whole + right_whole, left_scale + right_scale),
+        BinaryOperator::Divide if left.length + right.length + right_scale > PRECISION_LIMIT => {
             (PRECISION_LIMIT, WIDE_QUOTIENT_DECIMALS)
         }
-        Operator::Divide => (left_whole + right_scale, left_scale + right.length),
+        BinaryOperator::Divide => (left_whole + right_scale, left_scale + right.length),
         _ => (left_whole.max(right_whole) + 1, left_scale.max(right_scale)),
     };
     if scale > PRECISION_LIMIT {
@@ -196,8 +196,8 @@ fn exact_result(operator: Operator, left: SqlType, right: SqlType) -> Result<Sql
     Ok(SqlType::numeric(whole + scale, scale as u16))
 }
 
-fn bitwise_result(operator: Operator, left: SqlType, right: SqlType) -> Option<SqlType> {
-    let takes_bytes = !matches!(operator, Operator::ShiftLeft | Operator::ShiftRight);
+fn bitwise_result(operator: BinaryOperator, left: SqlType, right: SqlType) -> Option<SqlType> {
+    let takes_bytes = !matches!(operator, BinaryOperator::ShiftLeft | BinaryOperator::ShiftRight);
     match (left.class(), right.class()) {
         (Class::Bytes, _) if takes_bytes => bit_type(right),
         (_, Class::Bytes) if takes_bytes => bit_type(left),

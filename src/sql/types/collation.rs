@@ -85,6 +85,20 @@ impl Collation {
 
     /// A space is followed by how the rest of the text compares with spaces, and the end is such a space too.
     pub(super) fn write_key(&self, text: &str, key: &mut Vec<u8>) {
+        // Most texts have no byte below a space, and none beyond ASCII.
+        if text.bytes().all(|byte| (b' '..0x80).contains(&byte)) {
+            let start = key.len();
+            for byte in text.trim_ascii_end().bytes() {
+                key.push(byte);
+                if byte == b' ' {
+                    key.push(2);
+                }
+            }
+            if self.ignores_case {
+                key[start..].make_ascii_lowercase();
+            }
+            return key.extend([b' ', 1]);
+        }
         let mut spaces = 0;
         for character in text.chars() {
             let weight = self.weight(character);

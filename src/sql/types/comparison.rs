@@ -50,9 +50,25 @@ impl Comparison {
     pub fn compare(&self, left: &Value, right: &Value, formats: &Formats) -> Result<Option<Ordering>> {
         Ok(Some(match (left, right) {
             (Value::Null, _) | (_, Value::Null) => return Ok(None),
-            (Value::Integer(left), Value::Integer(right)) => left.cmp(right),
+            _ if let Some(order) = self.plain_order(left, right) => order,
             _ => self.order(&*self.coerced(left, formats)?, &*self.coerced(right, formats)?),
         }))
+    }
+
+    /// Of the commonest pairs of numbers. `None` for any others.
+    #[inline(always)]
+    pub fn plain_order(&self, left: &Value, right: &Value) -> Option<Ordering> {
+        use Value::*;
+        Some(match (self.class, left, right) {
+            (_, Integer(left), Integer(right)) => left.cmp(right),
+            (_, Double(left), Double(right)) => ordered_bits(*left).cmp(&ordered_bits(*right)),
+            (Class::Double, Double(left), Integer(right)) => ordered_bits(*left).cmp(&ordered_bits(*right as f64)),
+            (Class::Decimal, Decimal(left), Decimal(right)) => left.cmp(right),
+            (Class::Decimal, Decimal(left), Integer(right)) => {
+                left.mantissa().cmp(&(i128::from(*right) * i128::from(10_i64.checked_pow(left.scale())?)))
+            }
+            _ => return None,
+        })
     }
 
     /// The value in the form in which it is compared. A constant needs this only once.

@@ -12,7 +12,7 @@ mod like;
 pub mod number;
 mod unify;
 
-pub use arithmetic::{Arithmetic, Operator, Unary, UnaryOperator};
+pub use arithmetic::{Arithmetic, BinaryOperator, Unary, UnaryOperator};
 pub use cast::{bytes_of, cast, convert};
 pub use collation::{Authority, Collation};
 pub use comparison::Comparison;

@@ -1,5 +1,6 @@
 //! A rule compiled for two open tables: whether their tags match, and who has a key.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Action, Relation};
@@ -8,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::Layout;
 use crate::format::index::Walker;
+use crate::storage::Discretion;
 use crate::storage::changes::ChangeLog;
 use crate::storage::database::Database;
 use crate::storage::order::Order;
@@ -35,6 +37,8 @@ pub struct Side {
     pub is_unique: bool,
     /// The expression without the names of its fields. Empty when it is just those.
     form: String,
+    path: PathBuf,
+    discretion: Discretion,
 }
 
 /// What keys are looked up in.
@@ -82,7 +86,17 @@ impl Side {
         if fields.is_empty() || ["RECNO(", "DELETED("].iter().any(|call| form.contains(call)) {
             fail!(AE_RI_FAILED, "the key of tag {tag} of {} is not made of fields alone", table.path.display());
         }
-        Ok(Self { table: place, layout, tag: tag.to_owned(), fields, is_unique: definition.unique, form })
+        let (path, discretion) = (table.path.clone(), table.discretion.clone());
+        Ok(Self {
+            table: place,
+            layout,
+            tag: tag.to_owned(),
+            fields,
+            is_unique: definition.unique,
+            form,
+            path,
+            discretion,
+        })
     }
 
     pub fn is_open(&self, tables: &[Option<Table>]) -> bool {
@@ -115,7 +129,7 @@ impl Side {
 
     pub fn key_text(&self, record: &[u8]) -> String {
         let values = self.fields.iter().filter_map(|field| self.layout.get(record, *field).ok());
-        values.map(|value| value.to_string()).collect::<Vec<_>>().join(", ")
+        self.discretion.quote(&self.path, values.map(|value| value.to_string()).collect::<Vec<_>>().join(", "))
     }
 }
 

@@ -89,11 +89,7 @@ fn sorted_entries(
     if spec.unique
         && let Some(index) = entries.first_duplicate()
     {
-        let record = records.bytes(header.slot_offset(entries.get(index).1), header.layout.record_length)?;
-        let fields = rule.maker.plain_fields().unwrap_or_default().into_iter();
-        let key: String =
-            fields.filter_map(|field| Some(format!(" {}", header.layout.get(record, field).ok()?))).collect();
-        fail!(DEUCE_DUPLICATES_BLOCK_INDEX, "it is unique, and two records have the same key{key}");
+        fail!(DEUCE_DUPLICATES_BLOCK_INDEX, "it is unique, and record {} shares its key", entries.get(index).1);
     }
     Ok(entries)
 }

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::control::{Lock, Slot, Word};
+use super::control::{Slot, Word};
 use super::journal::{Chunk, ChunkReader, EXPOSED, Header, LAST, Step};
 use super::lock::Activity;
+use super::span::Reach;
 use super::{FileId, Locked, Store, UnitId};
 use crate::codes::DEUCE_NO_SUCH_FILE;
 use crate::error::Result;
@@ -12,7 +13,7 @@ use crate::os::{Access, DiskFile};
 
 /// Where the writes of a chunk go.
 enum Destination {
-    Open(FileId),
+    Open(FileId, Reach),
     Closed(DiskFile),
     Nowhere,
 }
@@ -34,10 +35,7 @@ impl Store {
     /// Whoever gets the lock syncs for all who wait.
     pub(super) fn sync_to(&self, position: u64) -> Result<()> {
         let control = self.control()?;
-        if control.get(Word::DURABLE)? >= position {
-            return Ok(());
-        }
-        control.holding(Lock::Sync, || {
+        control.holding_sync_until(position, || {
             let durable = control.get(Word::DURABLE)?;
             if durable >= position {
                 return Ok(());
@@ -63,6 +61,17 @@ impl Store {
     /// After a failed sync the system may hold the pages as clean, and a second sync would skip them.
     pub(super) fn rewrite_journal_of(&self, header: &Header, positions: Range<u64>) -> Result<()> {
         super::rewrite(self.journal()?, header.offset(positions.start)..header.offset(positions.end))
+    }
+
+    /// The journal's end, if every commit is applied. It stays the same until the next commit exists.
+    /// In share mode it is `None`, since only a lock makes the words current.
+    pub fn quiet_position(&self) -> Result<Option<u64>> {
+        let control = self.control()?;
+        if !control.is_mapped() {
+            return Ok(None);
+        }
+        let applied = control.get(Word::APPLIED)?;
+        Ok((control.get(Word::END)? == applied).then_some(applied))
     }
 
     /// Call after locking a record: the last holder may have died with a commit to it still unapplied.
@@ -124,18 +133,23 @@ impl Locked<'_> {
     /// Writes nothing to the units that are `spared`.
     pub(super) fn apply_chunk(&mut self, chunk: &Chunk, entered: &mut Vec<Entered>, spared: &[String]) -> Result<()> {
         self.announce(Activity::Applying)?;
+        self.tally.continue_at(chunk.start());
+        self.span.clear();
         let mut destination = Destination::Nowhere;
         for step in chunk.steps() {
             match (step?, &destination) {
-                (Step::File { unit: None, .. }, _) => destination = Destination::Nowhere,
-                (Step::File { unit: Some(unit), name }, _) => {
-                    let file = self.enter(unit, name, entered)?;
-                    destination = if spared.iter().any(|it| it == unit) { Destination::Nowhere } else { file };
+                (step @ Step::File { unit, name }, _) => {
+                    self.leave_file(&destination)?;
+                    self.tally.written.add(step);
+                    let file = unit.map(|unit| self.enter(unit, name, chunk.flags, entered)).transpose()?;
+                    let is_spared = spared.iter().any(|it| Some(&**it) == unit);
+                    destination = file.filter(|_| !is_spared).unwrap_or(Destination::Nowhere);
                 }
-                (Step::Write(write), Destination::Open(file)) => {
-                    let cache = &mut self.pages.get(*file)?.cache;
+                (Step::Write(write), &Destination::Open(file, reach)) => {
+                    let store: &mut Store = self;
+                    let cache = &mut store.pages.get(file)?.cache;
                     cache.patch(write.offset, write.bytes);
-                    cache.disk.write_at(write.offset, &write.bytes[..write.inside])?;
+                    store.span.add(cache, reach, write.offset, &write.bytes[..write.inside])?;
                 }
                 (Step::Write(write), Destination::Closed(disk)) => {
                     disk.write_at(write.offset, &write.bytes[..write.inside])?
@@ -143,6 +157,8 @@ impl Locked<'_> {
                 _ => {}
             }
         }
+        self.leave_file(&destination)?;
+        self.tally.positions.end = chunk.end;
         if chunk.flags & LAST != 0 {
             for Entered { slot, odd, cached } in entered.drain(..) {
                 self.control()?.set(slot.changes(), odd + 1)?;
@@ -158,7 +174,18 @@ impl Locked<'_> {
         Ok(())
     }
 
-    fn enter(&mut self, unit_name: &str, file_name: &str, entered: &mut Vec<Entered>) -> Result<Destination> {
+    fn leave_file(&mut self, destination: &Destination) -> Result<()> {
+        let (Destination::Open(file, _), store) = (destination, &mut **self) else { return Ok(()) };
+        store.span.flush(&store.pages.get(*file)?.cache)
+    }
+
+    fn enter(
+        &mut self,
+        unit_name: &str,
+        file_name: &str,
+        flags: u32,
+        entered: &mut Vec<Entered>,
+    ) -> Result<Destination> {
         let own =
             self.units.iter().position(|unit| unit.as_ref().is_some_and(|unit| unit.name == unit_name)).map(UnitId);
         let slot = match own {
@@ -176,7 +203,13 @@ impl Locked<'_> {
         if let Some(file) = self.pages.find(file_name)
             && self.pages.disk(file)?.is_writable()
         {
-            return Ok(Destination::Open(file));
+            let unit = self.pages.get(file)?.unit;
+            let reach = match entered.iter().any(|it| it.cached == Some(unit)) {
+                false => Reach::None,
+                true if flags & EXPOSED != 0 || self.is_exposed(unit) => self.pages.exposed_reach(file)?,
+                true => Reach::NextPage,
+            };
+            return Ok(Destination::Open(file, reach));
         }
         if self.pages.find(file_name).is_some() {
             entered.iter_mut().for_each(|unit| unit.cached = None);

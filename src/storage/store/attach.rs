@@ -18,6 +18,7 @@ impl Store {
     pub fn attach(os: Arc<dyn Os>, settings: Arc<Settings>, stem: &Path) -> Result<Self> {
         let (control_path, journal_path) = (with_suffix(stem, ".control"), with_suffix(stem, ".journal"));
         let mut store = Self {
+            discretion: Default::default(),
             stem: stem.to_owned(),
             folder: folder_of(stem).to_owned(),
             log: ErrorLog::new(os.clone(), with_suffix(stem, ".errors.log"), settings.error_log_bytes),
@@ -25,6 +26,8 @@ impl Store {
             journal: None,
             journal_size: 0,
             builder: ChunkBuilder::default(),
+            span: Default::default(),
+            tally: Default::default(),
             pages: Pages::new(settings.cache_bytes),
             units: Vec::new(),
             exposed: Vec::new(),

@@ -1,6 +1,7 @@
 //! Emptying the journal, once the files that it names are safe without it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use serde_json::json;
 
@@ -22,20 +23,41 @@ pub(super) struct Written {
     pub side: BTreeSet<String>,
 }
 
+impl Written {
+    pub fn add(&mut self, step: Step) {
+        match step {
+            Step::File { unit: Some(unit), name } if !self.of_units.contains_key(name) => {
+                self.of_units.insert(name.to_owned(), unit.to_owned());
+            }
+            Step::File { unit: None, name } if !self.side.contains(name) => {
+                self.side.insert(name.to_owned());
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The chunks that this connection has applied in a row. If they are all, a checkpoint need not read the journal.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub positions: Range<u64>,
+    pub written: Written,
+}
+
+impl Tally {
+    pub fn continue_at(&mut self, position: u64) {
+        if self.positions.end != position {
+            *self = Self { positions: position..position, written: Written::default() };
+        }
+    }
+}
+
 impl Store {
     pub(super) fn written_files(&self, mut reader: ChunkReader) -> Result<Written> {
         let mut written = Written::default();
         while let Some(chunk) = reader.next(self.journal()?)? {
             for step in chunk.steps() {
-                match step? {
-                    Step::File { unit: Some(unit), name } if !written.of_units.contains_key(name) => {
-                        written.of_units.insert(name.to_owned(), unit.to_owned());
-                    }
-                    Step::File { unit: None, name } if !written.side.contains(name) => {
-                        written.side.insert(name.to_owned());
-                    }
-                    _ => {}
-                }
+                written.add(step?);
             }
         }
         Ok(written)
@@ -63,6 +85,7 @@ impl Locked<'_> {
     /// Afterwards every commit is in its files and on the disk, and the journal names no file.
     pub fn checkpoint(&mut self) -> Result<()> {
         self.settle()?;
+        let tally = std::mem::take(&mut self.tally);
         let (header, control) = (self.header()?, self.control()?);
         let end = control.get(Word::END)?;
         if end == header.base {
@@ -76,7 +99,8 @@ impl Locked<'_> {
             );
         }
         let commits = || ChunkReader::new(header, header.base, end);
-        let written = self.written_files(commits())?;
+        let written =
+            if tally.positions == (header.base..end) { tally.written } else { self.written_files(commits())? };
         let loss = if control.get(Word::SYNCING)? != 0 { self.rewrite_commits(commits(), |_| true)? } else { None };
         control.set(Word::SYNCING, doubt::COMMITS)?;
         for name in written.of_units.keys() {

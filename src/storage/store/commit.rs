@@ -242,16 +242,15 @@ impl Draft<'_> {
             let unit = store.unit(unit)?.name.clone();
             let step = Step::File { unit: Some(&unit), name: &name };
             store.builder.push(step);
-            let mut writes = store.pages.take_writes(file)?;
-            while let Some(write) = writes.next_run() {
+            store.pages.take_writes(file)?;
+            while store.pages.has_writes() {
                 if store.builder.is_full() {
                     output.flush(store, 0)?;
                     store.builder.begin_chunk();
                     store.builder.push(step);
                 }
-                store.builder.push(Step::Write(write));
+                store.pages.next_write().into_iter().for_each(|write| store.builder.push(Step::Write(write)));
             }
-            store.pages.recycle(writes);
         }
         output.flush(store, LAST)?;
         Ok(output.position)
@@ -278,7 +277,7 @@ impl Output {
         for step in store.builder.chunk().steps() {
             match (step?, file) {
                 (Step::File { name, .. }, _) => file = store.pages.find(name),
-                (Step::Write(write), Some(file)) => {
+                (Step::Write(write), Some(file)) if write.inside < write.bytes.len() => {
                     store
                         .pages
                         .disk(file)?

@@ -5,14 +5,14 @@
 use std::sync::atomic::Ordering::{Acquire, SeqCst};
 use std::time::Duration;
 
-use crate::codes::AE_UNRECOGNIZED_VERSION;
-use crate::error::Result;
-use crate::fail;
+use crate::error::{Error, Result};
 use crate::format::fingerprint;
 use crate::os::{DiskFile, SharedWords, Sharing};
 
 /// "DEUCECT" and the format version.
-const MAGIC: u64 = u64::from_le_bytes(*b"DEUCECT\x01");
+const MAGIC: u64 = u64::from_le_bytes(*b"DEUCECT\x02");
+/// The layout is the same, but programs that count no takeovers may be attached.
+const FIRST_MAGIC: u64 = u64::from_le_bytes(*b"DEUCECT\x01");
 const FIRST_SLOT_WORD: usize = 64;
 const SLOT_WORDS: usize = 8;
 pub const SLOT_COUNT: usize = 4096;
@@ -21,6 +21,8 @@ const WORD_COUNT: usize = FIRST_SLOT_WORD + SLOT_COUNT * SLOT_WORDS;
 const SLOT_REACH: usize = 64;
 /// Beyond any data, because Windows does not let others read a locked byte.
 const FIRST_LOCK: u64 = 1 << 62;
+/// A holder of the sync lock that dies wakes nobody, so after this long a waiter asks the system for the lock.
+const TURN_TIME: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy)]
 pub struct Word(usize);
@@ -52,6 +54,10 @@ impl Word {
     pub const BYPASSES: Self = Self(15);
     /// Moves when the queue or the dictionary does.
     pub const SIGNAL: Self = Self(16);
+    /// Rises when the sync lock is released. Odd while someone waits for that.
+    const SYNC_TURN: Self = Self(18);
+    /// Moves when a table that rests can no longer be trusted.
+    pub const TAKEOVERS: Self = Self(19);
 }
 
 /// The words of one open unit.
@@ -95,7 +101,7 @@ pub enum Note {
     /// The last values handed out, committed or not.
     AutoInc = 5,
     RowVersion = 6,
-    /// Someone may hold a lock on a slot that has no record.
+    /// Someone may hold a lock on a slot that has no record. The bits above the lowest name one that is being tried.
     SlotsHeld = 7,
 }
 
@@ -164,9 +170,14 @@ impl Control {
         }
         let magic = self.get(Word::MAGIC)?;
         if magic << 8 == MAGIC << 8 && magic > MAGIC {
-            fail!(AE_UNRECOGNIZED_VERSION, "{} was written by a later release of Deuce", self.file.path().display());
+            return Err(Error::from_later_release(self.file.path().display()));
         }
-        Ok(magic == MAGIC)
+        Ok(magic == MAGIC || magic == FIRST_MAGIC)
+    }
+
+    /// Whether all who are attached, or can come, move [`Word::TAKEOVERS`].
+    pub fn counts_takeovers(&self) -> bool {
+        self.mapped([Word::MAGIC]) == Some([MAGIC])
     }
 
     /// Really writes every word, since a full disk would otherwise fault the host through the mapping.
@@ -193,6 +204,13 @@ impl Control {
             Some(mapping) => Ok(mapping.words()[word.0].load(Acquire)),
             None => self.read(word),
         }
+    }
+
+    /// `None` in share mode.
+    #[inline]
+    pub fn mapped<const COUNT: usize>(&self, wanted: [Word; COUNT]) -> Option<[u64; COUNT]> {
+        let words = self.mapping.as_ref()?.words();
+        Some(wanted.map(|word| words[word.0].load(Acquire)))
     }
 
     fn read(&self, word: Word) -> Result<u64> {
@@ -263,6 +281,41 @@ impl Control {
 
     pub fn unlock(&self, lock: Lock) {
         self.file.unlock(lock.offset(), 1);
+        if let (Lock::Sync, Some(mapping)) = (lock, self.prompt_mapping()) {
+            let turn =
+                mapping.words()[Word::SYNC_TURN.0].fetch_update(SeqCst, SeqCst, |turn| (turn | 1).checked_add(1));
+            if turn.is_ok_and(|turn| turn & 1 != 0) {
+                mapping.wake(Word::SYNC_TURN.0);
+            }
+        }
+    }
+
+    fn prompt_mapping(&self) -> Option<&dyn SharedWords> {
+        self.mapping.as_deref().filter(|mapping| mapping.wakes_promptly())
+    }
+
+    /// Runs `sync` under the sync lock, unless another makes the journal durable up to `position` first.
+    ///
+    /// Waiters do not queue for the lock, where one whose commit is durable could be left behind the next sync.
+    pub fn holding_sync_until(&self, position: u64, sync: impl FnOnce() -> Result<()>) -> Result<()> {
+        while let Some(mapping) = self.prompt_mapping() {
+            let seen = self.get(Word::SYNC_TURN)? | 1;
+            if self.get(Word::DURABLE)? >= position {
+                return Ok(());
+            }
+            if self.try_lock(Lock::Sync)? {
+                let result = sync();
+                self.unlock(Lock::Sync);
+                return result;
+            }
+            if self.update(Word::SYNC_TURN, |turn| turn | 1)? == seen {
+                mapping.wait(Word::SYNC_TURN.0, seen, TURN_TIME);
+                if self.get(Word::SYNC_TURN)? == seen {
+                    break;
+                }
+            }
+        }
+        if self.get(Word::DURABLE)? >= position { Ok(()) } else { self.holding(Lock::Sync, sync) }
     }
 
     pub fn holding<T>(&self, lock: Lock, work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -1,6 +1,7 @@
 //! Units that other programs read and write too, knowing nothing of the journal or the counters.
 //!
 //! 1. Nothing of an *exposed* unit is cached beyond one holding of the commit lock, and it is read only under that lock.
+//!    `peek.rs` has the one exception.
 //! 2. A file's *latch* is the byte that the other programs lock. It is taken when the file is first touched, shared
 //!    for reading and exclusively for a draft, and released with the commit lock. A draft takes the main file's first.
 //! 3. A commit to such a unit is applied before the lock is released. In the main file it writes no byte that was not

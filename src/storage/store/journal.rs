@@ -3,7 +3,7 @@
 //! `docs/formats.md` has the layout. A position counts journal bytes since the store was made, so it
 //! rises across checkpoints.
 
-use crate::codes::{AE_UNRECOGNIZED_VERSION, DEUCE_RECOVERY_FAILED};
+use crate::codes::DEUCE_RECOVERY_FAILED;
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{Packer, Unpacker};
@@ -55,7 +55,7 @@ impl Header {
         let mut fields = Unpacker(&block);
         let is_ours = fields.take(MAGIC.len()) == Some(MAGIC);
         if is_ours && fields.u32() > Some(VERSION) {
-            fail!(AE_UNRECOGNIZED_VERSION, "{path} was written by a later release of Deuce");
+            return Err(Error::from_later_release(path));
         }
         match (fields.u64(), fields.u64(), fields.u64(), fields.u32()) {
             (Some(salt), Some(base), Some(loss), Some(crc))
@@ -146,6 +146,10 @@ pub struct Chunk<'a> {
 }
 
 impl<'a> Chunk<'a> {
+    pub fn start(&self) -> u64 {
+        self.end - (CHUNK_HEADER + self.body.len()) as u64
+    }
+
     pub fn steps(&self) -> impl Iterator<Item = Result<Step<'a>>> + use<'a> {
         let mut fields = Unpacker(self.body);
         let end = self.end;

@@ -20,15 +20,19 @@ mod checkpoint;
 mod commit;
 mod control;
 mod doubt;
+mod drafted;
 mod exposure;
 mod follow;
 mod history;
 mod journal;
 mod lock;
 mod pages;
+mod peek;
 mod recovery;
+mod rest;
 mod side;
 mod solitude;
+mod span;
 mod units;
 
 use std::path::{Path, PathBuf};
@@ -67,6 +71,7 @@ pub struct Store {
     stem: PathBuf,
     folder: PathBuf,
     log: ErrorLog,
+    pub discretion: super::Discretion,
     /// Absent only for a folder that we cannot write and no writer has used.
     control: Option<Control>,
     /// Absent for a folder that we cannot write.
@@ -74,6 +79,8 @@ pub struct Store {
     /// How much of the journal is known to be allocated.
     journal_size: u64,
     builder: ChunkBuilder,
+    span: span::Span,
+    tally: checkpoint::Tally,
     pages: Pages,
     units: Vec<Option<Unit>>,
     /// Those that other programs may have open too.
@@ -130,8 +137,8 @@ impl Store {
     /// False once the control file, or one of `files`, is no longer the file that its path names.
     pub fn is_in_place(&self, files: &[FileId]) -> bool {
         let own = self.control.iter().map(Control::file).chain(files.iter().filter_map(|file| self.disk(*file).ok()));
-        own.into_iter().all(|file| match (file.stat(), self.os.stat(file.path())) {
-            (Ok(open), Ok(named)) => open.identity == named.identity,
+        own.into_iter().all(|file| match (file.identity(), self.os.glance(file.path())) {
+            (Ok(open), Ok((named, _))) => open == named,
             (_, Err(cause)) => cause.kind() != std::io::ErrorKind::NotFound,
             _ => true,
         })

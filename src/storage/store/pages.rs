@@ -8,35 +8,19 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::cache::{CachedFile, PAGE, pieces};
-use super::journal::{BLOCK, Write};
+use super::drafted::{DraftPage, RUN_BYTES, SPARE_PAGES, SparePages, Traced, Writes, stored_bytes};
+use super::journal::Write;
+use super::span::Reach;
 use super::{FileId, Latch, UnitId};
 use crate::codes::{AE_ALLOCATION_FAILED, DEUCE_CANNOT_READ, DEUCE_INTERNAL};
 use crate::error::{Error, Result};
 use crate::fail;
+use crate::format::index::Stamp;
 use crate::format::{Packer, Sink, Source};
 use crate::os::{DiskFile, Sharing};
 
 /// The most that one commit may write to tables, memo files and indexes together.
 pub const COMMIT_LIMIT_BYTES: u64 = if cfg!(target_pointer_width = "64") { 4 << 30 } else { 768 << 20 };
-/// Adjacent pages are journalled, and later written, in runs of up to this size.
-const RUN_BYTES: usize = 256 << 10;
-const SPARE_PAGES: usize = 64;
-
-struct DraftPage {
-    bytes: [u8; PAGE],
-    /// Empty for a page that only shows pending commits.
-    written: Range<usize>,
-    /// For each block that `written` touches, its CRC before the draft.
-    old_crcs: [u32; PAGE / BLOCK],
-}
-
-type SparePages = Vec<Box<DraftPage>>;
-
-/// A page as it was before the draft, and each range that was written to it.
-struct Traced {
-    original: Box<[u8; PAGE]>,
-    ranges: Vec<Range<usize>>,
-}
 
 struct PendingWrite {
     offset: u64,
@@ -63,6 +47,7 @@ pub struct Pages {
     overlaid: Vec<FileId>,
     pending_bytes: Vec<u8>,
     spare: SparePages,
+    writes: Writes,
     drafted_count: u64,
     /// At least the number of cached pages.
     cached_count: usize,
@@ -73,16 +58,8 @@ pub struct Pages {
     latch_sharing: Sharing,
     /// Set when anything comes from the disk, where a writer may be at work.
     pub touched_disk: bool,
-}
-
-fn blocks(bytes: &Range<usize>) -> Range<usize> {
-    bytes.start / BLOCK..bytes.end.div_ceil(BLOCK)
-}
-
-/// As much of a block of page `number` as lies in a file of `size` bytes.
-fn block_within(page: &[u8; PAGE], number: u64, block: usize, size: u64) -> &[u8] {
-    let length = size.saturating_sub(number * PAGE as u64 + (block * BLOCK) as u64).min(BLOCK as u64);
-    &page[block * BLOCK..][..length as usize]
+    /// Records are read around the cache.
+    pub(super) is_peeking: bool,
 }
 
 #[cold]
@@ -97,6 +74,7 @@ impl Pages {
             overlaid: Vec::new(),
             pending_bytes: Vec::new(),
             spare: Vec::new(),
+            writes: Writes::default(),
             drafted_count: 0,
             cached_count: 0,
             budget_pages: (budget_bytes / PAGE).max(32),
@@ -104,6 +82,7 @@ impl Pages {
             latched: Vec::new(),
             latch_sharing: Sharing::Shared,
             touched_disk: false,
+            is_peeking: false,
         }
     }
 
@@ -141,6 +120,25 @@ impl Pages {
         }
         // Taken before any page, the size promises no more than the pages have, whatever others append.
         self.get(id)?.cache.size().map(drop)
+    }
+
+    /// Takes the latch of an index for reading, and keeps its pages unless it has changed since the last such call.
+    pub(super) fn latch_keeping(&mut self, id: FileId, version: u64) -> Result<()> {
+        if let Some(Latch { offset, .. }) = self.get(id)?.latch {
+            self.disk(id)?.lock(offset, 1, Sharing::Shared)?;
+            self.latched.push((id, offset));
+        }
+        let (cache, mut stamp) = (&mut self.get(id)?.cache, Stamp::default());
+        cache.disk.read_exact_at(0, &mut stamp)?;
+        if cache.stamp != Some((stamp, version)) {
+            cache.forget();
+            cache.stamp = Some((stamp, version));
+        }
+        Ok(())
+    }
+
+    pub fn is_peeking(&self) -> bool {
+        self.is_peeking
     }
 
     pub(super) fn release_latches(&mut self) {
@@ -198,6 +196,7 @@ impl Pages {
             file.sizes = None;
         }
         self.pending_bytes.clear();
+        self.writes.clear();
         self.drafted_count = 0;
         self.scratch.shrink_to(RUN_BYTES);
     }
@@ -211,23 +210,34 @@ impl Pages {
         self.drafted_count * PAGE as u64
     }
 
-    /// Takes the draft's writes to a file out of it.
-    pub fn take_writes(&mut self, id: FileId) -> Result<Writes> {
-        let file = self.get(id)?;
+    /// Takes the draft's writes to a file out of it, for [`Pages::next_write`].
+    pub fn take_writes(&mut self, id: FileId) -> Result<()> {
+        let file = self.files[id.0].as_mut().ok_or_else(closed)?;
         let old_size = file.sizes.map_or(0, |(old_size, _)| old_size);
-        let mut pages: Vec<_> = file.drafted.drain().filter(|(_, page)| !page.written.is_empty()).collect();
-        if let Some(traced) = &mut file.traced {
-            let split =
-                |(number, page): (u64, Box<DraftPage>)| Some(traced.remove(&number)?.split(number, &page, old_size));
-            pages = pages.into_iter().filter_map(split).flatten().collect();
-        }
-        pages.sort_unstable_by_key(|(number, page)| std::cmp::Reverse((*number, page.written.start)));
-        let (spare, run) = (std::mem::take(&mut self.spare), std::mem::take(&mut self.scratch));
-        Ok(Writes { pages, old_size, spare, run, guards: Vec::new() })
+        let Some(traced) = &mut file.traced else {
+            self.writes.begin(file.drafted.drain(), old_size);
+            return Ok(());
+        };
+        let split = |(number, page): (u64, Box<DraftPage>)| {
+            let steps = traced.remove(&number)?.split(&page, stored_bytes(number, old_size), &mut self.spare);
+            Some(steps.into_iter().map(move |step| (number, step)))
+        };
+        self.writes.begin(file.drafted.drain().filter_map(split).flatten(), old_size);
+        Ok(())
     }
 
-    pub fn recycle(&mut self, writes: Writes) {
-        (self.spare, self.scratch) = (writes.spare, writes.run);
+    pub fn has_writes(&self) -> bool {
+        !self.writes.is_empty()
+    }
+
+    pub fn next_write(&mut self) -> Option<Write<'_>> {
+        self.writes.next_run(&mut self.spare)
+    }
+
+    /// For a file that other programs may write. Its latch makes its cache current, but only its own records are ours.
+    pub(super) fn exposed_reach(&mut self, id: FileId) -> Result<Reach> {
+        let is_latched = self.latch_sharing == Sharing::Exclusive && self.latched.iter().any(|(other, _)| *other == id);
+        Ok(if is_latched && self.get(id)?.traced.is_none() { Reach::WithinPage } else { Reach::None })
     }
 
     fn ensure_cached(&mut self, id: FileId, number: u64) -> Result<()> {
@@ -263,15 +273,13 @@ impl Pages {
             if self.drafted_bytes() >= COMMIT_LIMIT_BYTES {
                 fail!(AE_ALLOCATION_FAILED, "one commit may write at most {} MB", COMMIT_LIMIT_BYTES >> 20);
             }
-            let blank = || Box::new(DraftPage { bytes: [0; PAGE], written: 0..0, old_crcs: [0; PAGE / BLOCK] });
-            let mut page = self.spare.pop().unwrap_or_else(blank);
             let is_stored = number * (PAGE as u64) < self.get(id)?.cache.size()?;
             if is_stored {
                 self.ensure_cached(id, number)?;
             }
             let file = self.files[id.0].as_mut().ok_or_else(closed)?;
-            page.bytes = file.cache.page(number).filter(|_| is_stored).map_or([0; PAGE], |stored| stored.bytes);
-            page.written = 0..0;
+            let stored = file.cache.page(number).filter(|_| is_stored).map_or(&[0; PAGE], |stored| &*stored.bytes);
+            let mut page = DraftPage::of(stored, &mut self.spare);
             for write in file.pending.iter().filter(|write| write.touches(number)) {
                 for (_, start, piece) in
                     pieces(write.offset, &self.pending_bytes[write.bytes.clone()]).filter(|piece| piece.0 == number)
@@ -283,6 +291,36 @@ impl Pages {
             self.drafted_count += 1;
         }
         self.get(id)?.drafted.get_mut(&number).map(Box::as_mut).ok_or_else(closed)
+    }
+
+    /// `None` unless one cached page holds them all, and no draft lies over it.
+    #[inline]
+    pub fn cached(&self, id: FileId, offset: u64, length: usize) -> Option<&[u8]> {
+        self.files.get(id.0)?.as_ref().filter(|_| self.overlaid.is_empty())?.cache.bytes(offset, length)
+    }
+
+    /// Replaces the content of `record`.
+    #[inline]
+    pub fn copy_record(&mut self, id: FileId, offset: u64, length: usize, record: &mut Vec<u8>) -> Result<()> {
+        match self.cached(id, offset, length).filter(|_| !self.is_peeking) {
+            Some(bytes) => bytes.clone_into(record),
+            None => return self.fetch_record(id, offset, length, record),
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn fetch_record(&mut self, id: FileId, offset: u64, length: usize, record: &mut Vec<u8>) -> Result<()> {
+        let (number, budget_bytes) = (offset / PAGE as u64, self.budget_pages as u64 * PAGE as u64);
+        let is_missing = self.overlaid.is_empty() && !self.get(id)?.cache.has(number);
+        self.touched_disk |= is_missing;
+        if self.is_peeking
+            || is_missing && self.get(id)?.latch.is_none() && self.get(id)?.cache.spares_page(number, budget_bytes)?
+        {
+            record.resize(length, 0);
+            return self.disk(id)?.read_exact_at(offset, record);
+        }
+        self.file(id).gather(offset, length, record)
     }
 
     /// As much of the page as the file has.
@@ -306,22 +344,10 @@ impl Pages {
         self.overlay(id);
         self.get(id)?.sizes = Some((old_size, size.max(offset + bytes.len() as u64)));
         for (number, start, piece) in pieces(offset, bytes) {
-            let range = start..start + piece.len();
             if self.get(id)?.traced.is_some() {
-                self.trace(id, number, range.clone())?;
+                self.trace(id, number, start..start + piece.len())?;
             }
-            let page = self.draft_page(id, number)?;
-            let (known, written) = match page.written.clone() {
-                old if old.is_empty() => (0..0, range.clone()),
-                old => (blocks(&old), old.start.min(range.start)..old.end.max(range.end)),
-            };
-            if number * (PAGE as u64) < old_size {
-                for block in blocks(&written).filter(|block| !known.contains(block)) {
-                    page.old_crcs[block] = crc32c::crc32c(block_within(&page.bytes, number, block, old_size));
-                }
-            }
-            page.written = written;
-            page.bytes[range].copy_from_slice(piece);
+            self.draft_page(id, number)?.write(start, piece, stored_bytes(number, old_size));
         }
         Ok(())
     }
@@ -340,67 +366,6 @@ impl Pages {
             }
         }
         Ok(())
-    }
-}
-
-impl Traced {
-    /// One page for each written range, as it is once that range and those before it are written.
-    fn split(mut self, number: u64, page: &DraftPage, old_size: u64) -> Vec<(u64, Box<DraftPage>)> {
-        self.ranges.sort_unstable_by_key(|range| range.start);
-        self.ranges.dedup_by(|next, kept| {
-            let is_joined = next.start <= kept.end;
-            kept.end = if is_joined { kept.end.max(next.end) } else { kept.end };
-            is_joined
-        });
-        let step = |written: Range<usize>| {
-            let mut old_crcs = [0; PAGE / BLOCK];
-            for block in blocks(&written) {
-                old_crcs[block] = crc32c::crc32c(block_within(&self.original, number, block, old_size));
-            }
-            self.original[written.clone()].copy_from_slice(&page.bytes[written.clone()]);
-            (number, Box::new(DraftPage { bytes: *self.original, written, old_crcs }))
-        };
-        self.ranges.into_iter().map(step).collect()
-    }
-}
-
-/// A draft's writes to one file, in ascending order. Their pages are freed on the way.
-pub struct Writes {
-    /// The next one last.
-    pages: Vec<(u64, Box<DraftPage>)>,
-    old_size: u64,
-    spare: SparePages,
-    run: Vec<u8>,
-    guards: Vec<u8>,
-}
-
-impl Writes {
-    pub fn next_run(&mut self) -> Option<Write<'_>> {
-        let start_of = |(number, page): &(u64, Box<DraftPage>)| number * PAGE as u64 + page.written.start as u64;
-        let offset = start_of(self.pages.last()?);
-        self.run.clear();
-        self.guards.clear();
-        while self.run.len() < RUN_BYTES
-            && let Some((number, page)) = self.pages.pop_if(|next| start_of(next) == offset + self.run.len() as u64)
-        {
-            self.run.put(&page.bytes[page.written.clone()]);
-            for block in blocks(&page.written) {
-                let old = block_within(&page.bytes, number, block, self.old_size);
-                if old.is_empty() {
-                    break;
-                }
-                self.guards.put_u32(page.old_crcs[block]);
-                self.guards.put_u32(crc32c::crc32c(old));
-                if old.len() < BLOCK {
-                    self.guards.put_u16(old.len() as u16);
-                }
-            }
-            if self.spare.len() < SPARE_PAGES {
-                self.spare.push(page);
-            }
-        }
-        let inside = self.old_size.saturating_sub(offset).min(self.run.len() as u64) as usize;
-        Some(Write { offset, inside, guards: &self.guards, bytes: &self.run })
     }
 }
 
@@ -454,6 +419,16 @@ impl Source for FileView<'_> {
 
     #[inline]
     fn bytes(&mut self, offset: u64, length: usize) -> Result<&[u8]> {
+        if self.pages.cached(self.id, offset, length).is_none() {
+            return self.fetch(offset, length);
+        }
+        self.pages.cached(self.id, offset, length).ok_or_else(closed)
+    }
+}
+
+impl FileView<'_> {
+    #[inline(never)]
+    fn fetch(&mut self, offset: u64, length: usize) -> Result<&[u8]> {
         let (number, start) = (offset / PAGE as u64, (offset % PAGE as u64) as usize);
         if offset >= 1 << 60 {
             return Err(ends_early(self.pages.disk(self.id), offset));

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use super::control::{Control, Lock, Note, SLOT_COUNT, Slot, Word};
-use super::{FileId, Pages, Store, UnitId, insert_in_gap};
+use super::rest::Rest;
+use super::{FileId, Locked, Pages, Store, UnitId, insert_in_gap};
 use crate::codes::{DEUCE_INTERNAL, DEUCE_RECOVERY_FAILED, DEUCE_TOO_MANY_TABLES};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::fingerprint;
-use crate::os::{DiskFile, Sharing};
+use crate::os::{DiskFile, Sharing, Stat};
 
 /// Reads that may be overtaken by a writer before the reader takes the lock.
 const OPTIMISTIC_READS: usize = 3;
@@ -27,11 +28,30 @@ pub(super) struct Unit {
     pub seen: Option<u64>,
     /// Moves whenever what this connection reads may have changed.
     pub generation: u64,
+    pub rest: Rest,
 }
 
-fn file_stamp(file: &DiskFile) -> Result<u64> {
-    let stat = file.stat()?;
-    Ok(stat.identity.rotate_left(43) ^ stat.size.rotate_left(29) ^ stat.modified_us as u64)
+pub(super) fn stamp_from(stat: Stat) -> u64 {
+    stat.identity.rotate_left(43) ^ stat.size.rotate_left(29) ^ stat.modified_us as u64
+}
+
+pub(super) fn file_stamp(file: &DiskFile) -> Result<u64> {
+    file.stat().map(stamp_from)
+}
+
+impl Locked<'_> {
+    /// For the first opener of a unit that has been open before.
+    fn renew_slot(&mut self, slot: Slot, main: &DiskFile) -> Result<()> {
+        let control = self.control()?;
+        if control.get(slot.note(Note::Shape))? != 0 {
+            self.note_takeover();
+        }
+        if control.get(slot.closed())? != file_stamp(main)? {
+            // Another program may have replaced the file, and the journal is about the old one.
+            self.checkpoint()?;
+        }
+        self.clear_notes(slot)
+    }
 }
 
 impl Store {
@@ -45,8 +65,8 @@ impl Store {
     pub fn open_unit(&mut self, main: DiskFile) -> Result<(UnitId, FileId)> {
         let name = self.name_of(main.path());
         let slot = if self.is_writable() { Some(self.take_slot(&name, &main)?) } else { None };
-        let unit =
-            UnitId(insert_in_gap(&mut self.units, Unit { name, slot, files: Vec::new(), seen: None, generation: 0 }));
+        let unit = Unit { name, slot, files: Vec::new(), seen: None, generation: 0, rest: Rest::default() };
+        let unit = UnitId(insert_in_gap(&mut self.units, unit));
         Ok((unit, self.open_file(unit, main)?))
     }
 
@@ -55,36 +75,45 @@ impl Store {
         let mut store = self.lock()?;
         store.settle()?;
         store.finish_bypasses(main)?;
-        let (slot, is_named) = match store.control()?.find_slot(name)? {
-            Some(found) => found,
+        // A slot that has had a user changes only under its own lock, since a resting unit wakes without ours.
+        let slot = match store.control()?.find_slot(name)? {
+            Some((slot, false)) => store.name_slot(slot, name).map(|()| slot)?,
+            Some((slot, true)) => {
+                if store.control()?.try_lock(Lock::Slot(slot))? {
+                    let renewed = store.renew_slot(slot, main);
+                    store.control()?.unlock(Lock::Slot(slot));
+                    renewed?;
+                }
+                slot
+            }
             None => {
                 // The journal must not name a unit that has no slot.
                 store.checkpoint()?;
-                (store.idle_slot(name)?, false)
+                store.rename_idle_slot(name)?
             }
         };
-        let control = store.control()?;
-        if control.is_free(Lock::Slot(slot))? {
-            if !is_named {
-                control.set(slot.marked(), 0)?;
-                control.set(slot.name(), name)?;
-            } else if control.get(slot.closed())? != file_stamp(main)? {
-                // Another program may have replaced the file, and the journal is about the old one.
-                store.checkpoint()?;
-            }
-            for note in Note::ALL {
-                store.control()?.set(slot.note(note), 0)?;
-            }
-        }
         store.control()?.lock(Lock::Slot(slot), Sharing::Shared)?;
         Ok(slot)
     }
 
-    fn idle_slot(&self, name: u64) -> Result<Slot> {
+    fn name_slot(&self, slot: Slot, name: u64) -> Result<()> {
+        self.control()?.set(slot.marked(), 0)?;
+        self.control()?.set(slot.name(), name)?;
+        self.clear_notes(slot)
+    }
+
+    fn clear_notes(&self, slot: Slot) -> Result<()> {
+        Note::ALL.into_iter().try_for_each(|note| self.control()?.set(slot.note(note), 0))
+    }
+
+    fn rename_idle_slot(&self, name: u64) -> Result<Slot> {
         for slot in Control::slots_for(name) {
             let is_ours = self.units.iter().flatten().any(|unit| unit.slot == Some(slot));
-            if !is_ours && self.control()?.is_free(Lock::Slot(slot))? {
-                return Ok(slot);
+            if !is_ours && self.control()?.try_lock(Lock::Slot(slot))? {
+                self.note_takeover();
+                let named = self.name_slot(slot, name);
+                self.control()?.unlock(Lock::Slot(slot));
+                return named.map(|()| slot);
             }
         }
         fail!(
@@ -188,6 +217,15 @@ impl Store {
         self.read_locked(unit, work)
     }
 
+    /// The cache, if [`Store::read`] would show it as it is, and in this generation.
+    #[inline]
+    pub fn cache_at(&self, id: UnitId, generation: u64) -> Option<&Pages> {
+        let unit = self.units.get(id.0)?.as_ref().filter(|unit| unit.generation == generation && !self.is_locked)?;
+        let [applied, end, version] =
+            self.control.as_ref()?.mapped([Word::APPLIED, Word::END, unit.slot?.changes()])?;
+        (applied >= end && unit.seen == Some(version)).then_some(&self.pages)
+    }
+
     #[inline]
     fn steady_version(&self, unit: UnitId) -> Result<Option<u64>> {
         for _ in 0..SPINS {
@@ -237,7 +275,7 @@ impl Store {
 
     /// Applies commits whose process died after journalling them.
     #[inline]
-    fn adopt_orphans(&mut self) -> Result<()> {
+    pub(super) fn adopt_orphans(&mut self) -> Result<()> {
         let control = self.control()?;
         let applied = control.get(Word::APPLIED)?;
         if applied >= control.get(Word::END)? {

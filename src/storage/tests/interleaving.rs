@@ -39,7 +39,7 @@ fn interleave(seed: u64, settings: &Settings) {
             chosen.is_some_and(|number| (0..users.len()).any(|other| other != turn && tried[other].contains(&number)));
         let (user, writes) = &mut users[turn];
         match random.u8(..40) {
-            0..4 if !user.database.in_transaction() => user.database.begin(),
+            0..4 if !user.database.in_transaction => user.database.begin(),
             0..2 => {
                 let mut others = committed.iter().filter(|(number, _)| !writes.contains_key(number));
                 let is_clash = has_duplicates(&seen) || others.any(|(_, item)| passing[turn].contains(&item.id));
@@ -77,7 +77,7 @@ fn interleave(seed: u64, settings: &Settings) {
                 }
             }
         }
-        if !user.database.in_transaction() {
+        if !user.database.in_transaction {
             committed = merged(&committed, &std::mem::take(writes));
             tried[turn].clear();
             passing[turn].clear();

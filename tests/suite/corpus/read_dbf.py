@@ -2,13 +2,14 @@
 import hashlib
 import json
 import sys
+from typing import Any
 
 from dbfread import DBF
 
 INLINE_LIMIT_BYTES = 200
 
 
-def canonical(field, value):
+def canonical(field: Any, value: Any) -> object:
     if value is None:
         return None
     if field.type in "MGP":

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use super::model::Model;
 use super::{canonical, expectations, file_of, name_of};
 use crate::support::library::{ADS_CDX, ADS_NTX, ADS_VFP, Cell, Connection, Table, without_padding};
-use crate::support::{check, copy_files, entries_of, note_skip, process, root, shared};
+use crate::support::{check, copy_files, entries_of, note_absent, process, root, shared};
 
 /// Calls `test` with each DBF set and a copy of it.
 pub(super) fn with_each_set(mut test: impl FnMut(&Path, &Path)) {
@@ -90,8 +90,7 @@ fn every_dbf_takes_random_changes_and_agrees_with_a_model() {
 fn dbfread(table: &Path) -> Option<Value> {
     let modules = root().join("target/python");
     if !modules.join("dbfread").is_dir() {
-        assert!(std::env::var_os("DEUCE_REQUIRE_SHARED").is_none(), "dbfread is required and absent");
-        note_skip("dbfread is absent");
+        note_absent("dbfread");
         return None;
     }
     let script = root().join("tests/suite/corpus/read_dbf.py");

@@ -2,6 +2,8 @@
 //!
 //! `CRASH_SEED` chooses another sequence of kills; the timing of the processes differs in every run anyway.
 
+#[cfg(target_os = "linux")]
+mod removal;
 pub mod workload;
 
 use std::time::Duration;

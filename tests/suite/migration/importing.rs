@@ -162,3 +162,25 @@ fn a_queue_with_rows_or_that_cannot_be_read_refuses_unless_forced() {
         assert!(before.iter().all(|(name, bytes)| fs::read(shop.path(name)).unwrap() == *bytes));
     }
 }
+
+#[test]
+fn the_doctor_names_the_import_and_the_code_in_libraries_and_writes_nothing() {
+    let shop = Shop::with(|objects| change(objects, 40, |function| function.text(6, "RETURN n *;")));
+    let examine = || {
+        let before = shop.files();
+        let report = run_failing(deuce().arg("doctor").arg(shop.path("")));
+        assert_same_files(&shop.files(), &before);
+        let code =
+            ["procedure \"legacy\" is in legacy.aep", "audited\" is in audit.dll", "thrice\" fails when it is used"];
+        assert_has(&report, &code);
+        assert_has(&report, &["old/notes.dbf"]);
+        report
+    };
+    assert_has(&examine(), &["run `deuce import`", "4 faults"]);
+    shop.run("import");
+    assert_has(&examine(), &["3 faults"]);
+
+    let refused = Shop::new();
+    refused.patch("orders.adt", 0x58, &[4]);
+    assert_has(&run_failing(deuce().arg("doctor").arg(refused.path(""))), &["needs an import", "To do: decrypt"]);
+}

@@ -5,6 +5,7 @@ use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 
 use super::wine::{Windows, windows_path};
+use crate::console::client::Client;
 use crate::support::library::{Cell, Connection};
 use crate::support::process::{Process, run};
 use crate::support::server::{Server, reserve_port};
@@ -26,7 +27,7 @@ fn two_widths_replicate_to_linux(share_mode: &str) {
     };
     let (folder, writers) = (narrow.package.new_folder("work"), [build_writer(&narrow), build_writer(&wide)]);
     let writer = |index: usize| {
-        let mut command = narrow.command(&writers[index], &folder);
+        let mut command = narrow.command_on(None, &writers[index], &folder);
         command.env("DEUCE_SHARE_MODE", share_mode);
         command
     };
@@ -66,7 +67,7 @@ fn two_widths_share_a_dictionary_in_share_mode_and_replicate_to_linux_over_tls()
 }
 
 #[test]
-fn the_service_serves_between_install_and_uninstall() {
+fn the_service_serves_with_its_console_between_install_and_uninstall() {
     let Some(windows) = Windows::unpack(64) else { return };
     let (folder, name) = (windows.package.new_folder("with space"), format!("deuce{}", std::process::id()));
     let service = |arguments: &[&str]| {
@@ -78,21 +79,27 @@ fn the_service_serves_between_install_and_uninstall() {
     };
     let writer = build_writer(&windows);
     run(windows.command(&writer, &folder).arg("make"));
-    let (reservation, address) = reserve_port();
+    let ((reservation, address), (console_reservation, console)) = (reserve_port(), reserve_port());
     run(windows.command(&writer, &folder).args(["subscribe", &format!("tcp://{address}/shop.add")]));
     // Wine ends its services with its last program.
     let _keeper = Process::start(windows.command(&writer, &folder).arg("idle"));
 
-    let settings =
-        format!("[replication]\ndictionaries = head/shop.add\n[server]\ndata = branch\nlisten = {address}\n");
+    let settings = format!(
+        "[console]\nlisten = {console}\n[replication]\ndictionaries = head/shop.add\n\
+         [server]\ndata = branch\nlisten = {address}\n"
+    );
     assert!(install("").unwrap_err().contains("nothing to serve"));
     assert!(install(&format!("{settings}cert = absent.pem\nkey = absent.pem\n")).unwrap_err().contains("absent.pem"));
-    drop(reservation);
+    drop((reservation, console_reservation));
     install(&settings).unwrap();
     wait_until("the service has delivered the row", || {
         let status = run(windows.deuce().args(["status", "--json", r"with space\head\shop.add"]));
         serde_json::from_str::<serde_json::Value>(&status).unwrap()["subscriptions"][0]["pending"] == 0
     });
+    let visitor = Client { address: console, authority: None, token: String::new() };
+    visitor.until("/health", |health| health["healthy"] == true && health["subscriptions"] == 1);
+    let operator = visitor.log_in("head/shop.add", "adssys", "");
+    operator.until("/api/subscriptions", |all| all["subscriptions"][0]["verdict"] == "current");
     service(&["uninstall"]).unwrap();
     assert!(TcpStream::connect(address).is_err());
     assert!(service(&["uninstall"]).unwrap_err().contains("cannot find the service"));

@@ -1,19 +1,18 @@
 //! The Windows packages, under Wine.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::thread;
+use std::{env, fs};
 
 use super::wine::{Windows, tools, windows_path};
 use super::{DEMO_VERDICT, PASCAL_PROGRAMS, assert_prints};
-use crate::c_programs::{chosen_programs, failure_in};
+use crate::c_programs::{assert_all_pass, chosen_programs, failure_in};
 use crate::exports::{known_functions, ordinals};
 use crate::remote::programs::failure_on_server;
 use crate::support::process::run;
-use crate::support::{root, shared};
+use crate::support::{note_skip, root, shared};
 
 const DLL_LIMIT_BYTES: u64 = 10_000_000;
 /// Windows 7 has all of these.
@@ -21,6 +20,16 @@ const SYSTEM_DLLS: [&str; 9] =
     ["advapi32", "bcrypt", "crypt32", "kernel32", "msvcrt", "ntdll", "secur32", "userenv", "ws2_32"];
 /// For the shell's line editor, and for unused code that only the DLL is rid of. Windows 7 has these too.
 const PROGRAM_DLLS: [&str; 4] = ["gdi32", "ncrypt", "shell32", "user32"];
+const ALWAYS_REMOTE: [&str; 4] = ["fields.c", "navigation.c", "sql_client.c", "savepoints.c"];
+/// Together these take half of the suite's time under Wine, so each runs at one width unless all is asked for.
+const SLOW_PROGRAMS: [(&str, u32); 6] = [
+    ("view_model.c", 32),
+    ("repair.c", 32),
+    ("schema.c", 32),
+    ("topologies.c", 64),
+    ("ancestry.c", 64),
+    ("rights.c", 64),
+];
 
 macro_rules! at_both_widths {
     ($($test:ident,)*) => {
@@ -48,17 +57,30 @@ at_both_widths! {
     the_demo_runs,
 }
 
-/// The server is the Linux program, as at a site with Windows desks.
 #[test]
 fn programs_pass_from_the_32_bit_dll_over_a_remote_connection() {
     let Some(windows) = Windows::unpack(32) else { return };
-    let support = windows.build_support();
-    let failures = ["fields.c", "navigation.c", "sql_client.c", "savepoints.c"].map(abi_test).map(|source| {
-        let program = windows.build(&source, &support);
-        failure_on_server(&source, &[], windows_path, |folder| windows.command(&program, folder))
+    let ((mut programs, case), support) = (chosen_programs(), windows.build_support());
+    if !is_thorough("most programs") {
+        programs.retain(|source| ALWAYS_REMOTE.iter().any(|name| source.ends_with(name)));
+    }
+    assert_all_pass(&programs, |source| {
+        let program = windows.build(source, &support);
+        failure_on_server(source, windows.deuce(), &windows.package.folder, windows_path, |folder| {
+            let mut command = windows.command(&program, folder);
+            command.args(&case);
+            command
+        })
     });
-    let failures: Vec<_> = failures.into_iter().flatten().collect();
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// Whether to run what takes minutes under Wine, and is run on Linux anyway.
+fn is_thorough(slow_part: &str) -> bool {
+    let is_thorough = env::var_os("DEUCE_THOROUGH").is_some();
+    if !is_thorough {
+        note_skip(&format!("{slow_part} would need DEUCE_THOROUGH=1"));
+    }
+    is_thorough
 }
 
 fn abi_test(name: &str) -> PathBuf {
@@ -77,26 +99,16 @@ fn expected_exports(shared: &Path) -> Vec<[String; 3]> {
     vendors.chain(own.map(|(name, ordinal, bytes)| [name.into(), ordinal.to_string(), bytes.to_string()])).collect()
 }
 
-fn run_programs(windows: &Windows, sources: &[PathBuf], configure: impl Fn(&mut Command) -> &mut Command) {
-    run_with(windows, &windows.build_support(), sources, configure);
-}
-
-fn run_with(
-    windows: &Windows,
-    support: &[PathBuf],
-    sources: &[PathBuf],
-    configure: impl Fn(&mut Command) -> &mut Command,
-) {
-    let failures = sources.iter().filter_map(|source| {
-        let program = windows.build(source, support);
+fn run_programs(windows: &Windows, sources: &[PathBuf], configure: impl Fn(&mut Command) -> &mut Command + Sync) {
+    let support = windows.build_support();
+    assert_all_pass(sources, |source| {
+        let program = windows.build(source, &support);
         failure_in(source, |folder| {
             let mut command = windows.command(&program, folder);
             configure(&mut command);
             command
         })
     });
-    let failures: Vec<_> = failures.collect();
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 fn the_dll_is_small_and_needs_only_the_system(windows: &Windows) {
@@ -125,14 +137,14 @@ fn every_export_is_in_its_place_and_survives_null_arguments(windows: &Windows) {
 }
 
 fn the_c_programs_pass(windows: &Windows) {
-    let (programs, case) = chosen_programs();
-    // Wine spends much of its time waiting, so two halves run side by side.
-    let support = windows.build_support();
-    thread::scope(|scope| {
-        for half in programs.chunks(programs.len().div_ceil(2)) {
-            scope.spawn(|| run_with(windows, &support, half, |command| command.args(&case)));
-        }
-    });
+    let (mut programs, case) = chosen_programs();
+    let is_thorough = is_thorough("limits:connections, and the slow programs of the other width,");
+    let is_for_other_width =
+        |source: &Path| SLOW_PROGRAMS.iter().any(|&(name, width)| source.ends_with(name) && width != windows.width);
+    programs.retain(|source| is_thorough || !is_for_other_width(source));
+    // Wine searches all of a file's locks for each new one, and its other programs wait meanwhile.
+    let left_out = if is_thorough { "" } else { "connections" };
+    run_programs(windows, &programs, |command| command.args(&case).env("CASES_LEFT_OUT", left_out));
 }
 
 fn programs_with_several_processes_pass_in_share_mode(windows: &Windows) {
@@ -162,7 +174,9 @@ fn the_hosts_paths_code_pages_and_limits_are_respected(windows: &Windows) {
     let locales = windows.package.new_folder("locales");
     symlink("/usr/lib/locale/C.utf8", locales.join("ru_RU.UTF-8")).unwrap();
     let program = [abi_test("windows/host.c")];
-    run_programs(windows, &program, |command| command.env("LOCPATH", &locales).env("LC_ALL", "ru_RU.UTF-8"));
+    run_programs(windows, &program, |command| {
+        command.env("LOCPATH", &locales).env("LC_ALL", "ru_RU.UTF-8").env("TZ", "Asia/Tokyo")
+    });
 }
 
 fn the_pascal_programs_pass(windows: &Windows) {

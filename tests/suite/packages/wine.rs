@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use super::Package;
 use crate::support::certificates::write_certificates;
@@ -12,14 +12,16 @@ use crate::support::compiler::abi_test_sources;
 use crate::support::process::run;
 use crate::support::root;
 
+const C_OPTIONS: [&str; 3] = ["-std=gnu11", "-Wall", "-Werror"];
+
 pub fn tools() -> PathBuf {
     root().join("target/windows")
 }
 
 /// Has the two network names that `abi-tests/windows/host.c` describes.
-static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
-    let prefix = tools().join("wine");
-    run(launcher(&prefix).args([
+fn prepare_prefix(width: u32) -> PathBuf {
+    let prefix = tools().join(format!("wine{width}"));
+    run(launcher(&prefix, None).args([
         "reg",
         "add",
         r"HKLM\Software\Wine\Drives",
@@ -42,12 +44,21 @@ static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
     // Wine reads its drives when it starts.
     run(Command::new("wineserver").arg("--wait").env("WINEPREFIX", &prefix));
     prefix
-});
+}
 
-fn launcher(prefix: &Path) -> Command {
-    let mut command = Command::new(root().join("scripts/wine"));
-    command.env("WINEPREFIX", prefix).env("LC_ALL", "C.UTF-8");
+fn launcher(prefix: &Path, core: Option<usize>) -> Command {
+    let mut command = Command::new(if core.is_some() { "taskset" } else { "env" });
+    command.args(core.iter().flat_map(|core| ["--cpu-list".to_owned(), core.to_string()]));
+    command.arg(root().join("scripts/wine")).env("WINEPREFIX", prefix).env("LC_ALL", "C.UTF-8");
     command
+}
+
+/// The first and the last on which this process may run.
+fn outer_cores() -> [usize; 2] {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let list = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).unwrap();
+    let cores: Vec<usize> = list.trim().split([',', '-']).map(|core| core.parse().unwrap()).collect();
+    [cores[0], cores[cores.len() - 1]]
 }
 
 pub fn windows_path(path: &Path) -> String {
@@ -78,9 +89,26 @@ impl Windows {
         command
     }
 
+    /// Into what is kept for each width.
+    fn index(&self) -> usize {
+        usize::from(self.width == 64)
+    }
+
+    /// Windows' own headers take most of a program's time to compile, so they are compiled once.
+    fn system_header(&self) -> &Path {
+        static HEADERS: [OnceLock<PathBuf>; 2] = [const { OnceLock::new() }; 2];
+        HEADERS[self.index()].get_or_init(|| {
+            let header = tools().join(format!("system{}.h", self.width));
+            fs::write(&header, "#include <winsock2.h>\n").unwrap();
+            run(self.tool("gcc").args(C_OPTIONS).arg(&header));
+            header
+        })
+    }
+
     fn compiler(&self) -> Command {
         let mut command = self.tool("gcc");
-        command.args(["-std=gnu11", "-Wall", "-Werror", "-static", "-I.", "-I"]).arg(root().join("abi-tests"));
+        command.args(C_OPTIONS).args(["-static", "-I.", "-I"]).arg(root().join("abi-tests"));
+        command.arg("-include").arg(self.system_header());
         command
     }
 
@@ -99,8 +127,17 @@ impl Windows {
         objects.chain([self.dll().with_extension("lib")]).collect()
     }
 
+    /// Most calls are a round trip to Wine's server, which costs half as much within one core. So each width has a
+    /// server and a core of its own.
     pub fn command(&self, program: &Path, folder: &Path) -> Command {
-        let mut command = launcher(&PREFIX);
+        self.command_on(Some(outer_cores()[self.index()]), program, folder)
+    }
+
+    /// Without a core, programs run truly side by side.
+    pub fn command_on(&self, core: Option<usize>, program: &Path, folder: &Path) -> Command {
+        static PREFIXES: [OnceLock<PathBuf>; 2] = [const { OnceLock::new() }; 2];
+        let prefix = PREFIXES[self.index()].get_or_init(|| prepare_prefix(self.width));
+        let mut command = launcher(prefix, core);
         command.arg(program).current_dir(folder).env("DEUCE_PROGRAM", windows_path(&self.package.file("deuce.exe")));
         command.env("TEST_CERTIFICATES", windows_path(&self.package.folder));
         command

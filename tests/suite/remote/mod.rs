@@ -74,6 +74,8 @@ fn a_move_is_at_most_one_round_trip_and_a_scan_reads_ahead() {
 
         // The first record and the end take a trip each.
         let scan = || assert!(table.forwards(order).eq(1..=ROW_COUNT as u32));
+        assert!(relay.round_trips(scan) <= 2 + ROW_COUNT / 10, "a fast scan may only fetch more at a time");
+        call!(AdsCacheRecords(table.handle, 10));
         assert_eq!(relay.round_trips(scan), 2 + ROW_COUNT / 10);
         call!(AdsCacheRecords(table.handle, 100));
         assert_eq!(relay.round_trips(scan), 2 + ROW_COUNT / 100);

@@ -3,18 +3,15 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::sync::Mutex;
-use std::thread;
 
 use tempfile::TempDir;
 
-use crate::c_programs::{chosen_programs, failure_in};
+use crate::c_programs::{assert_all_pass, chosen_programs, failure_in};
 use crate::support::compiler::Compiler;
 use crate::support::process::Process;
 use crate::support::server::Server;
-use crate::support::{PATIENCE, note_skip};
+use crate::support::{PATIENCE, deuce, note_skip};
 
-const SIDE_BY_SIDE: usize = 3;
 const OWN_SETTINGS: &str = "it sets the engine's settings in its own process, and a server has its own";
 const OWN_SERVER: &str = "it starts servers and connects to them itself";
 const OWN_DAEMON: &str = "it hosts a daemon for the dictionaries that its own process has opened";
@@ -74,11 +71,12 @@ const LEFT_OUT: &[(&str, &[&str], &str)] = &[
 /// It expects each skip to show others' latest changes.
 const WITHOUT_READING_AHEAD: &str = "view_model";
 
-/// As [`failure_in`], with all that lies in the program's folder reached through a server. `spell` gives a path as the
-/// program sees it.
+/// As [`failure_in`], with all that lies in the program's folder reached through the server that `deuce` starts.
+/// `spell` gives a path as the two see it.
 pub fn failure_on_server(
     source: &Path,
-    more_roots: &[&Path],
+    deuce: Command,
+    other_root: &Path,
     spell: impl Fn(&Path) -> String,
     command: impl FnOnce(&Path) -> Command,
 ) -> Option<String> {
@@ -96,13 +94,13 @@ pub fn failure_on_server(
     let config = own.path().join("deuce.ini");
     fs::write(&config, "[server]\nreplicate_for_clients = no\n").unwrap();
     failure_in(source, |folder| {
-        let roots = more_roots.iter().flat_map(|root| ["--data".as_ref(), root.as_os_str()]);
-        let server = server.insert(Server::start_with(folder, |serve| serve.args(roots).arg("--config").arg(config)));
+        let options = ["--data", &spell(other_root), "--config", &spell(&config)];
+        let server = server.insert(Server::start_program(deuce, spell(folder).as_ref(), |serve| serve.args(options)));
         let mut command = command(folder);
         command.env("DEUCE_REMOTE_PATH", format!("{}={}", spell(folder), server.target("")));
         if source.file_stem() == Some(WITHOUT_READING_AHEAD.as_ref()) {
             fs::write(own.path().join("ads.ini"), "[127.0.0.1]\ncache_records = 0\n").unwrap();
-            command.env("ADSPATH", own.path());
+            command.env("ADSPATH", spell(own.path()));
         }
         command.env("CASES_LEFT_OUT", cases_left_out.join(","));
         command
@@ -112,32 +110,14 @@ pub fn failure_on_server(
 #[test]
 fn pass_over_a_remote_connection() {
     let ((programs, case), compiler) = (chosen_programs(), Compiler::with_our_header().and_support());
-    let (waiting, failures) = (Mutex::new(programs.iter()), Mutex::new(Vec::new()));
-    let next = || waiting.lock().unwrap().next();
-    let run = |source| {
-        failure_on_server(
-            source,
-            &[compiler.folder()],
-            |path| path.display().to_string(),
-            |folder| {
-                let mut command = compiler.build(source).command(folder);
-                command.args(&case);
-                command
-            },
-        )
-    };
-    thread::scope(|scope| {
-        for _ in 0..SIDE_BY_SIDE {
-            scope.spawn(|| {
-                while let Some(source) = next() {
-                    let failure = run(source);
-                    failures.lock().unwrap().extend(failure);
-                }
-            });
-        }
+    assert_all_pass(&programs, |source| {
+        let spell = |path: &Path| path.display().to_string();
+        failure_on_server(source, deuce(), compiler.folder(), spell, |folder| {
+            let mut command = compiler.build(source).command(folder);
+            command.args(&case);
+            command
+        })
     });
-    let failures = failures.into_inner().unwrap();
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 /// Otherwise the test above could pass on local connections.

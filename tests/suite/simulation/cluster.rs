@@ -206,7 +206,7 @@ impl Cluster {
         self.add_service(sites[0].machine, "daemon", move |os| {
             loop {
                 let report = Arc::new(|event: &str, text: &str| world::tell(format_args!("{event}: {text}")));
-                let started = Daemon::start_reporting(os.clone(), settings.clone(), config.clone(), report);
+                let started = Daemon::start_reporting(os.clone(), settings.clone(), config.clone(), report, None);
                 let daemon = must("starting a daemon", started);
                 os.sleep(if is_healed.get() || !one_in(5) {
                     Duration::MAX

@@ -1,4 +1,4 @@
-//! The real engine on simulated machines, struck by faults and held against a model. See `docs/reliability.md`.
+//! The real engine on simulated machines, struck by faults and held against a model. See `docs/testing.md`.
 //!
 //! `DEUCE_SEEDS=FROM..TO` runs other seeds, and `DEUCE_SEEDS=N` replays one and tells its story.
 

@@ -63,6 +63,13 @@ impl Compiler {
         Program { path, tools: self.folder.path() }
     }
 
+    /// A library for `LD_PRELOAD`.
+    pub fn build_preload(&self, source: &Path) -> PathBuf {
+        let path = self.built(source).with_extension("so");
+        run(self.invocation().args(["-shared", "-fPIC"]).arg(source).args(["-ldl", "-o"]).arg(&path));
+        path
+    }
+
     /// It holds the certificates.
     pub fn folder(&self) -> &Path {
         self.folder.path()
@@ -74,7 +81,7 @@ impl Compiler {
 
     fn invocation(&self) -> Command {
         let mut command = Command::new(env::var_os("CC").unwrap_or("cc".into()));
-        command.current_dir(&self.folder).args(["-std=gnu11", "-Wall", "-Werror", "-g", "-pthread"]);
+        command.current_dir(&self.folder).args(["-std=gnu11", "-Wall", "-Werror", "-pthread"]);
         command.args(["-ffunction-sections", "-I."]).args(&self.options);
         command
     }
@@ -87,6 +94,10 @@ pub struct Program<'compiler> {
 }
 
 impl Program<'_> {
+    pub fn bytes(&self) -> Vec<u8> {
+        fs::read(&self.path).unwrap()
+    }
+
     pub fn command(&self, folder: &Path) -> Command {
         let mut command = Command::new(&self.path);
         command.current_dir(folder).env("LD_LIBRARY_PATH", self.tools).env("DEUCE_PROGRAM", deuce_path());

@@ -6,6 +6,7 @@ pub mod exports;
 pub mod library;
 pub mod process;
 pub mod server;
+pub mod stores;
 
 use std::env::{self, consts};
 use std::fs;
@@ -30,9 +31,14 @@ pub fn shared() -> Option<PathBuf> {
     if folder.join("abi").is_dir() {
         return Some(folder);
     }
-    assert!(env::var_os("DEUCE_REQUIRE_SHARED").is_none(), "{} is required and absent", folder.display());
-    note_skip(&format!("{} is absent", folder.display()));
+    note_absent(&folder.display().to_string());
     None
+}
+
+/// Skips visibly, or fails if `DEUCE_REQUIRE_SHARED` is set.
+pub fn note_absent(what: &str) {
+    assert!(env::var_os("DEUCE_REQUIRE_SHARED").is_none(), "{what} is required and absent");
+    note_skip(&format!("{what} is absent"));
 }
 
 pub fn note_skip(reason: &str) {

@@ -34,8 +34,16 @@ impl Server {
 
     /// `configure` adds options and variables.
     pub fn start_with(data: &Path, configure: impl FnOnce(&mut Command) -> &mut Command) -> Self {
+        Self::start_program(deuce(), data, configure)
+    }
+
+    /// `command` starts some build of the program.
+    pub fn start_program(
+        mut command: Command,
+        data: &Path,
+        configure: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Self {
         let (reservation, address) = reserve_port();
-        let mut command = deuce();
         configure(command.arg("serve").arg("--data").arg(data).arg("--listen").arg(address.to_string()));
         let mut server = Self { process: Process::start(&mut command), address, command, _reservation: reservation };
         wait_until("deuce serve listens", || {

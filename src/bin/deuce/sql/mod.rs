@@ -8,6 +8,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 
+use ace::codes::DEUCE_LOGIN_FAILED;
 use ace::format::TableFormat;
 use ace::net::{AnySession, RemoteSession};
 use ace::session::config::{ClientConfig, Environment};
@@ -134,9 +135,19 @@ pub fn run(options: Options) -> Outcome {
     };
     let config = ClientConfig::find(&*os, &Environment::of_process(), settings.ansi)?;
     let session = match config.destination_of(&*os, &config.map(&options.path).unwrap_or(options.path.clone()))? {
-        Some(to) => RemoteSession::connect(os, &settings, &to, user.unwrap_or(""), password.unwrap_or(""))?.into(),
-        None => AnySession::Local(Session::connect(os, settings, engine.connector(), &options.path, user, password)?),
+        Some(to) => {
+            RemoteSession::connect(os, &settings, &to, user.unwrap_or(""), password.unwrap_or("")).map(Into::into)
+        }
+        None => {
+            Session::connect(os, settings, engine.connector(), &options.path, user, password).map(AnySession::Local)
+        }
     };
+    let session = session.map_err(|error| match (error.code, user, password) {
+        (DEUCE_LOGIN_FAILED, Some(_), None) => {
+            error.within("no password was given, for want of DEUCE_PASSWORD or a terminal, so a blank one was tried")
+        }
+        _ => error,
+    })?;
     let mut runner = Runner {
         session,
         options: StatementOptions {

@@ -11,26 +11,11 @@ use crate::sql::syntax::Comparison as Comparing;
 use crate::sql::syntax::{
     BinaryOperator, Case, Expression, ExpressionKind, LiteralType, Name, TypeName, UnaryOperator,
 };
-use crate::sql::types::{self, Arithmetic, Class, Operator, SqlType, Unary};
+use crate::sql::types::{self, Arithmetic, Class, SqlType, Unary};
 use crate::value::Value;
 
 pub(super) fn is_parameter(expression: &Expression) -> bool {
     matches!(expression.kind, ExpressionKind::Parameter(_))
-}
-
-fn operator_of(operator: BinaryOperator) -> Operator {
-    match operator {
-        BinaryOperator::Add => Operator::Add,
-        BinaryOperator::Subtract => Operator::Subtract,
-        BinaryOperator::Multiply => Operator::Multiply,
-        BinaryOperator::Divide => Operator::Divide,
-        BinaryOperator::Modulo => Operator::Modulo,
-        BinaryOperator::BitAnd => Operator::BitAnd,
-        BinaryOperator::BitOr => Operator::BitOr,
-        BinaryOperator::BitXor => Operator::BitXor,
-        BinaryOperator::ShiftLeft => Operator::ShiftLeft,
-        BinaryOperator::ShiftRight => Operator::ShiftRight,
-    }
 }
 
 impl Binder<'_, '_> {
@@ -85,11 +70,6 @@ impl Binder<'_, '_> {
     }
 
     fn unary(&mut self, operator: UnaryOperator, operand: &Expression) -> Result<(Bound, SqlType)> {
-        let operator = match operator {
-            UnaryOperator::Plus => types::UnaryOperator::Plus,
-            UnaryOperator::Minus => types::UnaryOperator::Minus,
-            UnaryOperator::BitNot => types::UnaryOperator::BitNot,
-        };
         let typed = self.expression(operand)?;
         let unary = Unary::new(operator, &typed.of).map_err(|error| operand.at.mark(error))?;
         Ok((Bound::Unary(Arc::new((unary, typed.bound))), unary.result))
@@ -102,7 +82,7 @@ impl Binder<'_, '_> {
         };
         let (mut of, mut steps) = (head.of, Vec::new());
         for (operator, operand) in rest {
-            let (operator, mut right) = (operator_of(*operator), self.expression(operand)?);
+            let (operator, mut right) = (*operator, self.expression(operand)?);
             if Arithmetic::new(operator, &of, &right.of).is_err() {
                 if is_parameter(operand) {
                     right = self.adapted(right, of);

@@ -81,11 +81,34 @@ impl Machine<'_> {
     #[inline]
     pub fn all_hold(&mut self, conditions: &[Bound]) -> Result<bool> {
         for condition in conditions {
-            if self.truth(condition)? != Some(true) {
+            let holds = match self.plain_truth(condition) {
+                Some(holds) => holds,
+                None => self.truth(condition)? == Some(true),
+            };
+            if !holds {
                 return Ok(false);
             }
         }
         Ok(true)
+    }
+
+    /// Of a comparison of two numbers that are at hand. `None` for anything else.
+    #[inline(always)]
+    fn plain_truth(&self, condition: &Bound) -> Option<bool> {
+        let Bound::Compare(compare) = condition else { return None };
+        let (left, right) = (self.at_hand(&compare.left.bound)?, self.at_hand(&compare.right.bound)?);
+        compare.rules.plain_order(left, right).map(|order| satisfies(order, compare.operator))
+    }
+
+    /// A value that needs no evaluation.
+    #[inline(always)]
+    pub(super) fn at_hand<'v>(&'v self, bound: &'v Bound) -> Option<&'v Value> {
+        match bound {
+            Bound::Slot(slot) => self.state.slots.get(*slot),
+            Bound::Constant(value) => Some(value),
+            Bound::Once(slot, _) if self.state.is_known[*slot] => self.state.slots.get(*slot),
+            _ => None,
+        }
     }
 
     /// With [`Machine::held`], gives a value without copying it.

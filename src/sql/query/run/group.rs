@@ -120,8 +120,10 @@ impl Machine<'_> {
     #[inline]
     fn accumulate(&mut self, group: &Group, totals: &mut Totals) -> Result<()> {
         for (call, accumulator) in group.streamed(totals) {
-            let held = self.hold(&call.argument)?;
-            call.function.add(accumulator, self.held(&call.argument, &held))?;
+            match self.at_hand(&call.argument) {
+                Some(value) => call.function.add(accumulator, value)?,
+                None => call.function.add(accumulator, &self.value(&call.argument)?)?,
+            }
         }
         Ok(())
     }

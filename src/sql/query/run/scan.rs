@@ -3,17 +3,19 @@
 use std::borrow::Cow;
 
 use roaring::RoaringBitmap;
+use rust_decimal::Decimal;
 
 use super::{Emit, Machine};
 use crate::error::Result;
 use crate::format::Layout;
+use crate::format::btree::stripped_length;
 use crate::sql::query::bound::Slot;
 use crate::sql::query::plan::{Access, Origin, Probe, Scan, ScanColumn};
 use crate::sql::query::row_id::number_in;
 use crate::sql::query::sources::OpenSource;
 use crate::sql::types::number::whole_of;
 use crate::storage::{CursorId, Move, OrderId, Respect, Row};
-use crate::value::{FieldType, Value};
+use crate::value::{Field, Value};
 
 /// A table as one scan reads it.
 struct Reading<'r> {
@@ -146,15 +148,26 @@ impl Machine<'_> {
     }
 
     /// Puts columns of the row in their slots.
+    #[inline(always)]
     pub fn load(&mut self, columns: &[ScanColumn], cursor: CursorId, layout: &Layout, row: &Row) -> Result<()> {
         for &(origin, slot) in columns {
             match origin {
-                Origin::RowId => self.state.slots[slot] = Value::Text(self.row_id(cursor, row.number)?),
-                Origin::Field(field) if layout.fields[field].kind.is_memo() => {
-                    self.state.slots[slot] = self.memo(cursor, layout, row, field)?;
-                }
-                _ => decode(origin, layout, (row.number, &row.record), &mut self.state.slots[slot])?,
+                Origin::Field(field)
+                    if decode_plainly(&layout.fields[field], &row.record, &mut self.state.slots[slot]) => {}
+                _ => self.load_column((origin, slot), cursor, layout, row)?,
             }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn load_column(&mut self, (origin, slot): ScanColumn, cursor: CursorId, layout: &Layout, row: &Row) -> Result<()> {
+        match origin {
+            Origin::RowId => self.state.slots[slot] = Value::Text(self.row_id(cursor, row.number)?),
+            Origin::Field(field) if layout.fields[field].kind.is_memo() => {
+                self.state.slots[slot] = self.memo(cursor, layout, row, field)?;
+            }
+            _ => decode(origin, layout, (row.number, &row.record), &mut self.state.slots[slot])?,
         }
         Ok(())
     }
@@ -176,7 +189,7 @@ impl Machine<'_> {
 #[inline]
 fn decode(origin: Origin, layout: &Layout, (number, record): (u32, &[u8]), value: &mut Value) -> Result<()> {
     *value = match origin {
-        Origin::Field(field) if reuses_text(layout, record, field, value) => return Ok(()),
+        Origin::Field(field) if decode_plainly(&layout.fields[field], record, value) => return Ok(()),
         Origin::Field(field) => layout.get(record, field)?,
         Origin::Number => Value::Integer(number.into()),
         Origin::IsDeleted => Value::Logical(layout.is_deleted(record)),
@@ -185,18 +198,23 @@ fn decode(origin: Origin, layout: &Layout, (number, record): (u32, &[u8]), value
     Ok(())
 }
 
-/// Plain text goes into the space of the last row's, which spares an allocation for each.
-#[inline]
-fn reuses_text(layout: &Layout, record: &[u8], position: usize, value: &mut Value) -> bool {
-    let field = &layout.fields[position];
-    let (Value::Text(text), FieldType::Character | FieldType::CiCharacter) = (value, field.kind) else { return false };
-    let bytes = &record[field.range()];
-    match str::from_utf8(bytes) {
-        Ok(stored) if bytes.is_ascii() && !layout.is_null(record, position) => {
-            text.clear();
-            text.push_str(stored.trim_end_matches(' '));
-            true
-        }
-        _ => false,
+/// False, with `value` as it was, for a field that needs [`Layout::get`]. Text goes into the space of the last row's,
+/// which spares an allocation for each.
+#[inline(always)]
+fn decode_plainly(field: &Field, record: &[u8], value: &mut Value) -> bool {
+    if let Value::Text(text) = value {
+        let bytes = field.plain_text(record).map(|bytes| &bytes[..stripped_length(bytes, b' ')]);
+        let Some(bytes) = bytes.filter(|bytes| bytes.is_ascii()) else { return false };
+        text.clear();
+        text.extend(bytes.iter().map(|byte| char::from(byte & 0x7F)));
+    } else if let Some(number) = field.plain_integer(record) {
+        *value = Value::Integer(number.into());
+    } else if let Some(bits) = field.plain_double_bits(record) {
+        *value = Value::Double(f64::from_bits(bits));
+    } else if let Some((digits, scale)) = field.plain_number(record) {
+        *value = Value::Decimal(Decimal::new(digits, scale));
+    } else {
+        return false;
     }
+    true
 }

@@ -12,10 +12,8 @@ mod tokens;
 
 pub use tokens::RESERVED;
 
-use super::{
-    DEPTH_LIMIT, Expression, PARENTHESES_LIMIT, ParameterDefinition, Query, Script, Statement,
-    codes::PARAMETER_MISPLACED,
-};
+use super::codes::PARAMETER_MISPLACED;
+use super::{DEPTH_LIMIT, PARENTHESES_LIMIT, ParameterDefinition, Query, Script, Statement};
 use crate::codes::{DEUCE_SQL_EXTRA_TOKEN, DEUCE_SQL_TOO_LONG};
 use crate::error::Result;
 use crate::sql::lexer::{Kind, Lexer, Symbol, Token};
@@ -44,10 +42,6 @@ pub fn parse_query(text: &str) -> Result<Query> {
         let query = parser.query()?;
         parser.take(Symbol::Semicolon).map(|_| *query)
     })
-}
-
-pub fn parse_expression(text: &str) -> Result<Expression> {
-    Parser::read_all(text, Parser::expression)
 }
 
 /// A list such as `id INTEGER, name CHAR(20)`, which may be empty.

@@ -120,7 +120,7 @@ fn settle(sites: &[Site; 3], links: [&[usize]; 3]) {
     });
 }
 
-/// As `docs/replication.md` says: first spread the latest rows, and then delete those that are left over.
+/// As `docs/topologies.md` says: first spread the latest rows, and then delete those that are left over.
 fn repair_all(sites: &[Site; 3], links: [&[usize]; 3]) {
     for deletes in [false, false, true, true] {
         for (site, targets) in sites.iter().zip(links) {

@@ -197,3 +197,14 @@ fn unicode_columns_can_be_indexed() {
     assert_eq!(database.rows("SELECT word FROM words WHERE n = 1 AND word = 'a'"), ["a"]);
     check(&database.path);
 }
+
+#[test]
+fn the_procedure_gives_an_index_its_collation() {
+    let database = Database::with_dictionary();
+    let create = |name| format!("EXECUTE PROCEDURE sp_CreateIndex90('words', NULL, 'w', 'word', NULL, 2, 0, '{name}')");
+    database.run("CREATE TABLE words (word CHAR(4)); INSERT INTO words VALUES ('Z'), ('b'), ('a')");
+    assert!(database.try_rows(&create("no such")).is_err());
+    database.run(&create("de_DE"));
+    let table = database.table("words");
+    assert_eq!(table.forwards(table.orders()[0].handle).collect::<Vec<_>>(), [3, 2, 1]);
+}
