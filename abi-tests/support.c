@@ -11,6 +11,16 @@ static int is_left_out(const char *name) {
     return names && strstr(format(",%s,", names), format(",%s,", name));
 }
 
+static int run_case(const char *name) {
+    /* The DLLs of a Windows process did not start, so none of the case has run. Wine gives this now and then. */
+    const int not_loaded = (int)0xC0000142;
+    for (int tries = 1;; tries++) {
+        int status = wait_process(start_process(ARGUMENTS(own_path(), name), name, NULL, NULL));
+        if (status != not_loaded || tries == 2) return status;
+        printf("%s: the system could not load the program; trying once more\n", name);
+    }
+}
+
 int run_cases(int argc, char **argv, const Case *cases, size_t count) {
     if (argc > 1) {
         for (size_t i = 0; i < count; i++) {
@@ -26,7 +36,7 @@ int run_cases(int argc, char **argv, const Case *cases, size_t count) {
         if (is_left_out(name)) continue;
         int64_t started_ms = now_ms();
         make_folder(name);
-        int status = wait_process(start_process(ARGUMENTS(own_path(), name), name, NULL, NULL));
+        int status = run_case(name);
         const char *verdict = status ? format("FAILED with status %d", status) : "ok";
         printf("%s: %s (%d ms)\n", name, verdict, (int)(now_ms() - started_ms));
         fflush(stdout);
