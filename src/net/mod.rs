@@ -19,6 +19,7 @@ mod wire;
 pub use client::{connector, connector_with};
 pub use context::Report;
 pub use daemon::Daemon;
+pub use frame::TLS_FIRST_BYTE;
 pub use remote::{AnySession, RemoteSession};
 pub use server::{Insider, Throttle, origin};
 pub use tls::{Identity as TlsIdentity, client as tls_client, describe as tls_failure, fingerprint};

@@ -2,7 +2,7 @@
 //!
 //! A line is on the disk before the commit that it tells of. So a crash may repeat one, and loses none.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value as Json};
 
@@ -18,6 +18,10 @@ use crate::value::Value;
 pub const FORMAT: u32 = 1;
 /// A log of this size is renamed, with the time in its name. None is ever deleted.
 const FILE_BYTES: u64 = 64 << 20;
+
+pub fn conflict_log(add: &Path) -> PathBuf {
+    add.with_extension("conflicts.log")
+}
 const PIECE_BYTES: u64 = 1 << 20;
 const SHOWN_CHARACTERS: usize = 1000;
 

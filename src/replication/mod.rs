@@ -33,7 +33,7 @@ pub use apply::{Arbiter, Conflict, Receiver};
 pub use backlog::{EntryDetails, Waiting};
 pub use backup::{BackedUp, Backup, Restored, back_up_free, restore, restore_free};
 pub use changes::{Change, ChangeFeed, ChangedColumn, Content, FeedOptions, ReaderStatus, Start};
-pub use conflicts::abridge;
+pub use conflicts::{abridge, conflict_log};
 pub use ledger::Position;
 pub use records::{Counts, Extras};
 pub use row_json::RowJson;

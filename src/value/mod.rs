@@ -14,6 +14,7 @@ pub use code_page::CodePage;
 pub use field::{DbfTraits, Field, FieldType};
 pub use national_order::NationalOrder;
 use rust_decimal::Decimal;
+pub use text::quoted_text;
 pub use text_file::decode_text;
 
 /// The content of one field, apart from any table format or code page.

@@ -27,6 +27,11 @@ impl Value {
     }
 }
 
+/// A text as it stands in SQL, whatever is in it.
+pub fn quoted_text(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
 /// Like a SQL literal, for messages. A long value is cut short, with `...` after it.
 impl Display for Value {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
@@ -39,7 +44,7 @@ impl Display for Value {
             Self::Decimal(number) => write!(out, "{number}"),
             Self::Text(text) => {
                 let shown = &text[..text.floor_char_boundary(SHOWN_LIMIT)];
-                write!(out, "'{}'{}", shown.replace('\'', "''"), ellipsis(shown.len() < text.len()))
+                write!(out, "{}{}", quoted_text(shown), ellipsis(shown.len() < text.len()))
             }
             Self::Bytes(bytes) => {
                 let shown = &bytes[..bytes.len().min(SHOWN_LIMIT)];

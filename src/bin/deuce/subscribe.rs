@@ -6,6 +6,7 @@ use std::path::Path;
 use ace::codes::{DEUCE_CANNOT_OPEN_DICTIONARY, DEUCE_LOGIN_FAILED};
 use ace::dictionary::same_name;
 use ace::replication::catalog::{Catalog, Mode, NewSubscription, Secret, Subscription, TargetAddress};
+use ace::value::quoted_text;
 
 use crate::compare::{first_snapshot, first_verification};
 use crate::engine::{Engine, dictionary_path, password};
@@ -87,8 +88,7 @@ impl Settings<'_> {
 
     fn suggest_changes(&self, dictionary: &str, own: &Subscription) -> Outcome {
         for (property, present, wanted) in self.changes_to(own) {
-            let [name, present, wanted] =
-                [&*own.name, present, wanted].map(|text| format!("'{}'", text.replace('\'', "''")));
+            let [name, present, wanted] = [&*own.name, present, wanted].map(quoted_text);
             let heading =
                 format!("The {property} of {name} is {present}. To make it {wanted}, run this and subscribe again:");
             let call = format!("EXECUTE PROCEDURE sp_ModifySubscriptionProperty({name}, '{property}', {wanted})");

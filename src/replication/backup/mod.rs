@@ -16,6 +16,7 @@ pub use free::{back_up_free, restore_free};
 pub use restore::{BackedUp, Restored, restore};
 
 use super::Site;
+use super::conflicts::conflict_log;
 use super::ledger::Head;
 use super::migration::kept_files;
 use super::queue::{SegmentFile, Segments};
@@ -169,8 +170,7 @@ impl Job<'_> {
 
     /// The key, the rows that were skipped or overwritten, and what an import kept for the way back.
     fn keepsakes(&self) -> Result<Vec<Loose>> {
-        let (folder, starts) =
-            (folder_of(&self.add), ["skipped.", "conflicts.log"].map(|own| self.add.with_extension(own)));
+        let (folder, starts) = (folder_of(&self.add), [self.add.with_extension("skipped."), conflict_log(&self.add)]);
         let names = self.os.list(folder).map_err(|cause| Error::file(DEUCE_CANNOT_READ, "list", folder, &cause))?;
         let is_kept =
             |path: &PathBuf| starts.iter().any(|start| path.to_string_lossy().starts_with(&*start.to_string_lossy()));

@@ -15,6 +15,7 @@ use crate::replication::catalog::{Mode, Stored, Subscription};
 use crate::replication::records::{Extras, Fault, INHERITED, Progress, State};
 use crate::replication::stream::{Found, Question, Turn, malformed};
 use crate::replication::{Connector, Reply, Request, Site, needs_program};
+use crate::value::quoted_text;
 
 const POLL_TIME: Duration = Duration::from_millis(20);
 /// A daemon gives way within a step, which an unreachable target can make several seconds long.
@@ -234,7 +235,7 @@ impl Errand {
             false => connector.tear_down(site.path(), &subscription),
         };
         let removed = removed.map_err(|error| {
-            let call = format!("EXECUTE PROCEDURE sp_DropSubscription('{}')", subscription.name.replace('\'', "''"));
+            let call = format!("EXECUTE PROCEDURE sp_DropSubscription({})", quoted_text(&subscription.name));
             Error { message: format!("{error}; to drop it and leave the target as it is, {call}"), ..error }
         })?;
         site.change(|dictionary| {

@@ -68,7 +68,7 @@ impl Keeper {
         Self {
             register: Register::new(add, files.unit),
             path: add.to_owned(),
-            conflict_log: add.with_extension("conflicts.log"),
+            conflict_log: conflicts::conflict_log(add),
             files,
             segments,
             delivery: None,

@@ -10,7 +10,7 @@ use crate::sql::lexer::quoted_name;
 use crate::sql::script::{Execution, Program};
 use crate::sql::types::SqlType;
 use crate::sql::{NewTable, ResultSet};
-use crate::value::{FieldType, Value};
+use crate::value::{FieldType, Value, quoted_text};
 
 /// A longer value is always a parameter.
 const LITERAL_LIMIT_BYTES: usize = 64 << 10;
@@ -29,7 +29,7 @@ fn literal(value: &Value) -> Option<String> {
         Value::Text(text) if text.len() > LITERAL_LIMIT_BYTES || text.contains('\0') => return None,
         Value::Bytes(bytes) if bytes.len() > LITERAL_LIMIT_BYTES => return None,
         Value::Double(number) if !number.is_finite() => return None,
-        Value::Text(text) => format!("'{}'", text.replace('\'', "''")),
+        Value::Text(text) => quoted_text(text),
         Value::Bytes(bytes) => format!("x'{}'", hex::encode(bytes)),
         short => short.to_string(),
     })

@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use ace::net::origin;
+use ace::net::{TLS_FIRST_BYTE, origin};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -28,7 +28,6 @@ pub const READ_TIME: Duration = Duration::from_secs(10);
 /// After this a connection takes no new request, and after as much again it is cut. That ends a client who never reads.
 const CONNECTION_AGE: Duration = Duration::from_mins(5);
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
-const TLS_FIRST_BYTE: u8 = 22;
 
 pub async fn accept(listener: TcpListener, tls: Option<Arc<rustls::ServerConfig>>, shared: Arc<Shared>) {
     let is_loopback = listener.local_addr().is_ok_and(|own| own.ip().to_canonical().is_loopback());

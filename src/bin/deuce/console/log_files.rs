@@ -8,15 +8,10 @@ use ace::codes::{DEUCE_CANNOT_READ, DEUCE_NO_SUCH_FILE};
 use ace::error::{Error, Result};
 use ace::os::paths::folder_of;
 use ace::os::{Access, DiskFile, Os};
-use ace::replication::Site;
 
 const PIECE_BYTES: usize = 64 << 10;
 /// A longer line is not read, since one memo may have a gigabyte.
 const LINE_LIMIT_BYTES: usize = 1 << 20;
-
-pub fn conflict_log(site: &Site) -> PathBuf {
-    site.path().with_extension("conflicts.log")
-}
 
 /// The start of a line. A file keeps its identity when it is renamed.
 #[derive(Clone, Copy, Default)]

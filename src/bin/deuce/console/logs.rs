@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use ace::replication::abridge;
+use ace::replication::{abridge, conflict_log};
 use serde_json::{Value as Json, json};
 
 use super::call::Call;
-use super::log_files::{conflict_log, read_back};
+use super::log_files::read_back;
 use super::reply::Answer;
 
 /// A page ends after so much of the log, however few entries it has.
@@ -15,7 +15,7 @@ const PAGE_LIMIT_BYTES: u64 = 16 << 20;
 /// Each entry holds whole rows of one table.
 pub fn conflicts(call: &mut Call) -> Answer {
     let may_read = |table: &str| call.authority.require_whole_rows(table).is_ok();
-    page(call, &conflict_log(&call.site), |entry| entry["table"].as_str().is_some_and(may_read))
+    page(call, &conflict_log(call.site.path()), |entry| entry["table"].as_str().is_some_and(may_read))
 }
 
 pub fn errors(call: &mut Call) -> Answer {

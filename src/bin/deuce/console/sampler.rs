@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ace::error::Result;
-use ace::replication::{Site, SubscriptionStatus};
+use ace::replication::{Site, SubscriptionStatus, conflict_log};
 use jiff::Timestamp;
 use parking_lot::{Condvar, Mutex};
 
-use super::log_files::{Tail, conflict_log};
+use super::log_files::Tail;
 use super::sample::{Problem, Sample, Standing, View, rows_applied};
 use super::verdict::{Circumstances, Reason};
 use crate::engine::Engine;
@@ -198,7 +198,7 @@ impl Watch {
 impl Memory {
     fn count_log_lines(&mut self, site: &Site) -> Result<()> {
         let (os, (tail, count)) = (&**site.os(), &mut self.conflicts);
-        tail.follow(os, &conflict_log(site), &mut |_| *count += 1)?;
+        tail.follow(os, &conflict_log(site.path()), &mut |_| *count += 1)?;
         let (tail, counts) = &mut self.apply_errors;
         tail.follow(os, site.log().path(), &mut |line| {
             let entry: serde_json::Value = serde_json::from_slice(line).unwrap_or_default();

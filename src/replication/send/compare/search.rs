@@ -8,6 +8,7 @@ use crate::replication::send::link::Stop;
 use crate::replication::send::source::{SourceHasher, SourceTable};
 use crate::replication::stream::{DifferenceKind, Findings, Question, WORD_LIMIT, malformed};
 use crate::replication::survey::{CHILD_BITS, DEPTH_LIMIT, Entry, Pass, Survey, children, count_in};
+use crate::value::quoted_text;
 
 /// The target lists a bucket's rows once it has no more than this, or this many if the source has none.
 const LEAF_ROWS: (usize, usize) = (2, 4096);
@@ -125,7 +126,7 @@ impl Job<'_> {
 }
 
 fn ways_out(article: &Article) -> String {
-    let names = [&article.publication, &article.name].map(|name| format!("'{}'", name.replace('\'', "''"))).join(", ");
+    let names = [&article.publication, &article.name].map(|name| quoted_text(name)).join(", ");
     format!(
         "change or delete all but one (ROWID tells equal rows apart), or choose other columns with EXECUTE PROCEDURE \
          sp_ModifyArticleProperty({names}, 'IDENTITY', 'COLUMN,...'), or leave the table out with \

@@ -14,7 +14,7 @@ use crate::sql::lexer::quoted_name;
 use crate::sql::system::sheet::{Rows, layout, number, text};
 use crate::sql::system::viewer::{Described, describe};
 use crate::sql::{Located, query, syntax, system};
-use crate::value::{Field, Value};
+use crate::value::{Field, Value, quoted_text};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sort {
@@ -160,7 +160,7 @@ fn default_of(field: &Field, rule: &FieldRule) -> String {
         None => "NULL".to_owned(),
         Some(')' | '\'' | '"') => default.clone(),
         _ if OdbcType::of(field).octets() == Value::Null || default.eq_ignore_ascii_case("NULL") => default.clone(),
-        _ => format!("'{}'", default.replace('\'', "''")),
+        _ => quoted_text(default),
     }
 }
 

@@ -17,6 +17,7 @@ use ace::fail;
 use ace::os::Os;
 use ace::os::paths::folder_of;
 use ace::replication::sink::{Column, ColumnType, Row, StoredColumn, Table, Visitor};
+use ace::value::quoted_text;
 use file::OpenFile;
 
 use super::database::{Database, Given, list, quote};
@@ -118,8 +119,8 @@ impl DuckDb {
         }
         let query = format!(
             r"SELECT max(TRY_CAST(regexp_extract(stats, 'Max String Length: (\d+)\]\[Has Null', 1) AS BIGINT))
-              FROM pragma_storage_info('{}')",
-            self.table(&table.name).replace('\'', "''")
+              FROM pragma_storage_info({})",
+            quoted_text(&self.table(&table.name))
         );
         let mut longest_bytes = 0;
         self.read(&query, &Given::default(), &[ColumnType::BigInt], &mut |row| {

@@ -14,6 +14,7 @@ use ace::fail;
 use ace::replication::DatabaseLogin;
 use ace::replication::catalog::DatabaseServer;
 use ace::replication::sink::{Column, ColumnType, Row, StoredColumn, Table, Visitor};
+use ace::value::quoted_text;
 use client::{Client, require_tag, row_count};
 
 use super::database::{Database, Given, list, quote};
@@ -54,10 +55,6 @@ const INDEXED_COLUMNS: &str = "
 pub struct Postgres {
     client: Client,
     schema: String,
-}
-
-fn literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
 }
 
 impl Postgres {
@@ -156,7 +153,7 @@ impl Database for Postgres {
 
     fn note_columns(&mut self, table: &Table) -> Result<()> {
         for Column { name, .. } in table.columns.iter().filter(|column| column.name.len() > NAME_LIMIT_BYTES) {
-            let (place, comment) = (self.table(&table.name), literal(&format!("{FULL_NAME}{name}")));
+            let (place, comment) = (self.table(&table.name), quoted_text(&format!("{FULL_NAME}{name}")));
             self.execute(&format!("COMMENT ON COLUMN {place}.{} IS {comment}", self.column(name)))?;
         }
         Ok(())
