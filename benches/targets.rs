@@ -16,10 +16,10 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use reading::Reader;
+use support::deuce;
 use support::library::Connection;
-use support::process::{Process, memory_mb_of, run};
+use support::process::{Process, run};
 use support::stores::{Database, Engine, PASSWORD, USER, deuce_with_drivers};
-use support::{deuce, poll};
 
 const DEFAULT_ROWS: u64 = 500_000;
 const ROWS_EACH: u64 = 100;
@@ -83,11 +83,7 @@ fn measure(source: &Path, subscription: &Subscription, backlog: &str, rows: u64,
     let started = Instant::now();
     let mut drain =
         Process::start(deuce_with_drivers().env_remove("DEUCE_DURABILITY").arg("drain").arg(source).arg(name));
-    let mut peak_mb = 0.0;
-    poll(TIME_LIMIT, || {
-        peak_mb = memory_mb_of(drain.id(), "VmHWM").unwrap_or(peak_mb);
-        drain.status()
-    });
+    let peak_mb = drain.peak_mb_until_end(TIME_LIMIT);
     let seconds = started.elapsed().as_secs_f64();
     drain.finish(Duration::ZERO).unwrap();
 

@@ -160,7 +160,11 @@ fn text_of(value: &Value) -> Result<Cow<'_, str>> {
 }
 
 fn utf16_bytes(value: &Value) -> Result<Vec<u8>> {
-    Ok(text_of(value)?.encode_utf16().flat_map(u16::to_le_bytes).collect())
+    let text = text_of(value)?;
+    Ok(match text.is_ascii() {
+        true => text.bytes().map(|byte| [byte, 0]).collect::<Vec<_>>().into_flattened(),
+        false => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    })
 }
 
 fn means_null(value: &Value) -> Error {
@@ -254,7 +258,7 @@ pub(super) fn write_padded(slot: &mut [u8], content: &[u8], pad: &[u8]) -> Resul
     used.copy_from_slice(content);
     match pad {
         [byte] => rest.fill(*byte),
-        _ => rest.chunks_exact_mut(pad.len()).for_each(|unit| unit.copy_from_slice(pad)),
+        _ => rest.as_chunks_mut().0.fill([pad[0], pad[1]]),
     }
     Ok(())
 }

@@ -12,6 +12,9 @@ use crate::replication::stream::{Hello, Question, Structure, malformed};
 use crate::replication::{Reply, Request, Site};
 use crate::storage::Spool;
 
+/// A commit holds its pages in memory, and a log row takes some 3 KB of them however small its change is.
+const LOGGED_ROW_LIMIT: usize = 2000;
+
 /// Whose record is where in the ledger.
 pub struct Seat {
     pub slot: Slot,
@@ -30,7 +33,10 @@ impl Planned {
     pub fn greet(site: &mut Site, arbiter: &mut dyn Arbiter, hello: Hello, slot: Slot) -> Result<Self> {
         let seat = Seat { slot, subscription: hello.subscription, source: hello.site };
         let (os, spool) = (site.os().clone(), Spool::new(site.store()));
-        let planner = Planner::greet(os, &mut SiteSink::new(site, arbiter, &seat, Vec::new()), hello, spool)?;
+        let mut planner = Planner::greet(os, &mut SiteSink::new(site, arbiter, &seat, Vec::new()), hello, spool)?;
+        if planner.mode().writes_log() {
+            planner.row_limit = LOGGED_ROW_LIMIT;
+        }
         Ok(Self { planner, seat, mended: None })
     }
 

@@ -27,6 +27,7 @@ const SEARCH_LIMIT_BYTES: u64 = 256 << 10;
 /// One of the source.
 struct Transaction {
     items: Range<u64>,
+    rows: usize,
     position: Position,
     time_us: i64,
     id: u64,
@@ -49,8 +50,14 @@ impl Planner {
     fn store_all(&mut self, sink: &mut dyn Sink) -> Result<(), Setback> {
         let reached = self.reached.take().ok_or_else(|| malformed("batch"))?;
         let all = self.transactions()?;
-        let mut start = 0;
+        let (mut start, mut rows) = (0, 0);
         for (index, transaction) in all.iter().enumerate() {
+            // A turn belongs to its whole batch.
+            if rows >= self.row_limit && self.turn.is_none() {
+                self.commit(sink, &all[start..index], all[index - 1].position)?;
+                (start, rows) = (index, 0);
+            }
+            rows += transaction.rows;
             let opened = if transaction.alters { Ok(()) } else { self.open_tables(sink, transaction) };
             if (opened.is_err() || transaction.alters) && start < index {
                 self.commit(sink, &all[start..index], all[index - 1].position)?;
@@ -60,7 +67,7 @@ impl Planner {
                 self.open_tables(sink, transaction)?;
                 self.commit(sink, &all[index..=index], transaction.position)?;
                 self.lanes.iter_mut().for_each(|lane| lane.shape = None);
-                start = index + 1;
+                (start, rows) = (index + 1, 0);
             }
         }
         self.commit(sink, &all[start..], reached)
@@ -69,12 +76,14 @@ impl Planner {
     fn transactions(&self) -> Result<Vec<Transaction>> {
         let (mut all, mut at, mut bytes, end) = (Vec::<Transaction>::new(), 0, Vec::new(), self.spool.size());
         let (mut start, mut openings, mut alters, mut is_seen) = (0, Vec::new(), false, vec![false; self.lanes.len()]);
+        let mut rows = 0;
         while at < end {
             let place = at;
             match read_item(&self.spool, &mut at, end, &mut bytes)? {
                 Item::Row(row) => {
                     let is_seen = is_seen.get_mut(usize::from(row.plan)).ok_or_else(|| malformed("plan number"))?;
                     alters |= row.action == Action::Alter;
+                    rows += 1;
                     if !std::mem::replace(is_seen, true) || row.action == Action::Alter {
                         openings.push(place);
                     }
@@ -84,11 +93,11 @@ impl Planner {
                     let known = all.last().map(|last| &last.user).filter(|known| ***known == *user);
                     let (user, openings) =
                         (known.map_or_else(|| user.into(), Arc::clone), std::mem::take(&mut openings));
-                    all.push(Transaction { items: start..at, position, time_us, id, user, openings, alters });
+                    all.push(Transaction { items: start..at, rows, position, time_us, id, user, openings, alters });
                     if std::mem::take(&mut alters) {
                         is_seen.fill(false);
                     }
-                    start = at;
+                    (start, rows) = (at, 0);
                 }
             }
         }

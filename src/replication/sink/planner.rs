@@ -35,6 +35,8 @@ pub struct Planner {
     pub(super) inquiry: Option<Inquiry>,
     pub(super) has_checked_log: bool,
     pub(super) stride: usize,
+    /// A transaction at the sink ends with the source's transaction that brings it to so many rows.
+    pub row_limit: usize,
     pub(super) trimmed_at: Duration,
 }
 
@@ -74,6 +76,7 @@ impl Planner {
             inquiry: None,
             has_checked_log: false,
             stride: EDIT_LIMIT,
+            row_limit: usize::MAX,
         };
         planner.trim(sink, 0..0).map(|()| planner)
     }

@@ -1,5 +1,6 @@
 //! `COALESCE`, `HISTORY` and `LOG_ONLY` at a dictionary, and the planner at a sink that fails.
 
+mod backlog;
 mod doubles;
 mod history;
 mod past;

@@ -31,6 +31,16 @@ impl Process {
         String::from_utf8_lossy(&fs::read(&self.output).unwrap()).into_owned()
     }
 
+    /// Waits for the end, or for the limit.
+    pub fn peak_mb_until_end(&mut self, limit: Duration) -> f64 {
+        let mut peak_mb = 0.0;
+        poll(limit, || {
+            peak_mb = memory_mb_of(self.id(), "VmHWM").unwrap_or(peak_mb);
+            self.status()
+        });
+        peak_mb
+    }
+
     pub fn errors(&self) -> String {
         String::from_utf8_lossy(&fs::read(&self.errors).unwrap()).into_owned()
     }
