@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ace::os::paths::{folder_of, has_extension, resolve};
 use ace::replication::Site;
-use ace::storage::{Finding, Repair, check_free, read_binding, repair_free, tables_at};
+use ace::storage::{BACKUP_MANIFEST, BACKUP_MARKER, Finding, Repair, check_free, read_binding, repair_free, tables_at};
 
 use crate::Outcome;
 use crate::engine::{Engine, local_path};
@@ -31,6 +31,7 @@ pub struct Options {
 pub fn run(options: Options) -> Outcome {
     let engine = Engine::load()?;
     let path = engine.locate(&options.path);
+    refuse_backup(&path)?;
     let findings = match has_extension(&path, "add") {
         true => check_dictionary(&mut engine.site(&options.path)?, options.repair)?,
         false => check_tables(&engine, &path, options.repair)?,
@@ -41,6 +42,15 @@ pub fn run(options: Options) -> Outcome {
         1 => Err("1 fault was found".into()),
         count => Err(format!("{count} faults were found").into()),
     }
+}
+
+fn refuse_backup(folder: &Path) -> Outcome {
+    let kind = match (folder.join(BACKUP_MARKER).exists(), folder.join(BACKUP_MANIFEST).exists()) {
+        (true, _) => "an unfinished backup or restore; delete it, and start that again",
+        (_, true) => "a backup; `deuce restore` tests its checksums, and what it restores can be checked",
+        _ => return Ok(()),
+    };
+    Err(format!("{} is {kind}", folder.display()).into())
 }
 
 fn check_dictionary(site: &mut Site, repairs: bool) -> Outcome<Vec<Finding>> {

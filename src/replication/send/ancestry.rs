@@ -114,7 +114,7 @@ impl Sender {
         let position = match (welcome.applied.position, welcome.fork.filter(|_| keeps_names)) {
             (None, Some(fork)) if fork.lsn > created.lsn => fork,
             (None, None) if target_site != welcome.site && target_address == address_of(subscription) => {
-                return stop("the target was replaced by a dictionary that has never had this subscription");
+                return stop("the target was replaced by one that has never had this subscription");
             }
             _ if !is_as_seeded => {
                 return stop(

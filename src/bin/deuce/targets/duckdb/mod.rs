@@ -65,10 +65,10 @@ impl DuckDb {
     pub fn open(os: &Arc<dyn Os>, path: &Path, schema: Option<&str>) -> Result<Self> {
         let in_real_folder =
             |_| os.canonical(folder_of(path)).map(|folder| folder.join(path.file_name().unwrap_or_default()));
-        let path = os.canonical(path).or_else(in_real_folder);
+        let no_folder = |cause| Error::new(DEUCE_CANNOT_OPEN, format!("the folder of {}: {cause}", path.display()));
         let mut database = Self {
             os: os.clone(),
-            path: path.map_err(|cause| Error::new(DEUCE_CANNOT_OPEN, format!("the DuckDB file's folder: {cause}")))?,
+            path: os.canonical(path).or_else(in_real_folder).map_err(no_folder)?,
             schema: schema.unwrap_or("main").into(),
             catalog: String::new(),
             file: None,
