@@ -138,6 +138,7 @@ interface Job {
 
 interface Comparison {
   includes_backlog: boolean;
+  skipped_stay_because?: string;
   tables: {
     table: string;
     rows: number;

@@ -51,19 +51,21 @@ function progressOf({ progress }) {
 }
 
 /** @param {Comparison} report */
-function conclusion({ tables, includes_backlog }) {
+function conclusion({ tables, includes_backlog, skipped_stay_because }) {
   /** @param {(own: Comparison["tables"][0]) => number} figure */
   const sum = (figure) => tables.reduce((total, own) => total + figure(own), 0);
   const remaining = sum((own) => own.remaining);
   const mended = sum((own) => own.missing + own.different + own.extra) - remaining;
   const done = mended > 0 && h("p", {}, `${plural(mended, "row")} ${mended === 1 ? "was" : "were"} put right.`);
+  const kept = !!skipped_stay_because && h("p", {}, `The skipped transactions stay, since ${skipped_stay_because}.`);
   if (!tables.length) return callout("warn", "Nothing was compared, since the publication has no enabled article");
-  if (!remaining) return callout("good", "No row differs", done);
+  if (!remaining) return callout("good", "No row differs", done, kept);
   return callout(
     "warn",
     `${plural(remaining, "row")} ${remaining === 1 ? "differs" : "differ"}`,
     done,
     includes_backlog && h("p", {}, "The subscription is stopped, so these include the changes that are still queued."),
+    kept,
     tables.some((own) => own.has_other_writers && own.remaining) &&
       h("p", {}, "Other sites write to the target too, so these may include their changes on the way here."),
   );

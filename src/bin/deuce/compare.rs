@@ -151,6 +151,9 @@ fn show(report: &Report, as_json: bool, lists_repaired: bool) -> Outcome {
     if report.tables.iter().any(|own| own.has_other_writers && own.remaining > 0) {
         say!("Other sites write to the target too, so these may include their changes on the way to the source.")?;
     }
+    if let Some(reason) = report.skipped_stay_because {
+        say!("The skipped transactions stay, since {reason}. Replay or discard them with `deuce skipped`.")?;
+    }
     match report.remaining() {
         _ if !report.includes_backlog => {}
         0 => say!("{STOPPED}")?,

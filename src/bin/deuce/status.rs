@@ -5,6 +5,8 @@ use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use ace::codes::AE_RESTRUCTURE_FAILED;
+use ace::replication::catalog::Mode;
 use ace::replication::{Site, Status, SubscriptionStatus};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
@@ -108,15 +110,24 @@ fn describe(out: &mut impl Write, status: &Status) -> io::Result<()> {
 fn remarks(own: &SubscriptionStatus) -> impl Iterator<Item = String> {
     let idle = (!own.has_sender && !own.has_daemon).then(|| "no daemon is delivering it".to_owned());
     let kept = |count, remark| (count > 0).then(|| format!("{}{remark}", counted(count, "skipped transaction")));
-    let skipped = kept(own.skipped, " may be missing at the target; see `deuce skipped`, or repair");
-    let superseded = kept(own.superseded, ", superseded by a later snapshot or repair, can be discarded");
+    let skipped = match own.mode {
+        Mode::LogOnly => kept(own.skipped, " may be missing at the target; see `deuce skipped`"),
+        _ => kept(own.skipped, " may be missing at the target; see `deuce skipped`, or repair"),
+    };
+    let superseded = match own.mode {
+        Mode::History => kept(own.superseded, ", superseded by a later snapshot or repair, will never be in the log"),
+        _ => kept(own.superseded, ", superseded by a later snapshot or repair, can be discarded"),
+    };
     let cure = cure(own).map(str::to_owned);
     [idle, own.last_error.clone(), own.warning.clone(), cure, skipped, superseded].into_iter().flatten()
 }
 
 fn cure(subscription: &SubscriptionStatus) -> Option<&'static str> {
+    let is_about_columns = |error: &String| error.starts_with(&format!("error {AE_RESTRUCTURE_FAILED}:"));
     match subscription.state {
         _ if subscription.belongs_to_original => Some(CURE_FOR_COPY),
+        // A repair would stop at the same place, and the error names the steps.
+        "blocked" if subscription.last_error.as_ref().is_some_and(is_about_columns) => None,
         "blocked" => Some("mend that and run `deuce retry`, or let the source win with `deuce verify --repair`"),
         "needs_resync" => {
             Some("unless this dictionary is a trial copy, `deuce verify --repair` makes the target equal to it again")

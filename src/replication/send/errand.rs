@@ -11,7 +11,7 @@ use crate::codes::{AE_CONCURRENT_PROBLEM, AE_NOT_FOUND, DEUCE_REPLICATION_FAILED
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::os::random_id;
-use crate::replication::catalog::{Mode, Stored, Subscription};
+use crate::replication::catalog::{Stored, Subscription};
 use crate::replication::records::{Extras, Fault, INHERITED, Progress, State};
 use crate::replication::stream::{Found, Question, Turn, malformed};
 use crate::replication::{Connector, Reply, Request, Site, needs_program};
@@ -84,6 +84,15 @@ impl Errand {
         self.sender.site.catalog()?.require_subscription(&self.name).cloned()
     }
 
+    /// Otherwise no table would be compared, and so none would differ.
+    fn require_enabled_publication(&mut self) -> Result<()> {
+        let name = self.subscription()?.publication;
+        if !self.sender.site.catalog()?.require_publication(&name)?.enabled {
+            fail!(DEUCE_REPLICATION_FAILED, "publication \"{name}\" is disabled");
+        }
+        Ok(())
+    }
+
     fn in_round<T>(&mut self, work: impl FnOnce(&mut Sender, Round) -> Result<T, Stop>) -> Result<T, Stop> {
         let (head, catalog) = (self.sender.site.head()?, &self.sender.site.catalog()?);
         work(&mut self.sender, Round { head, catalog, subscription: catalog.require_subscription(&self.name)? })
@@ -103,25 +112,21 @@ impl Errand {
         self.subscription()?.require_running()?;
         // A repair cuts the target off from its older backups, so none is made without need.
         if self.sender.progress.state == State::Active
-            && let Ok(report) = self.verify()
+            && let Ok(mut report) = self.verify()
             && report.remaining() == 0
             && !report.includes_backlog
         {
-            // A log has no rows to compare.
-            if self.subscription()?.mode != Mode::LogOnly {
-                self.sender.supersede_skipped(&self.name)?;
-            }
+            self.in_round(|sender, round| Ok(sender.supersede_skipped(round, &mut report)?))
+                .map_err(Stop::into_error)?;
             return Ok(report);
         }
         self.seed(if deletes { Extras::Delete } else { Extras::DeleteIfAlone })
     }
 
     fn seed(&mut self, extras: Extras) -> Result<Report> {
-        let subscription = self.subscription()?;
+        self.subscription()?.require_running()?;
+        self.require_enabled_publication()?;
         let sender = &mut self.sender;
-        if !sender.site.catalog()?.require_publication(&subscription.require_running()?.publication)?.enabled {
-            fail!(DEUCE_REPLICATION_FAILED, "publication \"{}\" is disabled", subscription.publication);
-        }
         // From here on, any sender would carry it through.
         sender.ask_observer(0, 0)?;
         sender.progress.start_seeding(extras, random_id(&**sender.site.os())?);
@@ -140,6 +145,7 @@ impl Errand {
 
     /// Changes no row, but delivers the backlog first if it can.
     pub fn verify(&mut self) -> Result<Report> {
+        self.require_enabled_publication()?;
         if self.sender.progress.seed.is_none()
             && self.sender.drain().is_ok()
             && let Some(mut link) = self.sender.link.take()

@@ -37,7 +37,7 @@ pub struct Feed {
     /// Absent in a stream that only compares.
     reader: Option<Reader>,
     batch: Batch,
-    /// Learns which rows of one article change.
+    /// Learns which rows of one target table change.
     pub watch: Option<Watch>,
 }
 
@@ -218,16 +218,20 @@ impl Batch {
         if row.action().is_structural() {
             return self.add_structural(row, shape, subscription);
         }
-        for (lane, action) in self.lanes[&row.shape].iter().zip(row.actions) {
+        // Deletes go first, since a row may pass from one article to another that fills the same table.
+        let routes = self.lanes[&row.shape].iter().zip(row.actions);
+        let turns = [true, false].into_iter().flat_map(|deletes| routes.clone().map(move |route| (deletes, route)));
+        for (deletes, (lane, action)) in turns {
             let (Some(lane), Some(action)) = (lane, Action::from_byte(*action)) else { continue };
-            let Some(action) = lane.filter.settle(action, row)? else { continue };
+            let action = lane.filter.settle(action, row)?.filter(|action| (*action == Action::Delete) == deletes);
+            let Some(action) = action else { continue };
             let mut item = RowItem::of(row, action, lane.plan);
             item.lineage.origin = row.lineage.origin.filter(|_| lane.keeps_origin && action == row.action());
             if !lane.sends_former_memos {
                 item.former_memos = &[];
             }
-            if let Some(watch) = watch.as_mut().filter(|watch| watch.article == lane.article) {
-                lane.projection.with(item, |item| watch.see(&item, travels))?;
+            if let Some(watch) = watch {
+                watch.see(lane.article, &lane.projection, item, travels)?;
             }
             if travels {
                 lane.projection.put(item, &mut self.items)?;

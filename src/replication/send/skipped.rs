@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::feed::{Feed, Pause};
-use super::{Round, Sender};
+use super::{Report, Round, Sender};
 use crate::codes::{
     AE_CONCURRENT_PROBLEM, DEUCE_CANNOT_CREATE, DEUCE_CANNOT_READ, DEUCE_NO_SUCH_FILE, DEUCE_REPLICATION_FAILED,
     DEUCE_REPLICATION_INCONSISTENT,
@@ -22,7 +22,7 @@ use crate::fail;
 use crate::format::{Packer, Unpacker};
 use crate::os::paths::with_suffix;
 use crate::os::{Access, DiskFile, Os, random_id, remove_if_present, sync_folder_of};
-use crate::replication::catalog::Subscription;
+use crate::replication::catalog::{Mode, Subscription};
 use crate::replication::queue::{Cipher, Key, KeyId, Reader, SEAL_BYTES};
 use crate::replication::records::{Fault, Leap, State};
 use crate::replication::{Position, Request, Site};
@@ -47,7 +47,7 @@ pub struct Skipped {
     /// Those that were published then. It may hold their rows, and its cause may quote one.
     #[serde(default, skip_serializing)]
     pub tables: Vec<String>,
-    /// A later snapshot or repair has compared the target with the source's rows, which are newer than these.
+    /// A later snapshot or repair has found the target equal to the source's rows, which are newer than these.
     #[serde(skip_deserializing)]
     pub is_superseded: bool,
 }
@@ -246,6 +246,17 @@ impl Site {
     }
 }
 
+/// Why a comparison does not show that the target has all that was skipped.
+fn doubt_about(Round { catalog, subscription, .. }: Round, report: &Report) -> Option<&'static str> {
+    if subscription.mode == Mode::LogOnly {
+        Some("only a replay puts them in the log")
+    } else if report.tables.len() < catalog.articles_of(&subscription.publication).count() {
+        Some("a disabled article was not compared")
+    } else {
+        (report.remaining() > 0).then_some("rows still differ")
+    }
+}
+
 impl Sender {
     /// Under this name until the record says that the transaction is skipped. Till then it may yet be delivered.
     fn unfinished_path(&self) -> PathBuf {
@@ -319,8 +330,13 @@ impl Sender {
     }
 
     /// For when the target's rows have been held against the source's, as of a point after all that is kept.
-    pub(super) fn supersede_skipped(&self, name: &str) -> Result<()> {
-        for lsn in self.site.kept_lsns(self.id, "")? {
+    pub(super) fn supersede_skipped(&self, round: Round, report: &mut Report) -> Result<()> {
+        let (kept, name) = (self.site.kept_lsns(self.id, "")?, &round.subscription.name);
+        report.skipped_stay_because = doubt_about(round, report).filter(|_| !kept.is_empty());
+        if report.skipped_stay_because.is_some() {
+            return Ok(());
+        }
+        for lsn in kept {
             let path = self.site.skipped_path(self.id, lsn);
             match rename(&**self.site.os(), &path, &with_suffix(&path, SUPERSEDED)) {
                 // It was discarded meanwhile.

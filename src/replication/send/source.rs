@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::projection::Projection;
@@ -135,6 +135,22 @@ pub fn version_to_send(stored: Version, site: u64) -> Version {
     if stored == Version::default() { Version { clock: Version::UNWRITTEN, site } } else { stored }
 }
 
+/// How the target hashes its rows.
+pub struct Hashing {
+    pub layout: Arc<Layout>,
+    pub seed: u64,
+    pub hashes_values: bool,
+}
+
+impl Hashing {
+    pub fn hasher(&self, source: &SourceTable) -> Result<SourceHasher> {
+        let plan = &source.projection.plan;
+        // A sink has no layout of its own, and the one that it names is that of a single article.
+        let layout = if self.hashes_values { &plan.layout } else { &self.layout };
+        SourceHasher::new(plan, layout, self.seed, self.hashes_values)
+    }
+}
+
 /// Hashes rows that travel as the target would hold them. One that it could not hold matches none of its own.
 pub struct SourceHasher {
     columns: Columns,
@@ -147,7 +163,7 @@ pub struct SourceHasher {
 }
 
 impl SourceHasher {
-    pub fn new(plan: &Plan, target: &Arc<Layout>, seed: u64, hashes_values: bool) -> Result<Self> {
+    fn new(plan: &Plan, target: &Arc<Layout>, seed: u64, hashes_values: bool) -> Result<Self> {
         target.validate()?;
         let (columns, blank) = (Columns::new(plan, target)?, target.blank_record());
         let by_value = hashes_values.then(|| ValueHasher::new(plan, seed)).transpose()?;
@@ -192,24 +208,28 @@ impl SourceHasher {
 }
 
 /// The identities that came or went while two sites were being compared. The stream itself settles those.
+#[derive(Default)]
 pub struct Watch {
-    pub article: u64,
     pub moved: FxHashSet<u64>,
-    hasher: SourceHasher,
+    /// By the article's id.
+    hashers: FxHashMap<u64, SourceHasher>,
 }
 
 impl Watch {
-    pub fn new(article: u64, hasher: SourceHasher) -> Self {
-        Self { article, moved: FxHashSet::default(), hasher }
+    pub fn add(&mut self, article: u64, hasher: SourceHasher) {
+        self.hashers.insert(article, hasher);
     }
 
     /// A change that does not travel reached the target by itself, at a time that the stream does not tell.
-    pub fn see(&mut self, item: &RowItem, travels: bool) -> Result<()> {
-        let length = self.hasher.columns.source.record_length;
-        let [old, new] = [item.before, item.after].map(|image| (image.len() == length).then(|| self.hasher.id(image)));
-        if old != new || !travels {
-            self.moved.extend(old.into_iter().chain(new));
-        }
-        Ok(())
+    pub fn see(&mut self, article: u64, projection: &Projection, item: RowItem, travels: bool) -> Result<()> {
+        let Some(hasher) = self.hashers.get_mut(&article) else { return Ok(()) };
+        projection.with(item, |item| {
+            let length = hasher.columns.source.record_length;
+            let [old, new] = [item.before, item.after].map(|image| (image.len() == length).then(|| hasher.id(image)));
+            if old != new || !travels {
+                self.moved.extend(old.into_iter().chain(new));
+            }
+            Ok(())
+        })
     }
 }

@@ -110,12 +110,13 @@ impl Planner {
             let Item::Row(row) = read_item(&self.spool, &mut { at }, self.spool.size(), &mut bytes)? else { continue };
             let mut open = || {
                 self.provide_log(sink)?;
-                let lane = &mut self.lanes[usize::from(row.plan)];
                 if row.action == Action::Alter && mode != Mode::LogOnly {
+                    self.require_not_dropped(sink, row.plan)?;
+                    let lane = &mut self.lanes[usize::from(row.plan)];
                     let alter = serde_json::from_slice(row.memos).map_err(|_| malformed("alteration"))?;
                     lane.shape = Some(lane.alter(sink, mode, &alter, row.lsn)?.into());
                 }
-                self.shape_of(sink, row.plan, self.record.applied.is_seeding).map(drop)
+                self.shape_of(sink, row.plan, self.record.applied.is_seeding || mode == Mode::History).map(drop)
             };
             open().map_err(Setback::at(at))?;
         }

@@ -10,7 +10,9 @@ use super::log::Log;
 use super::record::Record;
 use super::run::EDIT_LIMIT;
 use super::tables::{Lane, Shape};
+use crate::codes::AE_TABLE_NOT_FOUND;
 use crate::error::Result;
+use crate::fail;
 use crate::os::{Os, random_id};
 use crate::replication::Position;
 use crate::replication::apply::{admit_plan, culprit, keep_items, read_item};
@@ -47,7 +49,7 @@ impl Planner {
         let mut settle = || {
             let known = sink.begin(hello.subscription)?.as_deref().map(Record::parse).transpose()?;
             let mut record =
-                known.map_or_else(|| random_id(&*os).map(|site| Record::new(site, Applied::default())), Ok)?;
+                known.clone().map_or_else(|| random_id(&*os).map(|site| Record::new(site, Applied::default())), Ok)?;
             let Applied { source, tally, .. } = &mut record.applied;
             *source = hello.site;
             if tally.mark_base == 0 {
@@ -58,7 +60,8 @@ impl Planner {
                 tally.log_start = if has_log { log.sequences(sink)?.max().unwrap_or_default() } else { 0 };
                 tally.logged = Some(tally.log_start);
             }
-            if known == Some(record) { sink.rollback() } else { sink.commit(&record.to_text()) }.map(|()| record)
+            if known.as_ref() == Some(&record) { sink.rollback() } else { sink.commit(&record.to_text()) }
+                .map(|()| record)
         };
         let record = settle().inspect_err(|_| drop(sink.rollback()))?;
         let mut planner = Self {
@@ -151,13 +154,24 @@ impl Planner {
         self.lanes.get(usize::from(plan)).ok_or_else(|| malformed("plan number"))
     }
 
+    /// A table that is made again would lack its rows, and look current.
+    pub(super) fn require_not_dropped(&self, sink: &mut dyn Sink, plan: u16) -> Result<()> {
+        let name = self.lane(plan)?.table_name(self.hello.mode);
+        if self.record.tables.contains(&name) && !self.record.applied.is_seeding && sink.describe(&name)?.is_none() {
+            fail!(AE_TABLE_NOT_FOUND, "the target no longer has table \"{name}\"; `deuce snapshot` makes it again");
+        }
+        Ok(())
+    }
+
     /// `None` in `LOG_ONLY`. Plans that fill a table alike share a shape, so that their edits are netted together.
     pub(super) fn shape_of(&mut self, sink: &mut dyn Sink, plan: u16, may_add: bool) -> Result<Option<Arc<Shape>>> {
         let (mode, lane) = (self.hello.mode, self.lane(plan)?);
         if lane.shape.is_some() || mode == Mode::LogOnly {
             return Ok(lane.shape.clone());
         }
-        let shape = lane.open(sink, mode, may_add || mode == Mode::History)?;
+        self.require_not_dropped(sink, plan)?;
+        let shape = lane.open(sink, mode, may_add)?;
+        self.record.tables.insert(shape.table.name.clone());
         let known = self.lanes.iter().filter_map(|other| other.shape.as_ref()).find(|other| ***other == shape);
         let shape = known.cloned().unwrap_or_else(|| shape.into());
         Ok(Some(self.lanes[usize::from(plan)].shape.insert(shape).clone()))

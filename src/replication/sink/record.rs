@@ -1,5 +1,7 @@
 //! What a sink keeps for a subscription, and the numbers that follow from it.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::Sink;
@@ -15,17 +17,20 @@ const VERSIONS_PER_LSN: u64 = 1000;
 /// Marks that start a millisecond later are above those of so many more changes.
 const MARK_SHIFT: u32 = 21;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
     format: u32,
     /// The target's id. Another one tells the source that its target was replaced.
     pub site: u64,
     pub applied: Applied,
+    /// Those that the subscription has used. A dictionary does not store them.
+    #[serde(default)]
+    pub(super) tables: BTreeSet<String>,
 }
 
 impl Record {
     pub fn new(site: u64, applied: Applied) -> Self {
-        Self { format: FORMAT, site, applied }
+        Self { format: FORMAT, site, applied, tables: BTreeSet::new() }
     }
 
     pub fn parse(text: &str) -> Result<Self> {
@@ -37,7 +42,7 @@ impl Record {
         serde_json::from_value(json).map_err(damaged)
     }
 
-    pub fn to_text(self) -> String {
+    pub fn to_text(&self) -> String {
         serde_json::json!(self).to_string()
     }
 
@@ -48,7 +53,7 @@ impl Record {
         subscription: u64,
         work: impl FnOnce(&mut dyn Sink, &mut Applied) -> Result<T, E>,
     ) -> Result<T, E> {
-        let (mut next, known) = (*self, self.applied);
+        let (mut next, known) = (self.clone(), self.applied);
         let attempt = || -> Result<T, E> {
             let stored = sink.begin(subscription)?.as_deref().map(Self::parse).transpose()?;
             if stored.map(|stored| stored.applied) != Some(known) {

@@ -13,7 +13,7 @@ use super::values::{pack, size_of_row, unpack};
 use super::{Row, Sink, Write};
 use crate::codes::DEUCE_REPLICATION_FAILED;
 use crate::dictionary::same_name;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fail;
 use crate::format::{Packer, Unpacker};
 use crate::replication::catalog::{Article, Mode};
@@ -117,9 +117,11 @@ impl Run<'_> {
         at: u64,
         commit: &Commit,
     ) -> Result<(), Setback> {
-        let Visited { mark: stored_mark, passes_on, .. } = *self.visit(shape)?;
         let (tally, lsn) = (self.applied.tally, item.lsn);
-        let moment = match self.replayed_at.or((item.action == Action::Open).then_some(lsn)) {
+        let comes_after = self.replayed_at.or((item.action == Action::Open).then_some(lsn));
+        let change = comes_after.is_none().then(|| tally.mark(lsn));
+        let Visited { mark: stored_mark, passes_on, .. } = *self.visit(shape, change)?;
+        let moment = match comes_after {
             Some(lsn) => self.after(lsn, at, commit),
             None if tally.mark(lsn) <= stored_mark => return Ok(()),
             // One for a whole table takes many writes, and is done again unless a later change shows that it ended.
@@ -132,7 +134,7 @@ impl Run<'_> {
         if passes_on && !item.path.is_empty() {
             let text = "this change has passed other sites, and COALESCE would forget which before the target publishes it; \
                         use MIRROR, or turn FORWARD off";
-            return Err(Setback::at(at)(crate::error::Error::new(DEUCE_REPLICATION_FAILED, text)));
+            return Err(Setback::at(at)(Error::new(DEUCE_REPLICATION_FAILED, text)));
         }
         match item.action {
             Action::Alter if shape.fills.is_empty() => Ok(()),
@@ -159,7 +161,7 @@ impl Run<'_> {
             }
             return Ok(());
         };
-        self.visit(shape)?;
+        self.visit(shape, None)?;
         let (moment, identity) =
             (self.after(commit.position.lsn, at, commit), inquiry.identities.get(entry.number as usize)?);
         self.hold(Edit::new(shape, moment, identity, Deed::Probe { id, sum }));
@@ -171,7 +173,8 @@ impl Run<'_> {
         self.held.edits.push_back(edit);
     }
 
-    fn visit(&mut self, shape: &Arc<Shape>) -> Result<&Visited, Setback> {
+    /// `change` is the mark of the source's change that comes to the table, if one does.
+    fn visit(&mut self, shape: &Arc<Shape>, change: Option<u64>) -> Result<&Visited, Setback> {
         let is_same_table =
             |own: &Visited| Arc::ptr_eq(&own.shape, shape) || same_name(&own.shape.table.name, &shape.table.name);
         let known = self.held.visited.iter().position(|own| Arc::ptr_eq(&own.shape, shape));
@@ -185,10 +188,25 @@ impl Run<'_> {
         };
         // Edits are netted by shape, so those of another one for the same table go first.
         if !Arc::ptr_eq(&self.held.visited[index].shape, shape) {
-            self.flush()?;
+            self.flush_for(shape, change.filter(|_| !self.sink.has_transactions()))?;
             self.held.visited[index].shape = shape.clone();
         }
         Ok(&self.held.visited[index])
+    }
+
+    /// Stores all but the edits of `change`. A write with its mark would make a retry pass over the rest of it.
+    fn flush_for(&mut self, shape: &Shape, change: Option<u64>) -> Result<(), Setback> {
+        let edits = &mut self.held.edits;
+        let is_part = |edit: &&Edit| edit.moment.is_change && Some(edit.moment.mark) == change;
+        let begun = edits.split_off(edits.len() - edits.iter().rev().take_while(is_part).count());
+        if let Some(edit) = begun.iter().find(|edit| same_name(&edit.shape.table.name, &shape.table.name)) {
+            let text = "two articles bring this change to the table with different columns or identities, which a \
+                        target without transactions cannot store as one; make them alike, or give one another TARGET";
+            return Err(Setback::at(edit.moment.at)(Error::new(DEUCE_REPLICATION_FAILED, text)));
+        }
+        self.flush()?;
+        begun.into_iter().for_each(|edit| self.hold(edit));
+        Ok(())
     }
 
     /// A zap deletes each row within its filter, and a restructure refills each.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Planner, Sink};
+use super::{Planner, Record, Sink};
 use crate::error::Result;
 use crate::os::Os;
 use crate::replication::records::Fault;
@@ -73,8 +73,9 @@ impl Target for SinkTarget {
                 *planner = None;
                 let reply = match Planner::greet(self.os.clone(), &mut *self.sink, hello, self.spool.another()) {
                     Ok(greeted) => {
-                        let (record, mode) = (greeted.record, planner.insert(greeted).mode());
-                        Reply::Welcome(Welcome { site: record.site, applied: record.applied, fork: None, mode })
+                        let (Record { site, applied, .. }, mode) =
+                            (greeted.record.clone(), planner.insert(greeted).mode());
+                        Reply::Welcome(Welcome { site, applied, fork: None, mode })
                     }
                     Err(error) => Reply::Refused(Fault::of(&error)),
                 };

@@ -132,6 +132,52 @@ fn a_later_repair_or_snapshot_supersedes_what_was_skipped() {
 }
 
 #[test]
+fn a_comparison_that_leaves_doubt_supersedes_nothing() {
+    let desk = with_keyed_table();
+    desk.run(SUBSCRIBE);
+    skip_insert(&desk, 2, "theirs");
+    let (repair, snapshot) = ("verify sales/sales.add replica --repair", "snapshot sales/sales.add replica");
+    let enable = |object: &str, flag: bool| {
+        desk.sql(SOURCE, &format!("EXECUTE PROCEDURE sp_Modify{object}, 'ENABLED', '{flag}')"));
+    };
+    let (publication, article) = ("PublicationProperty('tables'", "ArticleProperty('tables', 'parts'");
+    enable(publication, false);
+    for command in ["verify sales/sales.add replica", repair, snapshot] {
+        assert_has(&desk.fail(1, command), &["publication \"tables\" is disabled"]);
+    }
+    enable(publication, true);
+    enable(article, false);
+    for command in [repair, snapshot] {
+        assert_has(&desk.run(command), &["stay, since a disabled article was not compared"]);
+    }
+    enable(article, true);
+    desk.sql(BRANCH, "INSERT INTO parts VALUES (3, 'extra')");
+    assert_has(&desk.run(snapshot), &["stay, since rows still differ"]);
+    assert_has(&desk.run(STATUS), &["1 skipped transaction may be missing"]);
+    desk.run(repair);
+    assert_has(&desk.run(STATUS), &["superseded"]);
+}
+
+#[test]
+fn no_repair_is_advised_for_a_change_of_columns() {
+    let desk = subscribed();
+    desk.sql(SOURCE, "ALTER TABLE parts ADD COLUMN note Memo");
+    desk.fail(1, "drain sales/sales.add");
+    let status = desk.run(STATUS);
+    assert!(status.contains("add column \"note\"") && !status.contains("--repair"), "{status}");
+}
+
+#[test]
+fn a_backup_is_not_checked_as_a_folder_of_tables() {
+    let desk = subscribed();
+    desk.run("backup sales/sales.add kept");
+    assert_has(&desk.fail(1, "check kept"), &["is a backup", "deuce restore"]);
+    fs::create_dir(desk.path("cut")).unwrap();
+    fs::write(desk.path("cut/deuce-incomplete"), "").unwrap();
+    assert_has(&desk.fail(1, "check cut"), &["is an unfinished backup or restore"]);
+}
+
+#[test]
 fn rows_of_another_source_pass_the_first_verification_and_missing_ones_do_not() {
     let desk = with_keyed_table();
     desk.run(SUBSCRIBE);

@@ -383,3 +383,49 @@ fn a_version_is_not_closed_without_a_column_that_the_article_has_left_out_since(
     assert!(error.message.contains("would lose its values"), "{error}");
     assert_eq!(sink.rows(), before);
 }
+
+#[test]
+fn a_change_that_would_take_two_writes_to_one_table_is_refused_whole() {
+    let (pair, sink) = (Pair::new("MIRROR"), Memory::default());
+    let exclude = |columns| {
+        pair.source.execute(&format!("sp_ModifyArticleProperty('stock', 'high', 'EXCLUDE_COLUMNS', '{columns}')"))
+    };
+    for (article, filter) in [("low", "price < 10"), ("high", "price >= 10")] {
+        pair.source.execute(&format!("sp_CreateArticle('stock', '{article}', 'items', 'both', 'id', '{filter}')"));
+    }
+    exclude("name");
+    pair.source.run("INSERT INTO items (id, price) VALUES (1, 1), (2, 20)");
+    assert_agrees(&pair, &sink);
+    let before = sink.rows();
+    pair.source.run("UPDATE items SET price = 10 WHERE id = 1");
+    let error = deliver_by(&pair.path, &sink.connector(), "branch").unwrap_err();
+    assert!(error.message.contains("two articles bring this change"), "{error}");
+    assert_eq!(sink.rows(), before);
+    exclude("");
+    assert_agrees(&pair, &sink);
+}
+
+#[test]
+fn a_change_stays_in_one_write_when_another_table_makes_way() {
+    let (pair, sink) = (Pair::new("MIRROR"), Memory::default());
+    // Between the two articles of `both` comes one whose table has just had rows of another shape.
+    pair.source.run(
+        "CREATE TABLE others (id INTEGER);
+         EXECUTE PROCEDURE sp_CreateArticle('stock', 'low', 'items', 'both', 'id', 'price < 10');
+         EXECUTE PROCEDURE sp_CreateArticle('stock', 'middle', 'items', 'mixed', 'id');
+         EXECUTE PROCEDURE sp_CreateArticle('stock', 'top', 'items', 'both', 'id', 'price >= 10');
+         EXECUTE PROCEDURE sp_CreateArticle('stock', 'others', 'others', 'mixed', 'id');
+         INSERT INTO items (id, price) VALUES (1, 1)",
+    );
+    assert_agrees(&pair, &sink);
+    sink.0.lock().faults = Some(Rng::with_seed(1));
+    for turn in 2..40 {
+        pair.source.run(&format!("INSERT INTO others VALUES ({turn}); UPDATE items SET price = 11 - price"));
+        let errors = std::iter::from_fn(|| deliver_by(&pair.path, &sink.connector(), "branch").err());
+        errors.for_each(|error| {
+            assert!(error.message.contains("the sink") || error.message.contains("another connection"), "{error}")
+        });
+        assert_eq!(sink.rows()["both"].len(), 1, "turn {turn}");
+    }
+    assert!(sink.0.lock().failed > 20);
+}

@@ -9,12 +9,14 @@ use crate::support::stores::{Database, Engine};
 
 type Case = (&'static str, fn(&Link));
 
-const CASES: [Case; 8] = [
+const CASES: [Case; 10] = [
     ("values", values::every_type_arrives_under_any_name),
     ("identities", changes::rows_are_followed_through_identity_changes_and_zap),
     ("schema", changes::columns_are_added_renamed_widened_and_dropped),
     ("kills", kills::a_killed_daemon_loses_and_doubles_nothing),
     ("verify", lifecycle::a_snapshot_is_verified_and_repaired),
+    ("siblings", lifecycle::articles_that_share_a_table_spare_each_others_rows),
+    ("dropped", lifecycle::a_table_that_was_dropped_blocks_until_a_snapshot),
     ("restore", lifecycle::a_restored_source_needs_a_resync),
     ("retention", lifecycle::only_the_past_expires),
     ("teardown", lifecycle::teardown_leaves_the_data_for_a_second_setup),

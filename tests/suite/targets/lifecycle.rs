@@ -66,6 +66,49 @@ pub fn a_snapshot_is_verified_and_repaired(link: &Link) {
     link.verify();
 }
 
+pub fn articles_that_share_a_table_spare_each_others_rows(link: &Link) {
+    if link.mode == Mode::LogOnly {
+        return;
+    }
+    link.publish("parts", "id Integer, name Memo, grade Integer", "id");
+    link.write(
+        "INSERT INTO parts VALUES (1, 'bolt', 0), (2, 'nut', 0), (3, 'pin', 1);
+         EXECUTE PROCEDURE sp_ModifyArticleProperty('stock', 'parts', 'FILTER', 'grade = 0');
+         EXECUTE PROCEDURE sp_CreateArticle('stock', 'graded', 'parts', 'parts', 'id', 'grade = 1')",
+    );
+    link.subscribe();
+    run(&mut link.deuce("snapshot"));
+    // Each row passes to the other article.
+    link.write("UPDATE parts SET grade = 1 - grade");
+    link.drain();
+    link.verify();
+    link.write(
+        "EXECUTE PROCEDURE sp_ModifyPublicationProperty('stock', 'ENABLED', 'false'); DELETE FROM parts WHERE id = 2;
+         EXECUTE PROCEDURE sp_ModifyPublicationProperty('stock', 'ENABLED', 'true')",
+    );
+    run(link.deuce("verify").args(["--repair", "--delete"]));
+    assert_eq!(lines(link.state("parts", &PARTS)), ["1|bolt", "3|pin"]);
+}
+
+pub fn a_table_that_was_dropped_blocks_until_a_snapshot(link: &Link) {
+    if link.mode == Mode::LogOnly || link.engine().is_none() {
+        return;
+    }
+    publish_parts(link);
+    link.subscribe();
+    run(&mut link.deuce("snapshot"));
+    let table = if link.mode == Mode::History { "parts_history" } else { "parts" };
+    link.target.query(&format!("DROP TABLE {table}{}", if link.target.is_clickhouse() { "__rows" } else { "" }));
+    link.write("INSERT INTO parts VALUES (4, 'peg')");
+    for command in ["drain", "verify"] {
+        let failure = run_failing(&mut link.deuce(command));
+        assert!(failure.contains(&format!("no longer has table \"{table}\"")), "{failure}");
+    }
+    assert_eq!(link.status()["state"], "blocked");
+    run(&mut link.deuce("snapshot"));
+    assert_eq!(lines(link.state("parts", &PARTS)), ["1|bolt", "2|nut", "3|pin", "4|peg"]);
+}
+
 pub fn a_restored_source_needs_a_resync(link: &Link) {
     publish_parts(link);
     link.subscribe();

@@ -13,6 +13,7 @@ use crate::replication::send::source::SourceTable;
 use crate::replication::send::{Round, Sender, WAIT};
 use crate::replication::stream::{Question, Turn, malformed};
 use crate::replication::{Reply, Request};
+use crate::storage::OpenOptions;
 
 /// Records read while writers wait, and between two looks at the stream.
 pub const CHUNK_ROWS: usize = 4096;
@@ -47,6 +48,19 @@ impl Job<'_> {
         let (catalog, id) = (self.sender.site.catalog()?, self.sender.id);
         let is_same = Arc::ptr_eq(&catalog, self.round.catalog) || terms(&catalog, id) == terms(self.round.catalog, id);
         if is_same { Ok(()) } else { Err(Stop::Interrupted) }
+    }
+
+    pub fn with_source<T>(
+        &mut self,
+        article: &Article,
+        work: impl FnOnce(&mut Self, &mut SourceTable) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        let options = OpenOptions { read_only: true, ..OpenOptions::default() };
+        let cursor = self.sender.site.open_table(&article.source_table, options).map_err(Stop::Unreadable)?;
+        let source = SourceTable::over(&mut self.sender.site, cursor, article, self.round.subscription);
+        let result = source.map_err(Stop::Unreadable).and_then(|mut source| work(self, &mut source));
+        self.sender.site.database.close(cursor)?;
+        result
     }
 
     fn listen(&mut self, wait: Duration) -> Result<(), Stop> {

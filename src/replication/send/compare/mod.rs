@@ -12,6 +12,7 @@ mod job;
 mod report;
 mod rows;
 mod search;
+mod siblings;
 mod table;
 
 use job::{Job, terms};
@@ -26,7 +27,6 @@ use crate::replication::Request;
 use crate::replication::catalog::Article;
 use crate::replication::records::{Seed, State};
 use crate::replication::stream::{Question, Turn};
-use crate::storage::OpenOptions;
 
 impl Sender {
     pub(super) fn seed(&mut self, link: &mut Link, round: Round) -> Result<(), Stop> {
@@ -40,9 +40,9 @@ impl Sender {
             .seed
             .iter_mut()
             .for_each(|own| *own = Seed { drops_backlog: false, has_begun: true, ..seed });
-        let report = job.run()?;
+        let mut report = job.run()?;
         // Before the end is recorded, so that no crash leaves a finished repair beside a replay that would undo it.
-        job.sender.supersede_skipped(&round.subscription.name)?;
+        job.sender.supersede_skipped(round, &mut report)?;
         job.turn(Turn::Seeded)?;
         let progress = &mut self.progress;
         (progress.state, progress.epoch, progress.seed, progress.last_error) = (State::Seeded, epoch, None, None);
@@ -67,7 +67,7 @@ impl Job<'_> {
             self.for_each_table(Self::provide)?;
         }
         let tables = self.for_each_table(Self::compare)?;
-        Ok(Report { tables, includes_backlog: self.link.is_apart })
+        Ok(Report { tables, includes_backlog: self.link.is_apart, skipped_stay_because: None })
     }
 
     fn for_each_table<T>(
@@ -76,13 +76,8 @@ impl Job<'_> {
     ) -> Result<Vec<T>, Stop> {
         let mut results = Vec::new();
         for article in terms(self.round.catalog, self.sender.id).map(|(_, articles)| articles).unwrap_or_default() {
-            let options = OpenOptions { read_only: true, ..OpenOptions::default() };
-            let cursor = self.sender.site.open_table(&article.source_table, options).map_err(Stop::Unreadable)?;
             self.table = &article.target_table;
-            let source = SourceTable::over(&mut self.sender.site, cursor, article, self.round.subscription);
-            let result = source.map_err(Stop::Unreadable).and_then(|mut source| work(self, article, &mut source));
-            self.sender.site.database.close(cursor)?;
-            results.push(result?);
+            results.push(self.with_source(article, |job, source| work(job, article, source))?);
         }
         Ok(results)
     }

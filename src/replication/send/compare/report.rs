@@ -20,6 +20,9 @@ pub struct Report {
     pub tables: Vec<TableReport>,
     /// The stream was stopped, so the differences include what is still queued.
     pub includes_backlog: bool,
+    /// Why a snapshot or repair has not superseded the skipped transactions, if there are any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped_stay_because: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, Serialize)]

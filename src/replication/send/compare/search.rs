@@ -21,14 +21,21 @@ pub struct Suspects {
 }
 
 impl Job<'_> {
-    pub fn scan(&mut self, source: &mut SourceTable, hasher: &mut SourceHasher, pass: Pass) -> Result<Survey, Stop> {
-        let (mut survey, last) = (Survey::default(), source.last_number(&mut self.sender.site.database)?);
+    /// Shows `visit` the two hashes and the record number of each row of the pass.
+    pub fn scan(
+        &mut self,
+        source: &mut SourceTable,
+        hasher: &mut SourceHasher,
+        pass: Pass,
+        visit: &mut dyn FnMut(u64, u64, u32) -> Result<()>,
+    ) -> Result<(), Stop> {
+        let last = source.last_number(&mut self.sender.site.database)?;
         for number in 1..=last {
             if source.read(&mut self.sender.site.database, number).map_err(Stop::Unreadable)?
                 && let (id, sum) = source.hashes(hasher)?
                 && pass.takes(id)
             {
-                survey.add(id, sum, number)?;
+                visit(id, sum, number)?;
             }
             if (number as usize).is_multiple_of(CHUNK_ROWS) {
                 self.stage = (
@@ -40,8 +47,7 @@ impl Job<'_> {
                 self.pump(head, false)?;
             }
         }
-        survey.finish();
-        Ok(survey)
+        Ok(())
     }
 
     pub fn narrow_down(&mut self, survey: &Survey) -> Result<Suspects, Stop> {

@@ -6,27 +6,26 @@
 //! | Rows that another brings, under `DELETE_ONLY` | Only those that it should have lost |
 //! | A log alone | Gaps in the log, which the target finds by itself |
 
-use std::sync::Arc;
-
 use super::job::Job;
 use super::report::TableReport;
 use super::search::Suspects;
+use super::siblings::Siblings;
 use crate::dictionary::same_name;
 use crate::error::Result;
-use crate::format::Layout;
 use crate::os::random_id;
 use crate::replication::catalog::{Article, Mode};
 use crate::replication::records::{Applied, Extras};
 use crate::replication::send::Round;
 use crate::replication::send::link::Stop;
-use crate::replication::send::source::{SourceHasher, SourceTable, Watch};
+use crate::replication::send::source::{Hashing, SourceHasher, SourceTable, Watch};
 use crate::replication::stream::{Findings, Question, malformed};
-use crate::replication::survey::{PASS_ROWS, Pass};
+use crate::replication::survey::{PASS_ROWS, Pass, Survey};
 use crate::replication::{Reply, Request};
 
 /// A table that the target has opened.
 struct Comparison<'s> {
     article: &'s Article,
+    siblings: Siblings<'s>,
     source: &'s mut SourceTable,
     /// The number by which the target knows the table's plan.
     plan: u16,
@@ -41,20 +40,7 @@ struct Comparison<'s> {
     probed: Vec<(u64, u32)>,
 }
 
-/// How the target hashes its rows.
-struct Hashing {
-    layout: Arc<Layout>,
-    seed: u64,
-    hashes_values: bool,
-}
-
-impl Hashing {
-    fn hasher(&self, source: &SourceTable) -> Result<SourceHasher> {
-        SourceHasher::new(&source.projection.plan, &self.layout, self.seed, self.hashes_values)
-    }
-}
-
-impl Job<'_> {
+impl<'a> Job<'a> {
     pub fn compare(&mut self, article: &Article, source: &mut SourceTable) -> Result<TableReport, Stop> {
         let mut table = self.begin(article, source)?;
         let last = table.source.last_number(&mut self.sender.site.database)?;
@@ -81,20 +67,26 @@ impl Job<'_> {
         self.mends.filter(|extras| !is_shared || *extras == Extras::Delete).unwrap_or_default()
     }
 
-    fn begin<'s>(&mut self, article: &'s Article, source: &'s mut SourceTable) -> Result<Comparison<'s>, Stop> {
+    fn begin<'s>(&mut self, article: &'s Article, source: &'s mut SourceTable) -> Result<Comparison<'s>, Stop>
+    where
+        'a: 's,
+    {
+        let siblings = self.siblings_of(article, &source.projection.plan)?;
+        let extras = if siblings.has_unlike { Extras::Keep } else { self.extras_for(article) };
         let head = self.head()?;
         self.catch_up(head)?;
         let (seed, plan) = (random_id(&**self.sender.site.os())?, self.send_plan(source)?);
         let structure =
             self.mends.map(|_| source.structure(&mut self.sender.site, &article.source_table)).transpose()?;
         let is_fed = !self.sender.site.read_ledger(|am, head| head.list::<Applied>(am))?.is_empty();
-        let question = Question::Begin { plan, seed, structure, extras: self.extras_for(article), is_fed };
+        let question = Question::Begin { plan, seed, structure, extras, is_fed };
         let Reply::Table { layout, rows, has_other_writers, hashes_values } = self.ask(question)? else {
             return Err(malformed("answer").into());
         };
         let hashing = Hashing { layout, seed, hashes_values };
         Ok(Comparison {
             article,
+            siblings,
             hasher: hashing.hasher(source)?,
             source,
             plan,
@@ -126,7 +118,10 @@ impl Job<'_> {
         for pass in (0..count).map(|index| Pass { index, count }) {
             let head = self.head()?;
             self.catch_up(head)?;
-            self.link.feed()?.watch = Some(Watch::new(table.article.id, table.hashing.hasher(table.source)?));
+            let mut watch = Watch::default();
+            watch.add(table.article.id, table.hashing.hasher(table.source)?);
+            self.watch_siblings(&table.siblings, &table.hashing, &mut watch)?;
+            self.link.feed()?.watch = Some(watch);
             self.link.send(Request::Question(Question::Survey(pass)))?;
             work(self, table, pass)?;
             self.link.feed()?.watch = None;
@@ -135,9 +130,13 @@ impl Job<'_> {
     }
 
     fn find_suspects(&mut self, table: &mut Comparison, pass: Pass) -> Result<Suspects, Stop> {
-        let survey = self.scan(table.source, &mut table.hasher, pass)?;
+        let mut survey = Survey::default();
+        self.scan(table.source, &mut table.hasher, pass, &mut |id, sum, number| survey.add(id, sum, number))?;
+        survey.finish();
         table.source_rows += survey.entries().len() as u64;
-        self.narrow_down(&survey)
+        let mut suspects = self.narrow_down(&survey)?;
+        self.spare_siblings_rows(&table.siblings, &table.hashing, pass, &mut suspects.foreign)?;
+        Ok(suspects)
     }
 
     fn seek_differences(&mut self, table: &mut Comparison, pass: Pass) -> Result<(), Stop> {
