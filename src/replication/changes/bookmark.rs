@@ -67,9 +67,13 @@ impl Name {
         Ok(Self { name: name.to_owned(), id, era: site.era()?, saved: None })
     }
 
+    pub fn stored(&self, site: &mut Site) -> Result<Option<Bookmark>> {
+        Ok(site.read_ledger(|am, head| head.find::<Bookmark>(am, self.id))?.map(|(_, own)| own))
+    }
+
     /// Where it stands, unless it is new. `publication` becomes the one that it follows.
     pub fn resume(&self, site: &mut Site, publication: &mut Option<String>) -> Result<Option<Position>> {
-        let Some((_, own)) = site.read_ledger(|am, head| head.find::<Bookmark>(am, self.id))? else { return Ok(None) };
+        let Some(own) = self.stored(site)? else { return Ok(None) };
         let Bookmark { name, position, .. } = &own;
         if own.era != self.era {
             fail!(

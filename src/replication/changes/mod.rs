@@ -64,6 +64,10 @@ impl ChangeFeed {
         let mut name = options.reader.map(|name| Name::claim(&mut site, name)).transpose()?;
         let kept = match &name {
             Some(name) if options.start.is_none() => name.resume(&mut site, &mut publication)?,
+            Some(name) if publication.is_none() => {
+                publication = name.stored(&mut site)?.and_then(|own| own.publication);
+                None
+            }
             _ => None,
         };
         publication.iter().try_for_each(|name| catalog.require_publication(name).map(drop))?;

@@ -41,6 +41,15 @@ fn a_reader_holds_the_queue_until_it_has_read_or_is_dropped() {
 }
 
 #[test]
+fn a_reader_that_is_given_a_place_keeps_its_publication() {
+    let shop = Shop::new();
+    shop.insert(1..=2);
+    shop.changes(&["--reader", "search", "--publication", "stock"]);
+    assert_eq!(lsns(&shop.changes(&["--reader", "search", "--from", "2"])), [2]);
+    assert_eq!(shop.status()["readers"][0]["publication"], "stock");
+}
+
+#[test]
 fn output_that_fails_leaves_the_position() {
     let shop = Shop::new();
     shop.insert(1..=3);
