@@ -109,6 +109,21 @@ fn describe(error: &Error) -> String {
     format!("error {}: {error}", error.code)
 }
 
+/// Changes that are not queued leave figures that would pass for those of a current target.
+fn why_unfed(catalog: &Catalog, subscription: &Subscription) -> Option<String> {
+    let publication = catalog.publication(&subscription.publication)?;
+    let (name, mut articles) = (&publication.name, catalog.articles_of(&publication.name).peekable());
+    Some(if !publication.enabled {
+        format!("publication \"{name}\" is disabled, so no change is queued")
+    } else if subscription.is_muted() {
+        "it is disabled under the vendor's rules, so no change is queued; verify after you enable it".into()
+    } else if articles.peek().is_none() {
+        format!("publication \"{name}\" has no article, so no change is queued")
+    } else {
+        format!("the changes of the disabled article \"{}\" are not queued", articles.find(|own| !own.enabled)?.name)
+    })
+}
+
 impl Backlog<'_> {
     fn into_status(self, now_us: i64, has_sender: bool, held_bytes: u64, settings: &Settings) -> SubscriptionStatus {
         let unread = self.missing_key.map(|error| format!("pending may be too high, because of {}", describe(&error)));
@@ -168,9 +183,7 @@ impl Site {
             let id = backlog.subscription.id;
             let [has_sender, has_daemon] = [id, charge_of(id)].map(|claim| self.store().is_claimed(claim) == Ok(true));
             let (skipped, superseded) = self.skipped_counts(&names, id);
-            // Nothing is queued then, so the figures alone would pass for those of a current target.
-            let disabled = catalog.publication(&backlog.subscription.publication).filter(|own| !own.enabled);
-            let unfed = disabled.map(|own| format!("publication \"{}\" is disabled, so no change is queued", own.name));
+            let unfed = why_unfed(&catalog, backlog.subscription);
             let status = backlog.into_status(now_us, has_sender, held_bytes, self.store().settings());
             SubscriptionStatus { warning: status.warning.or(unfed), has_daemon, skipped, superseded, ..status }
         };

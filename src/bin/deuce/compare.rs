@@ -91,6 +91,9 @@ fn excuse_others_rows(report: &mut Report) -> usize {
 
 pub fn first_verification(chosen: &Chosen) -> Outcome {
     let mut report = errand_with_bar(chosen)?.verify()?;
+    if report.tables.is_empty() {
+        return Err("nothing was verified, since the publication has no enabled article".into());
+    }
     let others = excuse_others_rows(&mut report);
     if report.remaining() == 0 {
         let rows = report.tables.iter().map(|table| table.rows as usize).sum();

@@ -9,6 +9,7 @@ use ace::os::paths::{folder_of, has_extension, resolve};
 use ace::replication::Site;
 use ace::replication::catalog::{Catalog, Editor, NewArticle};
 use ace::storage::{Database, OpenOptions};
+use ace::value::quoted_text;
 
 use crate::engine::{Engine, local_path, stop_on_signal};
 use crate::free_tables::{FreeTable, Openings, files_in, join_all};
@@ -106,6 +107,18 @@ impl Plan {
                 return Err(format!(
                     "nothing is published: the article {name} is of another table; give another --name"
                 )
+                .into());
+            }
+            None if let Some(other) =
+                catalog.articles_of(&options.name).find(|own| same_name(&own.target_table, name)) =>
+            {
+                let (publication, article) = (quoted_text(&options.name), quoted_text(&other.name));
+                return Err(one_line(&format!(
+                    "nothing is published: {} already fills the table {name} at the targets; rename it there, and run \
+                     sp_ModifyArticleProperty({publication}, {article}, 'TARGET', {})",
+                    other.source_table,
+                    quoted_text(&other.source_table)
+                ))
                 .into());
             }
             None => self.new.push((name.into(), columns.join(";"))),

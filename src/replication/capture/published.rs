@@ -6,7 +6,7 @@ use crate::codes::DEUCE_REPLICATION_INCONSISTENT;
 use crate::dictionary::same_name;
 use crate::error::{Error, Result};
 use crate::format::{Layout, fingerprint};
-use crate::replication::catalog::{Article, Catalog, Publication, Rules};
+use crate::replication::catalog::{Article, Catalog, Publication};
 use crate::replication::queue::{Action, Route, Shape};
 use crate::replication::routing::{RowFilter, wants_former_memos, wants_whole_rows};
 use crate::replication::site::Listed;
@@ -69,7 +69,7 @@ impl Published {
         for (publication, article) in articles {
             let own = catalog.subscriptions.iter().filter(|own| same_name(&own.publication, &publication.name));
             subscriptions.extend(own.clone().filter(|_| article.events.is_all()));
-            let muted = own.filter(|own| !own.enabled && own.rules == Rules::Vendor).map(|own| own.id).collect();
+            let muted = own.filter(|own| own.is_muted()).map(|own| own.id).collect();
             routes.push(Route { article: article.id, muted, events: article.events });
         }
         let shape_json = serde_json::to_vec(&Shape { layout: layout.clone(), routes })

@@ -59,6 +59,11 @@ impl Subscription {
         self.forward.unwrap_or(self.rules == Rules::Deuce)
     }
 
+    /// Changes are not queued for it.
+    pub fn is_muted(&self) -> bool {
+        !self.enabled && self.rules == Rules::Vendor
+    }
+
     pub fn require_running(&self) -> Result<&Self> {
         if self.paused || !self.enabled {
             let state = if self.enabled { "paused" } else { "disabled" };

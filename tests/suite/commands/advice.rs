@@ -56,6 +56,31 @@ fn a_disabled_publication_does_not_pass_for_a_current_target() {
 }
 
 #[test]
+fn status_names_each_other_reason_that_changes_are_not_queued() {
+    let desk = subscribed();
+    let call = |call: &str| desk.sql(SOURCE, &format!("EXECUTE PROCEDURE sp_{call}"));
+    call("ModifyArticleProperty('tables', 'parts', 'ENABLED', 'false')");
+    assert_has(&desk.run(STATUS), &["the disabled article \"parts\" are not queued"]);
+    assert_has(&desk.fail(1, SUBSCRIBE), &["nothing was verified"]);
+    call("DropArticle('tables', 'parts')");
+    assert_has(&desk.run(STATUS), &["has no article"]);
+    call("ModifySubscriptionProperty('replica', 'RULES', 'VENDOR')");
+    call("ModifySubscriptionProperty('replica', 'ENABLED', 'false')");
+    assert_has(&desk.run(STATUS), &["disabled under the vendor's rules"]);
+}
+
+#[test]
+fn a_new_table_is_not_published_into_the_target_of_a_renamed_one() {
+    let desk = subscribed();
+    desk.sql(SOURCE, "EXECUTE PROCEDURE sp_RenameDDObject('parts', 'old', 1, 0); CREATE TABLE parts (n Integer)");
+    let publish = "publish sales/sales.add --whole-rows";
+    let call = "sp_ModifyArticleProperty('tables', 'old', 'TARGET', 'old')";
+    assert_has(&desk.fail(1, publish), &["old already fills the table parts", call]);
+    desk.sql(SOURCE, &format!("EXECUTE PROCEDURE {call}"));
+    desk.run(publish);
+}
+
+#[test]
 fn each_way_out_of_a_shared_identity_works() {
     let script = "CREATE TABLE items (n Integer, line Integer); INSERT INTO items VALUES (1, 1), (1, 2);
         CREATE TABLE junk (n Integer); INSERT INTO junk VALUES (1), (1);

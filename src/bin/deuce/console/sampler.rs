@@ -168,12 +168,9 @@ impl Watch {
             status.lag_seconds = status.lag_seconds.max((now - spells.waiting).as_secs() as f64);
             let is_enabled = catalog.publication(&subscription.publication).is_some_and(|own| own.enabled);
             let articles = || catalog.articles_of(&subscription.publication);
-            let disabled_articles = articles().filter(|own| !is_enabled || !own.enabled).count();
-            let is_published = is_enabled && (disabled_articles == 0 || articles().any(|own| own.enabled));
-            if is_published && disabled_articles > 0 {
-                let text = "its publication has a disabled article, whose changes do not reach the target";
-                status.warning.get_or_insert_with(|| text.into());
-            }
+            let disabled_articles =
+                articles().filter(|own| !is_enabled || !own.enabled || subscription.is_muted()).count();
+            let is_published = disabled_articles < articles().count();
             let (reason, illness) =
                 Circumstances { is_published, senderless: now - spells.senderless, max_lag: self.max_lag }
                     .judge(&status);

@@ -31,7 +31,7 @@ pub const ADVICE_FOR_COPY: &str = "This dictionary is a copy, so drop the subscr
 
 /// What a subscription's own status does not tell.
 pub struct Circumstances {
-    /// Its publication is enabled, and not all of its articles are disabled.
+    /// Its publication is enabled, and has an enabled article.
     pub is_published: bool,
     pub senderless: Duration,
     pub max_lag: Duration,
@@ -105,7 +105,7 @@ impl Reason {
             Self::NoSender => ("No daemon is delivering it.", "Give the dictionary to `deuce serve --replicate`."),
             Self::Paused => ("It is paused, and its changes wait in the queue.", "Resume it."),
             Self::Disabled => (
-                "It is disabled, or its publication is, or every article of that.",
+                "It is disabled, or its publication is, or that has no enabled article.",
                 "Set the property ENABLED in SQL, and then verify.",
             ),
             Self::Unknown => (
