@@ -165,8 +165,7 @@ pub fn provide_table(site: &mut Site, plan: &Plan, mut structure: Structure) -> 
     }
     create_table(site, plan, &structure)?;
     // The backlog may be older than a unique index, so those wait for `End`.
-    let identity = plan.identity.join(";");
-    structure.orders.retain(|order| !order.unique || same_name(&order.expression, &identity));
+    structure.keep_only_identity_unique(plan);
     create_orders(site, plan, &structure)
 }
 

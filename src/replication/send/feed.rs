@@ -9,7 +9,7 @@ use super::projection::Projection;
 use super::source::Watch;
 use crate::dictionary::same_name;
 use crate::error::Result;
-use crate::replication::catalog::{Catalog, Subscription};
+use crate::replication::catalog::{Catalog, OnConflict, Subscription};
 use crate::replication::ledger::{Head, Position};
 use crate::replication::lineage::Lineage;
 use crate::replication::queue::{Action, Next, Reader, Row, Shape};
@@ -50,6 +50,24 @@ struct Lane {
     /// The target gets the same change to the same table, which another path may bring too.
     keeps_origin: bool,
     sends_former_memos: bool,
+}
+
+impl Lane {
+    /// Whether another lane does `wanted` with the row at the same table, so that the two make one update. That keeps
+    /// the target's own columns, and under `LATEST_WINS` an insert would lose to the delete of its own version.
+    fn has_partner(&self, wanted: Action, lanes: &[Option<Lane>], row: &Row) -> Result<bool> {
+        let own = &self.projection.plan;
+        for (other, action) in lanes.iter().zip(row.actions).filter(|_| row.action() == Action::Update) {
+            let (Some(other), Some(action)) = (other, Action::from_byte(*action)) else { continue };
+            let its = &other.projection.plan;
+            let has_versions = [own, its].iter().all(|plan| plan.on_conflict == OnConflict::LatestWins);
+            let is_alike = other.plan == self.plan || (has_versions && same_name(&own.table, &its.table));
+            if is_alike && other.filter.settle(action, row)? == Some(wanted) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
 }
 
 struct Batch {
@@ -219,23 +237,28 @@ impl Batch {
             return self.add_structural(row, shape, subscription);
         }
         // Deletes go first, since a row may pass from one article to another that fills the same table.
-        let routes = self.lanes[&row.shape].iter().zip(row.actions);
+        let lanes = &self.lanes[&row.shape];
+        let routes = lanes.iter().zip(row.actions);
         let turns = [true, false].into_iter().flat_map(|deletes| routes.clone().map(move |route| (deletes, route)));
         for (deletes, (lane, action)) in turns {
             let (Some(lane), Some(action)) = (lane, Action::from_byte(*action)) else { continue };
             let action = lane.filter.settle(action, row)?.filter(|action| (*action == Action::Delete) == deletes);
             let Some(action) = action else { continue };
+            if let Some(watch) = watch {
+                watch.see(lane.article, &lane.projection, RowItem::of(row, action, lane.plan), travels)?;
+            }
+            let action = match action {
+                _ if !travels => continue,
+                Action::Delete if lane.has_partner(Action::Insert, lanes, row)? => continue,
+                Action::Insert if lane.has_partner(Action::Delete, lanes, row)? => Action::Update,
+                _ => action,
+            };
             let mut item = RowItem::of(row, action, lane.plan);
             item.lineage.origin = row.lineage.origin.filter(|_| lane.keeps_origin && action == row.action());
             if !lane.sends_former_memos {
                 item.former_memos = &[];
             }
-            if let Some(watch) = watch {
-                watch.see(lane.article, &lane.projection, item, travels)?;
-            }
-            if travels {
-                lane.projection.put(item, &mut self.items)?;
-            }
+            lane.projection.put(item, &mut self.items)?;
         }
         if self.items.len() >= PART_BYTES && self.whole_bytes > 0 {
             self.send_whole();

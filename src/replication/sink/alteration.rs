@@ -5,9 +5,9 @@
 
 use super::tables::{Fill, Lane, RETIRED, Shape, places};
 use super::{Change, Column, ColumnType, Sink, StoredColumn};
-use crate::codes::AE_RESTRUCTURE_FAILED;
+use crate::codes::{AE_RESTRUCTURE_FAILED, DEUCE_REPLICATION_FAILED};
 use crate::dictionary::same_name;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fail;
 use crate::replication::catalog::Mode;
 use crate::replication::structure::{Alter, Place, has, holds};
@@ -20,6 +20,25 @@ fn is_widening(old: &Column, new: &Column) -> bool {
     use ColumnType::*;
     matches!((old.kind, new.kind), (SmallInt, Integer) | (SmallInt | Integer, BigInt))
         || old.field.as_ref().zip(new.field.as_ref()).is_some_and(|(old, new)| holds(new, old))
+}
+
+/// Whether the source may have changed values, by padding or trimming them, or by taking an empty one for NULL.
+fn respells(old: &Field, new: &Field) -> bool {
+    use FieldType::*;
+    let is_trimmed = |field: &Field| matches!(field.kind, Character | CiCharacter | NChar);
+    let is_text = |field| Column::of(field).kind == ColumnType::Text;
+    (new.kind == Raw && (old.kind, old.size) != (Raw, new.size))
+        || (is_trimmed(new) && !is_trimmed(old))
+        || (new.kind.is_memo() && !old.kind.is_memo())
+        || is_text(old) != is_text(new)
+}
+
+fn needs_repair(field: &Field) -> Error {
+    let text = format!(
+        "a restructure at the source may have given column \"{}\" values that are in no queue; repair the subscription",
+        field.name
+    );
+    Error::new(DEUCE_REPLICATION_FAILED, text)
 }
 
 fn describe(sink: &dyn Sink, change: &Change) -> String {
@@ -73,7 +92,13 @@ impl Draft {
 
 impl Lane {
     /// Changes the columns. The shape tells what is left to do to the rows.
-    pub fn alter(&self, sink: &mut dyn Sink, mode: Mode, alter: &Alter, lsn: u64) -> Result<Shape> {
+    pub fn alter(
+        &self,
+        sink: &mut dyn Sink,
+        (mode, is_seeding): (Mode, bool),
+        alter: &Alter,
+        lsn: u64,
+    ) -> Result<Shape> {
         let (plan, is_history) = (&self.plan, mode == Mode::History);
         let Some(columns) = sink.describe(&self.table_name(mode))? else { return self.open(sink, mode, false) };
         let (places, current_names) = places(plan, mode, &columns);
@@ -89,6 +114,9 @@ impl Lane {
                          target, and then repair the subscription",
                         field.name
                     );
+                }
+                if field.kind == FieldType::AutoInc && !is_seeding {
+                    return Err(needs_repair(field));
                 }
                 // The text of a DBF starts blank, and not NULL.
                 let start = plan.layout.get(&blank, index).ok().filter(|_| !field.kind.is_automatic());
@@ -113,6 +141,9 @@ impl Lane {
             let name = at.map_or(&field.name, |at| &draft.columns[at].name).clone();
             let behind = at.filter(|at| draft.columns[*at].type_name != wanted);
             if sink.type_name(&old) == wanted {
+                if respells(former, field) && !is_seeding {
+                    return Err(needs_repair(field));
+                }
                 continue;
             } else if !is_carried && behind.is_some_and(|at| draft.columns[at].type_name != sink.type_name(&old)) {
                 // A third type was chosen on purpose, and values are converted to it.

@@ -114,7 +114,8 @@ impl Planner {
                     self.require_not_dropped(sink, row.plan)?;
                     let lane = &mut self.lanes[usize::from(row.plan)];
                     let alter = serde_json::from_slice(row.memos).map_err(|_| malformed("alteration"))?;
-                    lane.shape = Some(lane.alter(sink, mode, &alter, row.lsn)?.into());
+                    lane.shape =
+                        Some(lane.alter(sink, (mode, self.record.applied.is_seeding), &alter, row.lsn)?.into());
                 }
                 self.shape_of(sink, row.plan, self.record.applied.is_seeding || mode == Mode::History).map(drop)
             };

@@ -10,7 +10,7 @@ use super::log::Log;
 use super::record::Record;
 use super::run::EDIT_LIMIT;
 use super::tables::{Lane, Shape};
-use crate::codes::AE_TABLE_NOT_FOUND;
+use crate::codes::{AE_INVALID_REPLICATION_IDENT, AE_TABLE_NOT_FOUND};
 use crate::error::Result;
 use crate::fail;
 use crate::os::{Os, random_id};
@@ -157,7 +157,7 @@ impl Planner {
     /// A table that is made again would lack its rows, and look current.
     pub(super) fn require_not_dropped(&self, sink: &mut dyn Sink, plan: u16) -> Result<()> {
         let name = self.lane(plan)?.table_name(self.hello.mode);
-        if self.record.tables.contains(&name) && !self.record.applied.is_seeding && sink.describe(&name)?.is_none() {
+        if self.record.tables.contains(&name) && sink.describe(&name)?.is_none() {
             fail!(AE_TABLE_NOT_FOUND, "the target no longer has table \"{name}\"; `deuce snapshot` makes it again");
         }
         Ok(())
@@ -170,6 +170,17 @@ impl Planner {
             return Ok(lane.shape.clone());
         }
         self.require_not_dropped(sink, plan)?;
+        let has_other_identity = |other: &Lane| {
+            other.shape.is_some() && other.plan.table == lane.plan.table && other.plan.identity != lane.plan.identity
+        };
+        // Such a sink finds rows by one key, which it makes anew for each identity.
+        if !sink.has_transactions() && self.lanes.iter().any(has_other_identity) {
+            fail!(
+                AE_INVALID_REPLICATION_IDENT,
+                "table \"{}\" is being filled under another identity; its articles need the same at this target",
+                lane.plan.table
+            );
+        }
         let shape = lane.open(sink, mode, may_add)?;
         self.record.tables.insert(shape.table.name.clone());
         let known = self.lanes.iter().filter_map(|other| other.shape.as_ref()).find(|other| ***other == shape);

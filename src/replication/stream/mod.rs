@@ -13,6 +13,7 @@ use super::records::{Applied, Extras, Fault};
 use super::structure::Renaming;
 use super::survey::Pass;
 use crate::codes::DEUCE_MALFORMED_FRAME;
+use crate::dictionary::same_name;
 use crate::error::{Error, Result};
 use crate::format::{Layout, Packer, Unpacker};
 use crate::storage::OrderDefinition;
@@ -95,6 +96,14 @@ pub struct Structure {
     pub code_page_mark: Option<u8>,
     pub orders: Vec<OrderDefinition>,
     pub primary_key: Option<String>,
+}
+
+impl Structure {
+    /// Leaves out the other unique indexes.
+    pub fn keep_only_identity_unique(&mut self, plan: &Plan) {
+        let identity = plan.identity.join(";");
+        self.orders.retain(|order| !order.unique || same_name(&order.expression, &identity));
+    }
 }
 
 /// The steps of comparing tables. Those after `Begin` are about its table.

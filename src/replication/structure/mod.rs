@@ -125,8 +125,13 @@ impl Notice {
                 let (before, after) = (article.as_of(lsn - 1, &old).0, article.as_of(lsn, layout).0);
                 let sent = layout.fields.iter().zip(&origins).filter(|(field, _)| after.sends_column(&field.name));
                 let gone = old.fields.iter().enumerate().filter(|(index, _)| !origins.contains(&Some(*index)));
+                // Another table that fills the same target may still have the column.
+                let is_shared = catalog.articles_of(&article.publication).any(|other| {
+                    same_name(&other.target_table, &article.target_table)
+                        && !same_name(&other.source_table, &article.source_table)
+                });
                 let dropped_fields: Vec<_> =
-                    gone.map(|(_, it)| it.clone()).filter(|it| before.sends_column(&it.name)).collect();
+                    gone.map(|(_, it)| it.clone()).filter(|it| !is_shared && before.sends_column(&it.name)).collect();
                 encode(&Alter {
                     former: sent.map(|(_, origin)| old.fields.get((*origin)?).cloned()).collect(),
                     dropped: dropped_fields.iter().map(|field| field.name.clone()).collect(),

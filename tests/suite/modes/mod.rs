@@ -6,6 +6,7 @@ mod history;
 mod past;
 mod replay;
 mod rules;
+mod siblings;
 mod workload;
 
 use std::path::PathBuf;

@@ -408,12 +408,13 @@ fn a_change_that_would_take_two_writes_to_one_table_is_refused_whole() {
 #[test]
 fn a_change_stays_in_one_write_when_another_table_makes_way() {
     let (pair, sink) = (Pair::new("MIRROR"), Memory::default());
-    // Between the two articles of `both` comes one whose table has just had rows of another shape.
+    // Between the delete and the insert in `both` comes an article whose table has just had rows of another shape.
     pair.source.run(
         "CREATE TABLE others (id INTEGER);
          EXECUTE PROCEDURE sp_CreateArticle('stock', 'low', 'items', 'both', 'id', 'price < 10');
          EXECUTE PROCEDURE sp_CreateArticle('stock', 'middle', 'items', 'mixed', 'id');
          EXECUTE PROCEDURE sp_CreateArticle('stock', 'top', 'items', 'both', 'id', 'price >= 10');
+         EXECUTE PROCEDURE sp_ModifyArticleProperty('stock', 'top', 'UPDATE_MERGE', 'true');
          EXECUTE PROCEDURE sp_CreateArticle('stock', 'others', 'others', 'mixed', 'id');
          INSERT INTO items (id, price) VALUES (1, 1)",
     );
@@ -428,4 +429,34 @@ fn a_change_stays_in_one_write_when_another_table_makes_way() {
         assert_eq!(sink.rows()["both"].len(), 1, "turn {turn}");
     }
     assert!(sink.0.lock().failed > 20);
+}
+
+#[test]
+fn one_table_takes_one_identity_at_a_time() {
+    let (pair, sink) = (Pair::new("COALESCE"), Memory::default());
+    pair.source.run(
+        "CREATE TABLE others (id INTEGER, name CHAR(10));
+         EXECUTE PROCEDURE sp_CreateArticle('stock', 'others', 'others', 'items', 'name');
+         INSERT INTO items (id) VALUES (1); INSERT INTO others VALUES (2, 'two')",
+    );
+    let error = deliver_by(&pair.path, &sink.connector(), "branch").unwrap_err();
+    assert!(error.code == 5192 && error.message.contains("under another identity"), "{error}");
+    assert_eq!(sink.rows()["items"].len(), 1);
+}
+
+#[test]
+fn a_restructure_that_changes_values_blocks_until_a_repair() {
+    for change in ["code code Raw(4)", "label label Char(9)", "name name Memo"] {
+        let create = "CREATE TABLE items (id INTEGER, code Raw(2), label VarChar(9), name Char(9))";
+        let (pair, sink) = (Pair::with("MIRROR", |source| source.run(create)), Memory::default());
+        pair.set("REPLICATE_SCHEMA", "on");
+        pair.source.run("INSERT INTO items VALUES (1, x'0102', 'a  ', '')");
+        assert_agrees(&pair, &sink);
+        pair.source.run(&format!("ALTER TABLE items ALTER COLUMN {change}"));
+        let error = deliver_by(&pair.path, &sink.connector(), "branch").unwrap_err();
+        assert!(error.message.contains("values that are in no queue"), "{change}: {error}");
+        let report = Errand::begin(&mut open(&pair.path), &sink.connector(), "branch").unwrap().repair(false).unwrap();
+        assert_eq!(report.tables[0].different, 1, "{change}");
+        assert_agrees(&pair, &sink);
+    }
 }

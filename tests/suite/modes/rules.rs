@@ -113,7 +113,10 @@ fn a_verification_adds_no_column_to_a_history() {
     assert!(pair.is_stopped_by("ALTER TABLE items ADD COLUMN serial AUTOINC").contains("AutoInc"));
     assert!(pair.fail("verify").contains("serial"));
     assert!(pair.fail("drain").contains("AutoInc"));
-    assert!(pair.target.try_rows("SELECT serial FROM items_history").is_err());
+    pair.target.run("ALTER TABLE items_history ADD COLUMN serial LongInt");
+    assert!(pair.fail("drain").contains("repair the subscription"));
+    pair.run("verify --repair");
+    assert_eq!(pair.target.rows("SELECT serial FROM items_history ORDER BY [_version] DESC")[0], "1");
 }
 
 #[test]
@@ -126,17 +129,4 @@ fn a_snapshot_of_a_log_leaves_a_skipped_transaction_to_be_replayed() {
     assert!(pair.run("snapshot").contains("only a replay puts them in the log"));
     pair.run("skipped --replay");
     assert_eq!(pair.target.rows("SELECT operation FROM replication_log ORDER BY sequence"), ["I", "D"]);
-}
-
-#[test]
-fn no_row_is_deleted_where_articles_of_one_table_have_different_identities() {
-    let pair = Pair::new("MIRROR");
-    pair.source.run(
-        "EXECUTE PROCEDURE sp_ModifyArticleProperty('stock', 'items', 'FILTER', 'id = 1');
-         EXECUTE PROCEDURE sp_CreateArticle('stock', 'named', 'items', 'items', 'name', 'id = 2');
-         INSERT INTO items (id, name) VALUES (1, 'one'), (2, 'two')",
-    );
-    pair.run("snapshot");
-    assert!(pair.fail("verify --repair --delete").contains("2 rows differ"));
-    assert_eq!(pair.target.rows("SELECT id FROM items ORDER BY id"), ["1", "2"]);
 }

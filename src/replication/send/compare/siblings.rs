@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::job::{Job, terms};
+use super::job::Job;
 use crate::dictionary::same_name;
 use crate::replication::catalog::Article;
 use crate::replication::send::link::Stop;
@@ -14,8 +14,10 @@ use crate::replication::survey::Pass;
 pub struct Siblings<'a> {
     /// Those whose identities hash as the article's own.
     alike: Vec<&'a Article>,
-    /// The rows of some other one cannot be told from extras.
+    /// Some other one is disabled or has another identity, so its rows cannot be told from extras.
     pub has_unlike: bool,
+    /// What is unique in one source table need not be so among several.
+    pub has_other_table: bool,
 }
 
 fn identifies_alike(one: &Plan, other: &Plan) -> bool {
@@ -27,11 +29,14 @@ fn identifies_alike(one: &Plan, other: &Plan) -> bool {
 impl<'a> Job<'a> {
     pub fn siblings_of(&mut self, article: &Article, plan: &Plan) -> Result<Siblings<'a>, Stop> {
         let mut siblings = Siblings::default();
-        for other in terms(self.round.catalog, self.sender.id).map(|(_, articles)| articles).unwrap_or_default() {
+        for other in self.round.catalog.articles_of(&article.publication) {
             if other.id == article.id || !same_name(&other.target_table, &article.target_table) {
                 continue;
             }
-            match self.with_source(other, |_, source| Ok(identifies_alike(plan, &source.projection.plan)))? {
+            siblings.has_other_table |= !same_name(&other.source_table, &article.source_table);
+            match other.enabled
+                && self.with_source(other, |_, source| Ok(identifies_alike(plan, &source.projection.plan)))?
+            {
                 true => siblings.alike.push(other),
                 false => siblings.has_unlike = true,
             }

@@ -76,8 +76,12 @@ impl<'a> Job<'a> {
         let head = self.head()?;
         self.catch_up(head)?;
         let (seed, plan) = (random_id(&**self.sender.site.os())?, self.send_plan(source)?);
-        let structure =
+        let mut structure =
             self.mends.map(|_| source.structure(&mut self.sender.site, &article.source_table)).transpose()?;
+        if let Some(structure) = structure.as_mut().filter(|_| siblings.has_other_table) {
+            // The target would delete a sibling's row that holds one of these keys, as a stale one.
+            structure.keep_only_identity_unique(&source.projection.plan);
+        }
         let is_fed = !self.sender.site.read_ledger(|am, head| head.list::<Applied>(am))?.is_empty();
         let question = Question::Begin { plan, seed, structure, extras, is_fed };
         let Reply::Table { layout, rows, has_other_writers, hashes_values } = self.ask(question)? else {
