@@ -109,9 +109,7 @@ impl Plan {
                 )
                 .into());
             }
-            None if let Some(other) =
-                catalog.articles_of(&options.name).find(|own| same_name(&own.target_table, name)) =>
-            {
+            None if let Some(other) = catalog.articles_into(&options.name, name).next() => {
                 let (publication, article) = (quoted_text(&options.name), quoted_text(&other.name));
                 return Err(one_line(&format!(
                     "nothing is published: {} already fills the table {name} at the targets; rename it there, and run \

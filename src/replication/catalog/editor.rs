@@ -111,6 +111,18 @@ impl Catalog {
         self.subscription(name).ok_or_else(|| missing(kind::SUBSCRIPTION, name))
     }
 
+    /// Those of the publication whose rows go to this table of a target.
+    pub fn articles_into(&self, publication: &str, table: &str) -> impl Iterator<Item = &Article> {
+        self.articles_of(publication).filter(move |article| same_name(&article.target_table, table))
+    }
+
+    /// Whether another article fills the same table at the subscription's target, through any subscription.
+    pub fn shares_target(&self, subscription: &Subscription, article: &Article) -> bool {
+        let neighbours = self.subscriptions.iter().filter(|other| other.target_uri == subscription.target_uri);
+        let mut articles = neighbours.flat_map(|other| self.articles_into(&other.publication, &article.target_table));
+        articles.any(|other| other.id != article.id)
+    }
+
     pub fn tables_of(&self, publication: &str) -> Vec<String> {
         self.articles_of(publication).map(|article| article.source_table.clone()).collect()
     }

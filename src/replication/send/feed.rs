@@ -56,8 +56,11 @@ impl Lane {
     /// Whether another lane does `wanted` with the row at the same table, so that the two make one update. That keeps
     /// the target's own columns, and under `LATEST_WINS` an insert would lose to the delete of its own version.
     fn has_partner(&self, wanted: Action, lanes: &[Option<Lane>], row: &Row) -> Result<bool> {
+        if row.action() != Action::Update {
+            return Ok(false);
+        }
         let own = &self.projection.plan;
-        for (other, action) in lanes.iter().zip(row.actions).filter(|_| row.action() == Action::Update) {
+        for (other, action) in lanes.iter().zip(row.actions) {
             let (Some(other), Some(action)) = (other, Action::from_byte(*action)) else { continue };
             let its = &other.projection.plan;
             let has_versions = [own, its].iter().all(|plan| plan.on_conflict == OnConflict::LatestWins);

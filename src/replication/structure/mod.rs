@@ -114,10 +114,7 @@ impl Notice {
         match Self::decode(bytes, lsn)? {
             Self::Zap { .. } if is_ignored && !subscription.mode.writes_log() => Ok(None),
             Self::Zap { filters } => {
-                let neighbours = catalog.subscriptions.iter().filter(|it| it.target_uri == subscription.target_uri);
-                let is_shared = neighbours
-                    .flat_map(|it| catalog.articles_of(&it.publication))
-                    .any(|other| other.id != article.id && same_name(&other.target_table, &article.target_table));
+                let is_shared = catalog.shares_target(subscription, article);
                 let filter = filters.into_iter().nth(route).ok_or_else(|| damaged(lsn))?;
                 encode(&Zap { filter, is_shared, deletes_if_shared, is_ignored }).map(Some)
             }
@@ -126,10 +123,9 @@ impl Notice {
                 let sent = layout.fields.iter().zip(&origins).filter(|(field, _)| after.sends_column(&field.name));
                 let gone = old.fields.iter().enumerate().filter(|(index, _)| !origins.contains(&Some(*index)));
                 // Another table that fills the same target may still have the column.
-                let is_shared = catalog.articles_of(&article.publication).any(|other| {
-                    same_name(&other.target_table, &article.target_table)
-                        && !same_name(&other.source_table, &article.source_table)
-                });
+                let is_shared = catalog
+                    .articles_into(&article.publication, &article.target_table)
+                    .any(|other| !same_name(&other.source_table, &article.source_table));
                 let dropped_fields: Vec<_> =
                     gone.map(|(_, it)| it.clone()).filter(|it| !is_shared && before.sends_column(&it.name)).collect();
                 encode(&Alter {

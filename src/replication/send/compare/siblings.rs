@@ -29,10 +29,8 @@ fn identifies_alike(one: &Plan, other: &Plan) -> bool {
 impl<'a> Job<'a> {
     pub fn siblings_of(&mut self, article: &Article, plan: &Plan) -> Result<Siblings<'a>, Stop> {
         let mut siblings = Siblings::default();
-        for other in self.round.catalog.articles_of(&article.publication) {
-            if other.id == article.id || !same_name(&other.target_table, &article.target_table) {
-                continue;
-            }
+        let all = self.round.catalog.articles_into(&article.publication, &article.target_table);
+        for other in all.filter(|other| other.id != article.id) {
             siblings.has_other_table |= !same_name(&other.source_table, &article.source_table);
             match other.enabled
                 && self.with_source(other, |_, source| Ok(identifies_alike(plan, &source.projection.plan)))?

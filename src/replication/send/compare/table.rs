@@ -10,12 +10,10 @@ use super::job::Job;
 use super::report::TableReport;
 use super::search::Suspects;
 use super::siblings::Siblings;
-use crate::dictionary::same_name;
 use crate::error::Result;
 use crate::os::random_id;
 use crate::replication::catalog::{Article, Mode};
 use crate::replication::records::{Applied, Extras};
-use crate::replication::send::Round;
 use crate::replication::send::link::Stop;
 use crate::replication::send::source::{Hashing, SourceHasher, SourceTable, Watch};
 use crate::replication::stream::{Findings, Question, malformed};
@@ -59,11 +57,7 @@ impl<'a> Job<'a> {
 
     /// Rows that only the target has may be those of another article of ours.
     fn extras_for(&self, article: &Article) -> Extras {
-        let Round { catalog, subscription, .. } = self.round;
-        let neighbours = catalog.subscriptions.iter().filter(|other| other.target_uri == subscription.target_uri);
-        let mut articles = neighbours.flat_map(|other| catalog.articles_of(&other.publication));
-        let is_shared =
-            articles.any(|other| other.id != article.id && same_name(&other.target_table, &article.target_table));
+        let is_shared = self.round.catalog.shares_target(self.round.subscription, article);
         self.mends.filter(|extras| !is_shared || *extras == Extras::Delete).unwrap_or_default()
     }
 
